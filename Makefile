@@ -1,0 +1,116 @@
+# Programs land in build/bin. `make help` lists the targets.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+# Debian's pytest and flake8 belong to Debian's Python, whatever comes first on PATH.
+PYTHON ?= /usr/bin/python3
+JOBS := $(shell nproc)
+
+COD_CPPFLAGS := -I. -D_GNU_SOURCE
+WARNINGS := -std=gnu11 -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+# Each program gets only the libraries that it calls.
+COD_LDFLAGS := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
+LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl
+
+BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openssl-dev libevent-dev libjansson-dev \
+	libmnl-dev libsqlite3-dev libssl-dev
+RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client uidmap
+TEST_PACKAGES := iproute2 libcmocka-dev openssl procps python3-pytest util-linux
+LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
+
+FOLDERS := builder cluster common discovery firstboot head launcher providers
+SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
+PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-supervisor
+main_of_cod := launcher/main_cod.c
+main_of_cod-launch := launcher/main_launch.c
+main_of_cod-image := builder/main.c
+main_of_cod-firstboot := firstboot/main.c
+main_of_cod-head := head/main.c
+main_of_cod-supervisor := providers/local/supervisor/main.c
+LIBRARY_SOURCES := $(filter-out $(foreach program,$(PROGRAMS),$(main_of_$(program))),$(SOURCES))
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
+
+.PHONY: all units deps demo test bench lint tidy format clean help
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/share/cod/images ## Build the programs
+
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(CC) $(COD_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	@$(CC) $(COD_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/%/libcod.a: $$(addprefix $(BUILD)/$$*/,$(LIBRARY_SOURCES:.c=.o))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/objects/$$(basename $$(main_of_$$*)).o $(BUILD)/objects/libcod.a
+	@mkdir -p $(@D)
+	@echo "LD $@"
+	@$(CC) $(CFLAGS) $(COD_LDFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libcod.a
+	@mkdir -p $(@D)
+	@$(CC) $(SANITIZERS) $(COD_LDFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/share/cod/images:
+	@mkdir -p $(@D)
+	@ln -sfnr images $@
+
+units: $(UNITS)
+
+deps: ## Install what building and running need
+	@scripts/install-packages $(BUILD_PACKAGES) $(RUN_PACKAGES)
+
+demo: deps ## Build, launch five nodes and run a job on them
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@scripts/demo $(BUILD)/bin
+
+# The results go to $(BUILD)/results. PYTEST_FLAGS picks tests, as in: make test PYTEST_FLAGS='-k scale'
+pytest = COD_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS) --junitxml=$(BUILD)/results/$(1).xml
+
+test: deps ## Run the unit, image and end-to-end tests
+	@scripts/install-packages $(TEST_PACKAGES)
+	@$(MAKE) --no-print-directory -j$(JOBS) all units
+	$(call pytest,test) tests/unit tests/image tests/e2e
+
+bench: deps ## Time cod against baselines in one run
+	@scripts/install-packages $(TEST_PACKAGES)
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(call pytest,bench) -s tests/bench
+
+C_FILES = $(shell find $(FOLDERS) tests -name '*.[ch]')
+SHELL_FILES = $(shell grep -rlE '^\#!/bin/(ba)?sh' .ci images scripts tests --exclude='*.py' --exclude='*.pyc')
+
+lint: ## Check formatting and run the linters
+	@scripts/install-packages $(BUILD_PACKAGES) $(LINT_PACKAGES)
+	@clang-format --dry-run --Werror $(C_FILES)
+	@shellcheck $(SHELL_FILES)
+	@$(PYTHON) -m flake8 tests
+	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy
+
+tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(UNIT_SOURCES))
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(COD_CPPFLAGS) $(WARNINGS) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+format: ## Format the C sources
+	clang-format -i $(C_FILES)
+
+clean: ## Remove the build folder
+	rm -rf $(BUILD)
+
+help:
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+
+-include $(wildcard $(foreach kind,objects sanitized,$(patsubst %.c,$(BUILD)/$(kind)/%.d,$(SOURCES) $(UNIT_SOURCES))))

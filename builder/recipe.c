@@ -1,0 +1,71 @@
+#include "builder/recipe.h"
+
+#include "common/crypto.h"
+
+#define SCRIPT_MAX COD_MIB
+#define SCRIPTS_MAX 8
+
+/* A BOM or a carriage return would hide the script's interpreter from the kernel. */
+static void make_plain(struct cod_bytes *script)
+{
+	const char *from = cod_after(script->data, "\xef\xbb\xbf") ?: script->data, *end = script->data + script->size;
+	if (strlen(script->data) != script->size)
+		return; /* a program, or a script with a binary payload */
+	char *to = script->data;
+	for (; from < end; from++)
+		if (from[0] != '\r' || from[1] != '\n')
+			*to++ = *from;
+	*to = '\0';
+	script->size = (size_t)(to - script->data);
+}
+
+static bool add_script(json_t *scripts, const char *path, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes script = { 0 };
+	if (json_array_size(scripts) == SCRIPTS_MAX)
+		return cod_fail_usage(err, "an image takes up to %d scripts", SCRIPTS_MAX);
+	if (!cod_file_read(path, SCRIPT_MAX, &script, err))
+		return cod_fail_usage(err, "--script: %s", err->message);
+	if (cod_after(script.data, "\xff\xfe") || cod_after(script.data, "\xfe\xff"))
+		return cod_fail_usage(err, "--script: %s is in UTF-16; save it as UTF-8", path);
+	make_plain(&script);
+	cod_autofree char *encoded = cod_base64(script.data, script.size);
+	json_array_append_new(scripts, json_pack("{s:s, s:s}", "name", basename(path), "base64", encoded));
+	return true;
+}
+
+static bool add_packages(json_t *packages, const char *list, struct cod_error *err)
+{
+	cod_autofree char *copy = cod_copy(list);
+	for (char *rest = copy, *name; (name = strsep(&rest, ", "));) {
+		if (*name && !cod_matches(name, "[a-z0-9][a-z0-9+.-]{1,100}(=[A-Za-z0-9+.:~-]{1,100})?"))
+			return cod_fail_usage(err, "--package: '%.80s' is not the name of a Debian package", name);
+		if (*name && !cod_json_contains(packages, name))
+			json_array_append_new(packages, json_string(name));
+	}
+	return true;
+}
+
+bool cod_recipe_from_flags(const json_t *flags, json_t **ret, struct cod_error *err)
+{
+	json_auto_t *recipe = json_pack("{s:[], s:[]}", "packages", "scripts");
+	cod_json_each (list, json_object_get(flags, "package"))
+		if (!add_packages(json_object_get(recipe, "packages"), json_string_value(list), err))
+			return false;
+	cod_json_each (path, json_object_get(flags, "script"))
+		if (!add_script(json_object_get(recipe, "scripts"), json_string_value(path), err))
+			return false;
+
+	const char *mirror = json_string_value(json_object_get(flags, "mirror")), *epoch = getenv("SOURCE_DATE_EPOCH");
+	if (mirror && !cod_matches(mirror, "(https?|file|copy)://[A-Za-z0-9._~:/%+=-]+"))
+		return cod_fail_usage(err, "--mirror takes the URL of a Debian archive, with no password in it");
+	cod_json_set_text(recipe, "mirror", mirror);
+	if (epoch && *epoch) {
+		int64_t seconds;
+		if (!cod_parse_integer(epoch, 1, UINT32_MAX, &seconds))
+			return cod_fail_usage(err, "SOURCE_DATE_EPOCH should be a number of seconds since 1970");
+		cod_json_set_integer(recipe, "epoch", seconds);
+	}
+	*ret = cod_take(recipe);
+	return true;
+}

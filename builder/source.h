@@ -1,0 +1,30 @@
+/* The data under images/, which is installed beside the programs, and cod's own programs for the machines. */
+#pragma once
+
+#include "common/crypto.h"
+#include "providers/provider.h"
+
+char *cod_source_path(const char *name);
+/* Adds the packages that @kind lists. */
+bool cod_source_packages(const struct cod_image_kind *kind, struct cod_strings *packages, struct cod_error *err);
+
+struct cod_layer_file {
+	char *path; /* relative to the root */
+	mode_t mode;
+	struct cod_bytes content; /* or a link's target */
+};
+
+/* What goes on top of the packages. It is held in memory, as the namespace that applies it cannot read the source. */
+struct cod_layer {
+	struct cod_layer_file *files;
+	size_t count;
+};
+
+/* The programs that machines run, by their paths in an image. Ends with NULL. */
+extern const char *const cod_embedded_programs[];
+
+bool cod_layer_load(const struct cod_image_kind *kind, struct cod_layer *ret, struct cod_error *err);
+void cod_layer_digest(const struct cod_layer *layer, EVP_MD_CTX *digest);
+/* Writes it over the working folder. */
+bool cod_layer_apply(const struct cod_layer *layer, struct cod_error *err);
+void cod_layer_free(struct cod_layer *layer);

@@ -1,0 +1,92 @@
+#include "builder/stage.h"
+
+#include "common/archive.h"
+#include "common/process.h"
+#include "common/userns.h"
+
+#define ROOT "root"
+#define PACKAGE_LIST "packages"
+
+struct work {
+	const struct cod_stage *stage;
+	int base, output;
+};
+
+const char *cod_format_extension(enum cod_image_format format)
+{
+	static const char *const extensions[] = { [COD_FORMAT_TAR] = "tar" };
+	return extensions[format];
+}
+
+static bool enter_root(void *context)
+{
+	(void)context;
+	return chroot(".") == 0;
+}
+
+static bool run_in_image(const char *const *argv, char **ret_output, struct cod_error *err)
+{
+	return cod_process_run(&(struct cod_command){ .argv = argv, .prepare = enter_root, .speaks_for_itself = true },
+	                       ret_output, err);
+}
+
+/* They were linked against this host's libraries, and must make do with the image's. */
+static bool try_programs(struct cod_error *err)
+{
+	for (const char *const *program = cod_embedded_programs; *program; program++)
+		if (!run_in_image(COD_ARGV("/usr/bin/env", "LD_BIND_NOW=1", *program, "--version"), NULL, err))
+			return cod_fail_within(err, "%s does not run on Debian 13; build cod on Debian 12 or 13",
+			                       *program);
+	return true;
+}
+
+static bool list_packages(struct cod_error *err)
+{
+	cod_autofree char *list = NULL;
+	return run_in_image(COD_ARGV("/usr/bin/dpkg-query", "--show", "--showformat=${Package} ${Version}\n"), &list,
+	                    err) &&
+	       cod_file_put("../" PACKAGE_LIST, list, 0644, err);
+}
+
+static bool build_inside(void *context, struct cod_error *err)
+{
+	const struct work *work = context;
+	if (!cod_tree_remove(ROOT, err))
+		return false;
+	if (mkdir(ROOT, 0755) < 0 || chdir(ROOT) < 0)
+		return cod_fail(err, errno, "cannot make a folder to build in: %m");
+	return cod_archive_unpack(work->base, err) && cod_layer_apply(work->stage->layer, err) && try_programs(err) &&
+	       list_packages(err) && cod_archive_pack(work->output, work->stage->epoch, err);
+}
+
+static bool read_packages(const char *scratch, json_t **ret, struct cod_error *err)
+{
+	cod_autofree char *path = cod_format("%s/" PACKAGE_LIST, scratch);
+	cod_cleanup(cod_bytes_free) struct cod_bytes list = { 0 };
+	if (!cod_file_read(path, 16 * COD_MIB, &list, err))
+		return false;
+	*ret = json_object();
+	for (char *rest = cod_trim(list.data), *line; (line = strsep(&rest, "\n"));) {
+		const char *name = strsep(&line, " ");
+		cod_json_set_text(*ret, name, line);
+	}
+	return true;
+}
+
+bool cod_stage_build(const struct cod_stage *stage, const char *path, json_t **ret_packages, struct cod_error *err)
+{
+	cod_autoclose int base = open(stage->base, O_RDONLY | O_CLOEXEC);
+	if (base < 0)
+		return cod_fail(err, errno, "cannot read %s: %m", stage->base);
+	cod_autoclose int output = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+	if (output < 0)
+		return cod_fail(err, errno, "cannot write %s: %m", path);
+	struct work work = { .stage = stage, .base = base, .output = output };
+	/* Nothing that is tried in there can reach a network. */
+	struct cod_userns_task task = {
+		.namespaces = CLONE_NEWNET, .folder = stage->scratch, .run = build_inside, .context = &work
+	};
+	return cod_userns_run(&task, err) &&
+	       (fsync(output) == 0 || cod_fail(err, errno, "cannot write %s: %m", path)) &&
+	       read_packages(stage->scratch, ret_packages, err);
+}

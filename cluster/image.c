@@ -1,0 +1,70 @@
+#include "cluster/image.h"
+
+#include "cluster/folders.h"
+#include "cluster/spec.h"
+#include "common/file.h"
+
+char *cod_image_folder(const char *name)
+{
+	cod_autofree char *images = cod_cache_path("images");
+	return cod_format("%s/%s", images, name);
+}
+
+bool cod_image_load(const char *name, json_t **ret_manifest, struct cod_error *err)
+{
+	if (!cod_name_check("an image", name, err))
+		return false;
+	cod_autofree char *folder = cod_image_folder(name), *path = cod_format("%s/" COD_MANIFEST_FILE, folder);
+	if (!cod_json_load(path, COD_MANIFEST_VERSION, ret_manifest, err))
+		return err->code == ENOENT &&
+		       cod_fail(err, ENOENT,
+		                "there is no image named %s; see 'cod-image list', or make it with "
+		                "'cod-image build --name %s'",
+		                name, name);
+	cod_json_each (file, json_object_get(*ret_manifest, "files")) {
+		cod_autofree char *file_path = cod_format("%s/%s", folder, cod_json_text(file, "file"));
+		cod_json_set_text(file, "path", file_path);
+	}
+	return true;
+}
+
+bool cod_image_store(const json_t *manifest, struct cod_error *err)
+{
+	cod_autofree char *folder = cod_image_folder(cod_json_text(manifest, "name"));
+	cod_autofree char *path = cod_format("%s/" COD_MANIFEST_FILE, folder);
+	/* With no paths in it, the store can be moved. */
+	json_auto_t *stored = json_deep_copy(manifest);
+	cod_json_each (file, json_object_get(stored, "files"))
+		json_object_del(file, "path");
+	return cod_json_store(path, stored, 0644, err);
+}
+
+bool cod_image_load_all(json_t **ret_manifests, struct cod_error *err)
+{
+	cod_autofree char *images = cod_cache_path("images");
+	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_folder_list(images, &names);
+	json_auto_t *manifests = json_array();
+	for (size_t i = 0; i < names.count; i++) {
+		json_t *manifest;
+		if (cod_image_load(names.items[i], &manifest, err))
+			json_array_append_new(manifests, manifest);
+		else if (err->code != ENOENT && err->code != ENOTDIR && !err->usage) /* else it is no image at all */
+			return false;
+	}
+	*ret_manifests = cod_take(manifests);
+	return true;
+}
+
+json_t *cod_image_file(const json_t *manifest, const char *provider)
+{
+	return cod_json_find(json_object_get(manifest, "files"), "provider", provider);
+}
+
+bool cod_image_any_file(const json_t *manifests, const char *key, const char *text)
+{
+	cod_json_each (manifest, manifests)
+		if (cod_json_find(json_object_get(manifest, "files"), key, text))
+			return true;
+	return false;
+}

@@ -1,0 +1,73 @@
+#include "cluster/node_config.h"
+
+#include "cluster/protocol.h"
+#include "cluster/spec.h"
+
+json_t *cod_node_config_make(const struct cod_cluster *cluster, const char *group, const char *discovery,
+                             const char *head_address)
+{
+	json_t *config = json_pack("{s:i, s:s, s:s, s:s, s:s}", "version", COD_NODE_CONFIG_VERSION, "cluster",
+	                           cluster->name, "role", group ? "compute" : "head", "token",
+	                           cod_json_text(cluster->record, "token"), "discovery", discovery);
+	if (group) {
+		cod_json_set_text(config, "group", group);
+		cod_json_set_text(config, "head", head_address);
+		return config;
+	}
+	for (const char *const *key = COD_ARGV("spec", "tls_key", "ssh_host_key", "admin_keys"); *key; key++)
+		json_object_set(config, *key, json_object_get(cluster->record, *key));
+	return config;
+}
+
+static bool check_head(struct cod_node_config *config, struct cod_error *err)
+{
+	cod_json_each (key, json_object_get(config->json, "admin_keys"))
+		if (!cod_ssh_key_is_valid(json_string_value(key) ?: ""))
+			return cod_fail(err, EINVAL, "\"admin_keys\" holds something that is not an SSH public key");
+	return cod_spec_complete(config->spec, err);
+}
+
+static bool check_node(const struct cod_node_config *config, struct cod_error *err)
+{
+	if (!cod_matches(config->head_address, "[A-Za-z0-9.-]*"))
+		return cod_fail(err, EINVAL, "\"head\" should be an IPv4 address or a host name");
+	return cod_name_check("a group", config->group, err);
+}
+
+bool cod_node_config_parse(json_t *json, struct cod_node_config *ret, struct cod_error *err)
+{
+	const char *role = cod_json_text(json, "role");
+	struct cod_node_config config = {
+		.json = json,
+		.is_head = cod_equal(role, "head"),
+		.cluster = cod_json_text(json, "cluster"),
+		.discovery = cod_json_text(json, "discovery"),
+		.group = cod_json_text(json, "group"),
+		.head_address = cod_json_text(json, "head"),
+		.spec = json_object_get(json, "spec"),
+	};
+	if (!cod_json_check_version(json, COD_NODE_CONFIG_VERSION, "the node config", err))
+		return false;
+	if (!config.is_head && !cod_equal(role, "compute"))
+		return cod_fail(err, EINVAL, "\"role\" should be head or compute");
+	if (!cod_name_check("a cluster", config.cluster, err) ||
+	    !cod_token_parse(cod_json_text(json, "token"), &config.token, err) ||
+	    !(config.is_head ? check_head(&config, err) : check_node(&config, err)))
+		return false;
+	json_incref(json);
+	*ret = config;
+	return true;
+}
+
+bool cod_node_config_load(const char *path, struct cod_node_config *ret, struct cod_error *err)
+{
+	json_auto_t *json = NULL;
+	return cod_json_load(path, COD_NODE_CONFIG_VERSION, &json, err) &&
+	       (cod_node_config_parse(json, ret, err) || cod_fail_within(err, "%s", path));
+}
+
+void cod_node_config_free(struct cod_node_config *config)
+{
+	json_decref(config->json);
+	*config = (struct cod_node_config){ 0 };
+}

@@ -1,0 +1,27 @@
+/* The node config tells a machine which cluster it belongs to, and as what. It comes as a seed file or user-data. */
+#pragma once
+
+#include "cluster/record.h"
+
+#define COD_NODE_CONFIG_VERSION 1
+
+struct cod_node_config {
+	json_t *json; /* the rest points into it */
+	struct cod_token token;
+	bool is_head;
+	const char *cluster, *discovery;
+	const char *group;        /* a node's */
+	const char *head_address; /* a node's; may be "" */
+	json_t *spec;             /* the head's */
+};
+
+/*
+ * The config for the nodes of @group, or for the head if that is NULL. Only the head's holds keys.
+ * @head_address may be NULL.
+ */
+json_t *cod_node_config_make(const struct cod_cluster *cluster, const char *group, const char *discovery,
+                             const char *head_address);
+
+bool cod_node_config_parse(json_t *json, struct cod_node_config *ret, struct cod_error *err);
+bool cod_node_config_load(const char *path, struct cod_node_config *ret, struct cod_error *err);
+void cod_node_config_free(struct cod_node_config *config);

@@ -1,0 +1,83 @@
+#include "cluster/protocol.h"
+
+#define CPUS_MAX 65533 /* Slurm counts them in 16 bits */
+#define MEMORY_MAX_MIB ((int64_t)1 << 32)
+
+static const char *const phase_names[] = {
+	[COD_PHASE_PREPARING] = "preparing",
+	[COD_PHASE_PREPARED] = "prepared",
+	[COD_PHASE_RUNNING] = "running",
+	[COD_PHASE_FAILED] = "failed",
+};
+
+const char *cod_phase_name(enum cod_phase phase)
+{
+	return phase_names[phase];
+}
+
+bool cod_phase_parse(const char *name, enum cod_phase *ret)
+{
+	for (size_t i = 0; i < COD_COUNT(phase_names); i++) {
+		if (cod_equal(name, phase_names[i])) {
+			*ret = (enum cod_phase)i;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool cod_shape_equal(const struct cod_shape *a, const struct cod_shape *b)
+{
+	return a->sockets == b->sockets && a->cores == b->cores && a->threads == b->threads &&
+	       a->memory_mib == b->memory_mib;
+}
+
+json_t *cod_shape_to_json(const struct cod_shape *shape)
+{
+	return json_pack("{s:i, s:i, s:i, s:I}", "sockets", shape->sockets, "cores", shape->cores, "threads",
+	                 shape->threads, "memory_mib", (json_int_t)shape->memory_mib);
+}
+
+static bool within(int64_t value, int64_t max)
+{
+	return value >= 1 && value <= max;
+}
+
+bool cod_shape_from_json(const json_t *object, struct cod_shape *ret, struct cod_error *err)
+{
+	int64_t sockets = cod_json_integer(object, "sockets"), cores = cod_json_integer(object, "cores"),
+		threads = cod_json_integer(object, "threads"), memory = cod_json_integer(object, "memory_mib");
+	if (!within(sockets, CPUS_MAX) || !within(cores, CPUS_MAX) || !within(threads, CPUS_MAX) ||
+	    !within(sockets * cores * threads, CPUS_MAX) || !within(memory, MEMORY_MAX_MIB))
+		return cod_fail(err, EINVAL,
+		                "the shape needs sockets, cores and threads that make 1 to %d CPUs, and memory_mib",
+		                CPUS_MAX);
+	*ret = (struct cod_shape){ (int)sockets, (int)cores, (int)threads, memory };
+	return true;
+}
+
+/* Not a regular expression: these run for every join, and compiling one costs more than the join does. */
+static bool made_of(const char *text, size_t length, const char *punctuation)
+{
+	for (size_t i = 0; i < length; i++) {
+		char c = text[i];
+		if (!((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+		      strchr(punctuation, c)))
+			return false;
+	}
+	return length > 0;
+}
+
+bool cod_instance_is_valid(const char *instance)
+{
+	size_t length = strlen(instance);
+	return length <= COD_INSTANCE_MAX && made_of(instance, 1, "") && made_of(instance, length, "._-");
+}
+
+bool cod_ssh_key_is_valid(const char *line)
+{
+	const char *key = strchr(line, ' ');
+	return key && (cod_after(line, "ssh-") || cod_after(line, "ecdsa-") || cod_after(line, "sk-")) &&
+	       made_of(line, (size_t)(key - line), "@.-") && made_of(key + 1, strcspn(key + 1, " "), "+/=") &&
+	       !strpbrk(line, "\r\n");
+}

@@ -1,0 +1,64 @@
+/* What the programs on a cluster's machines agree on. docs/protocol.md describes the messages. */
+#pragma once
+
+#include "common/json.h"
+
+#define COD_PROTOCOL_VERSION 1
+#define COD_REGISTRAR_PORT 6810
+#define COD_SSH_PORT 22
+#define COD_MESSAGE_MAX (16 * COD_KIB)
+
+#define COD_HEAD_NAME "head"
+#define COD_ADMIN_USER "cod"
+
+#define COD_SEED_PATH "/etc/cod/node.json"
+#define COD_MACHINE_STATE "/var/lib/cod"
+/* The head's node config. Its seed makes it once; from then on this copy counts. */
+#define COD_HEAD_CONFIG_PATH COD_MACHINE_STATE "/head.json"
+#define COD_MACHINE_RUN "/run/cod"
+/* How far this machine's firstboot has come. */
+#define COD_BOOT_REPORT_PATH COD_MACHINE_RUN "/boot.json"
+#define COD_MUNGE_KEY_PATH "/etc/munge/munge.key"
+
+#define COD_INSTANCE_MAX 255
+#define COD_NODE_NAME_MAX 63
+#define COD_GROUP_NAME_MAX 20
+
+/* Statuses with which the registrar turns a machine away. */
+enum cod_refusal {
+	COD_REFUSED_MESSAGE = 400,
+	COD_REFUSED_TOKEN = 403,
+	COD_REFUSED_TAKEOVER = 409,
+	COD_REFUSED_STRANGER = 410, /* the credential is not, or no longer, a member's: join again */
+	COD_REFUSED_GROUP = 422,
+};
+
+/* How far a joined machine has come, by its own report. The roster stores these numbers. */
+enum cod_phase {
+	COD_PHASE_PREPARING,
+	COD_PHASE_PREPARED, /* waits for leave to start slurmd */
+	COD_PHASE_RUNNING,
+	COD_PHASE_FAILED,
+};
+
+const char *cod_phase_name(enum cod_phase phase);
+bool cod_phase_parse(const char *name, enum cod_phase *ret);
+
+/* What a machine offers to jobs. */
+struct cod_shape {
+	int sockets, cores, threads; /* cores per socket, threads per core */
+	int64_t memory_mib;
+};
+
+static inline int cod_shape_cpus(const struct cod_shape *shape)
+{
+	return shape->sockets * shape->cores * shape->threads;
+}
+
+bool cod_shape_equal(const struct cod_shape *a, const struct cod_shape *b);
+json_t *cod_shape_to_json(const struct cod_shape *shape);
+bool cod_shape_from_json(const json_t *object, struct cod_shape *ret, struct cod_error *err);
+
+bool cod_instance_is_valid(const char *instance);
+/* One line of authorized_keys with no options: a type, the key and perhaps a comment. */
+bool cod_ssh_key_is_valid(const char *line);

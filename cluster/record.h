@@ -1,0 +1,37 @@
+/* A cluster as the user's machine knows it: a private folder that holds its record and its keys. */
+#pragma once
+
+#include "cluster/token.h"
+#include "common/json.h"
+
+#define COD_RECORD_VERSION 1
+#define COD_ADMIN_KEY_FILE "id_ed25519"
+
+struct cod_cluster {
+	json_t *record;
+	json_t *spec; /* these two point into the record */
+	const char *name;
+	struct cod_token token;
+	char *folder;
+	int lock;
+};
+
+void cod_cluster_free(struct cod_cluster *cluster);
+COD_DEFINE_CLEANUP(struct cod_cluster *, cod_cluster_free)
+#define cod_autocluster cod_cleanup(cod_cluster_freep)
+
+/* Fails if @name is in use. */
+bool cod_cluster_check_unused(const char *name, struct cod_error *err);
+/* Makes the record and keys of a new cluster, which comes back locked. */
+bool cod_cluster_create(json_t *spec, const char *state, struct cod_cluster **ret, struct cod_error *err);
+/* A NULL @name is the only cluster there is. With @lock, no other command can change it until it is freed. */
+bool cod_cluster_open(const char *name, bool lock, struct cod_cluster **ret, struct cod_error *err);
+bool cod_cluster_save(const struct cod_cluster *cluster, struct cod_error *err);
+/* Saves the record with a new state: starting, running, stopped or failed. */
+bool cod_cluster_set_state(struct cod_cluster *cluster, const char *state, struct cod_error *err);
+/* Removes the folder. Call it once the provider holds nothing of the cluster. */
+bool cod_cluster_forget(struct cod_cluster *cluster, struct cod_error *err);
+
+/* The names of the clusters that have a record, sorted. */
+void cod_cluster_names(struct cod_strings *ret);
+char *cod_cluster_path(const struct cod_cluster *cluster, const char *name);

@@ -1,0 +1,17 @@
+/* The join token, cod1:<pin>:<secret>. The pin tells a node its true head; the secret tells the head its nodes. */
+#pragma once
+
+#include "common/crypto.h"
+
+#define COD_ID_DIGITS 12
+
+struct cod_token {
+	char pin[COD_SHA256_HEX]; /* SHA-256 of the head's DER public key */
+	char secret[COD_SHA256_HEX];
+	char id[COD_ID_DIGITS + 1]; /* the cluster's: the start of the pin */
+};
+
+bool cod_token_parse(const char *text, struct cod_token *ret, struct cod_error *err);
+/* Makes a head's TLS key, as PEM, and a token for it. */
+bool cod_token_create(char **ret_token, char **ret_key_pem, struct cod_error *err);
+void cod_token_pin(EVP_PKEY *key, char ret_pin[COD_SHA256_HEX]);

@@ -1,0 +1,54 @@
+/* Command lines from tables, which also give the help. */
+#pragma once
+
+#include "common/error.h"
+#include "common/json.h"
+
+struct cod_flag {
+	const char *name;
+	const char *value; /* what the help calls its value; NULL for a switch */
+	const char *help;
+	const char *fallback; /* the default, as it would be typed */
+	char letter;
+	bool repeats;
+};
+
+#define COD_FLAGS(...) ((const struct cod_flag[]){ __VA_ARGS__, { 0 } })
+#define COD_FLAG_JSON                                                                                                  \
+	{                                                                                                              \
+		.name = "json", .help = "print the result as JSON"                                                     \
+	}
+#define COD_FLAG_YES                                                                                                   \
+	{                                                                                                              \
+		.name = "yes", .letter = 'y', .help = "answer yes to any question"                                     \
+	}
+
+struct cod_arguments {
+	json_t *flags; /* those given, by name: true, a string, or an array of strings for one that repeats */
+	char **words;  /* what is not a flag, before any "--" */
+	int word_count;
+	char **command;  /* what follows "--", for a verb that takes a command; else empty */
+	int exit_status; /* for a verb to set when neither 0 nor its error's status will do */
+};
+
+struct cod_verb {
+	const char *name;    /* NULL for a program with a single job */
+	const char *usage;   /* the words that it takes */
+	const char *summary; /* NULL keeps it out of the help */
+	const char *examples;
+	const struct cod_flag *flags;
+	/* Further flags from another table; NULL after the last. */
+	const struct cod_flag *(*more_flags)(size_t index);
+	int min_words, max_words;
+	bool takes_command;
+	int failure_status; /* if not 0, the exit status for any failure of its own */
+	bool (*run)(struct cod_arguments *arguments, struct cod_error *err);
+};
+
+/* A flag's value, or NULL if it was not given. */
+const char *cod_flag_text(const struct cod_arguments *arguments, const char *name);
+bool cod_flag_given(const struct cod_arguments *arguments, const char *name);
+
+/* These are a program's whole main(), with --help and --version. @verbs ends with NULL. */
+int cod_cli_run(const struct cod_verb *verb, int argc, char **argv);
+int cod_cli_dispatch(const char *summary, const struct cod_verb *const *verbs, int argc, char **argv);

@@ -1,0 +1,60 @@
+#include "common/clock.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <time.h>
+
+static volatile sig_atomic_t caught;
+
+int64_t cod_now_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * COD_SECOND + now.tv_nsec / 1000000;
+}
+
+static void on_signal(int signal_number)
+{
+	caught = signal_number;
+}
+
+void cod_interrupt_catch(void)
+{
+	struct sigaction action = { .sa_handler = on_signal }, hangup;
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	/* Under nohup a hang-up stays ignored. */
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+int cod_interrupted(void)
+{
+	return caught;
+}
+
+void cod_interrupt_forget(void)
+{
+	caught = 0;
+}
+
+bool cod_keep_going(struct cod_error *err)
+{
+	return !caught || cod_fail(err, EINTR, "interrupted");
+}
+
+bool cod_sleep(int64_t ms)
+{
+	/* In slices, as the signal may be delivered to another thread. */
+	for (int64_t end = cod_now_ms() + ms; !caught && ms > 0; ms = end - cod_now_ms())
+		poll(NULL, 0, (int)cod_min(ms, 500));
+	return !caught;
+}
+
+bool cod_backoff_sleep(struct cod_backoff *backoff)
+{
+	int64_t half = backoff->next_ms / 2;
+	backoff->next_ms = cod_min(backoff->next_ms * 2, backoff->max_ms);
+	return cod_sleep(half + 1 + arc4random_uniform((uint32_t)half + 1));
+}

@@ -1,0 +1,30 @@
+/* Deadlines, waits and the interruption that cuts them short. Times are milliseconds. */
+#pragma once
+
+#include "common/error.h"
+
+#define COD_SECOND ((int64_t)1000)
+#define COD_MINUTE (60 * COD_SECOND)
+#define COD_HOUR (60 * COD_MINUTE)
+
+/* Monotonic; it stands still while the machine is suspended. */
+int64_t cod_now_ms(void);
+
+/* From now on SIGINT, SIGTERM and SIGHUP set a flag that every wait heeds, and SIGPIPE is ignored. */
+void cod_interrupt_catch(void);
+/* The signal that arrived, or 0. */
+int cod_interrupted(void);
+/* Forgets the signal, so that the clean-up after it can wait for things. */
+void cod_interrupt_forget(void);
+/* Fails with EINTR once a signal has arrived. */
+bool cod_keep_going(struct cod_error *err);
+
+/* False when interrupted. */
+bool cod_sleep(int64_t ms);
+
+struct cod_backoff {
+	int64_t next_ms, max_ms;
+};
+
+/* Sleeps for half to all of next_ms, then doubles that up to max_ms. False when interrupted. */
+bool cod_backoff_sleep(struct cod_backoff *backoff);

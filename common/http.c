@@ -1,0 +1,128 @@
+#include "common/http.h"
+
+#include "common/clock.h"
+#include "common/crypto.h"
+#include "common/text.h"
+
+#include <curl/curl.h>
+
+struct cod_http {
+	CURL *curl;
+};
+
+struct sink {
+	struct cod_bytes body;
+	size_t limit;
+};
+
+COD_DEFINE_CLEANUP(struct curl_slist *, curl_slist_free_all)
+
+struct cod_http *cod_http_new(void)
+{
+	struct cod_http *http = cod_new(1, sizeof(*http));
+	http->curl = cod_must(curl_easy_init());
+	return http;
+}
+
+void cod_http_free(struct cod_http *http)
+{
+	curl_easy_cleanup(http->curl);
+	free(http);
+}
+
+void cod_http_reply_free(struct cod_http_reply *reply)
+{
+	cod_bytes_free(&reply->body);
+}
+
+static size_t on_data(char *data, size_t size, size_t count, void *context)
+{
+	struct sink *sink = context;
+	if (sink->body.size + size * count > sink->limit)
+		return 0;
+	cod_bytes_append(&sink->body, data, size * count);
+	return size * count;
+}
+
+static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+{
+	(void)context, (void)a, (void)b, (void)c, (void)d;
+	return cod_interrupted();
+}
+
+static bool trust_only(CURL *curl, const char *pin)
+{
+	unsigned char digest[32];
+	if (!OPENSSL_hexstr2buf_ex(digest, sizeof(digest), NULL, pin, '\0'))
+		return false;
+	cod_autofree char *encoded = cod_base64(digest, sizeof(digest));
+	cod_autofree char *option = cod_format("sha256//%s", encoded);
+	/* The pin stands in for the chain, the name and the dates. Not loading the CA bundle saves 25 ms. */
+	curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+	curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+	curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+	curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+	curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+	return curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "https") == CURLE_OK &&
+	       curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_3) == CURLE_OK &&
+	       curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, option) == CURLE_OK;
+}
+
+static void configure(CURL *curl, const struct cod_http_request *request)
+{
+	curl_easy_setopt(curl, CURLOPT_URL, request->url);
+	curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+	curl_easy_setopt(curl, CURLOPT_USERAGENT, "cod/" COD_VERSION);
+	curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+	curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, request->unix_socket);
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(request->timeout_ms ?: 30 * COD_SECOND));
+	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(request->connect_timeout_ms ?: 5 * COD_SECOND));
+	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
+	if (request->direct)
+		curl_easy_setopt(curl, CURLOPT_PROXY, "");
+	if (request->body) {
+		curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body_size);
+		curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body);
+	}
+}
+
+bool cod_http_send(struct cod_http *http, const struct cod_http_request *request, struct cod_http_reply *ret,
+                   struct cod_error *err)
+{
+	cod_cleanup(curl_slist_free_allp) struct curl_slist *headers = cod_must(curl_slist_append(NULL, "Expect:"));
+	for (const char *const *header = request->headers; header && *header; header++) {
+		if (strpbrk(*header, "\r\n"))
+			return cod_fail(err, EINVAL, "the value for the header %.*s holds a line break",
+			                (int)strcspn(*header, ":"), *header);
+		headers = cod_must(curl_slist_append(headers, *header));
+	}
+
+	CURL *curl = http->curl;
+	curl_easy_reset(curl);
+	configure(curl, request);
+	if (request->pin && !trust_only(curl, request->pin))
+		return cod_fail(err, EINVAL, "cannot pin the server's key");
+	char detail[CURL_ERROR_SIZE] = "";
+	struct sink sink = { .limit = request->reply_max ?: COD_MIB };
+	cod_bytes_append(&sink.body, "", 0);
+	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &sink);
+	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
+	CURLcode result = curl_easy_perform(curl);
+	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+
+	if (result == CURLE_OK) {
+		*ret = (struct cod_http_reply){ .body = sink.body };
+		curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &ret->status);
+		return true;
+	}
+	cod_bytes_free(&sink.body);
+	if (result == CURLE_SSL_PINNEDPUBKEYNOTMATCH)
+		return cod_fail(err, EKEYREJECTED, "the server's key is not the pinned one");
+	if (result == CURLE_WRITE_ERROR)
+		return cod_fail(err, EFBIG, "the reply is larger than the limit of %zu bytes", sink.limit);
+	return cod_keep_going(err) && cod_fail(err, ECOMM, "%s", *detail ? detail : curl_easy_strerror(result));
+}

@@ -1,0 +1,40 @@
+/* The one HTTP client, over libcurl. */
+#pragma once
+
+#include "common/error.h"
+#include "common/file.h"
+
+/* Keeps connections open between requests. */
+struct cod_http;
+
+struct cod_http *cod_http_new(void);
+void cod_http_free(struct cod_http *http);
+COD_DEFINE_CLEANUP(struct cod_http *, cod_http_free)
+
+struct cod_http_request {
+	const char *method; /* NULL is GET */
+	const char *url;
+	const char *const *headers; /* "Name: value" */
+	const void *body;
+	size_t body_size;
+	/* Trust only the server whose public key has this SHA-256, in hex. It is checked before anything is sent. */
+	const char *pin;
+	const char *unix_socket;
+	bool direct;                /* never through a proxy */
+	int64_t timeout_ms;         /* 0 is 30 s */
+	int64_t connect_timeout_ms; /* 0 is 5 s */
+	size_t reply_max;           /* 0 is 1 MiB */
+};
+
+struct cod_http_reply {
+	long status;
+	struct cod_bytes body;
+};
+
+/*
+ * Sends one request. Any HTTP status is a success here. The error's code is EKEYREJECTED for a server that does
+ * not match the pin, EFBIG for a reply over the limit, EINTR, EINVAL, or ECOMM for whatever a retry might cure.
+ */
+bool cod_http_send(struct cod_http *http, const struct cod_http_request *request, struct cod_http_reply *ret,
+                   struct cod_error *err);
+void cod_http_reply_free(struct cod_http_reply *reply);

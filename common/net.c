@@ -1,0 +1,150 @@
+#include "common/net.h"
+
+#include "common/file.h"
+#include "common/text.h"
+
+#include <ifaddrs.h>
+#include <libgen.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <sys/un.h>
+
+#define BACKLOG 4096
+
+COD_DEFINE_CLEANUP(struct ifaddrs *, freeifaddrs)
+COD_DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
+
+static bool describe(const void *address, char ret[INET_ADDRSTRLEN])
+{
+	return inet_ntop(AF_INET, &((const struct sockaddr_in *)address)->sin_addr, ret, INET_ADDRSTRLEN);
+}
+
+bool cod_net_address_towards(const char *peer, char ret[INET_ADDRSTRLEN], struct cod_error *err)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(9) };
+	socklen_t size = sizeof(address);
+	if (inet_pton(AF_INET, peer, &address.sin_addr) != 1)
+		return cod_fail(err, EINVAL, "'%s' is not an IPv4 address", peer);
+	cod_autoclose int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (fd < 0 || connect(fd, &address, size) < 0 || getsockname(fd, &address, &size) < 0)
+		return cod_fail(err, errno, "no route to %s: %m", peer);
+	return describe(&address, ret);
+}
+
+bool cod_net_own_address(char ret[INET_ADDRSTRLEN], struct cod_error *err)
+{
+	/* An address reserved for documentation, so only a default route leads there. */
+	if (cod_net_address_towards("192.0.2.1", ret, err))
+		return true;
+	cod_cleanup(freeifaddrsp) struct ifaddrs *interfaces = NULL;
+	if (getifaddrs(&interfaces) < 0)
+		return cod_fail(err, errno, "cannot list network interfaces: %m");
+	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next)
+		if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET &&
+		    (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP)
+			return describe(each->ifa_addr, ret);
+	return cod_fail(err, ENETDOWN, "no network interface has an IPv4 address");
+}
+
+bool cod_net_resolve(const char *host, char ret[INET_ADDRSTRLEN], struct cod_error *err)
+{
+	cod_cleanup(freeaddrinfop) struct addrinfo *found = NULL;
+	int result = getaddrinfo(host, NULL, &(struct addrinfo){ .ai_family = AF_INET }, &found);
+	if (result != 0)
+		return cod_fail(err, EHOSTUNREACH, "cannot resolve %s: %s", host, gai_strerror(result));
+	return describe(found->ai_addr, ret);
+}
+
+bool cod_net_listen(int type, uint16_t port, int *ret_fd, struct cod_error *err)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
+	cod_autoclose int fd = socket(AF_INET, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
+	    bind(fd, &address, sizeof(address)) < 0 || (type == SOCK_STREAM && listen(fd, BACKLOG) < 0))
+		return cod_fail(err, errno, "cannot listen on port %u: %m", port);
+	*ret_fd = cod_take_fd(&fd);
+	return true;
+}
+
+bool cod_net_port_is_open(uint16_t port)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
+	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	cod_autoclose int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	return fd >= 0 &&
+	       setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ .tv_sec = 1 }, sizeof(struct timeval)) == 0 &&
+	       connect(fd, &address, sizeof(address)) == 0;
+}
+
+static bool open_unix(int type, const char *path, bool listens, int *ret_fd, struct cod_error *err)
+{
+	cod_autofree char *folder = cod_copy(path), *name = cod_copy(path);
+	cod_autoclose int folder_fd = open(dirname(folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (folder_fd < 0)
+		return cod_fail(err, errno, "cannot open the socket %s: %m", path);
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", folder_fd, basename(name));
+
+	if (listens)
+		unlink(path);
+	cod_autoclose int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
+	if (fd < 0 || (listens ? bind(fd, &address, sizeof(address)) < 0 || listen(fd, BACKLOG) < 0
+	                       : connect(fd, &address, sizeof(address)) < 0))
+		return cod_fail(err, errno, "cannot open the socket %s: %m", path);
+	*ret_fd = cod_take_fd(&fd);
+	return true;
+}
+
+bool cod_net_unix_listen(int type, const char *path, int *ret_fd, struct cod_error *err)
+{
+	return open_unix(type, path, true, ret_fd, err);
+}
+
+bool cod_net_unix_connect(int type, const char *path, int *ret_fd, struct cod_error *err)
+{
+	return open_unix(type, path, false, ret_fd, err);
+}
+
+union one_descriptor {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(sizeof(int))];
+};
+
+bool cod_net_send_packet(int socket_fd, const char *text, int passed_fd)
+{
+	struct iovec data = { .iov_base = (void *)text, .iov_len = strlen(text) + 1 };
+	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
+	union one_descriptor control = { .space = { 0 } };
+	if (passed_fd >= 0) {
+		control.header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(sizeof(int)),
+			                           .cmsg_level = SOL_SOCKET,
+			                           .cmsg_type = SCM_RIGHTS };
+		memcpy(CMSG_DATA(&control.header), &passed_fd, sizeof(int));
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	return TEMP_FAILURE_RETRY(sendmsg(socket_fd, &message, MSG_NOSIGNAL)) >= 0;
+}
+
+bool cod_net_receive_packet(int socket_fd, char **ret_text, int *ret_passed_fd)
+{
+	ssize_t size = TEMP_FAILURE_RETRY(recv(socket_fd, NULL, 0, MSG_PEEK | MSG_TRUNC));
+	if (size == 0)
+		errno = ECONNRESET;
+	if (size <= 0)
+		return false;
+	cod_autofree char *text = cod_new((size_t)size + 1, 1);
+	struct iovec data = { .iov_base = text, .iov_len = (size_t)size };
+	union one_descriptor control = { .space = { 0 } };
+	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
+	if (ret_passed_fd) {
+		message.msg_control = &control;
+		message.msg_controllen = sizeof(control);
+	}
+	if (recvmsg(socket_fd, &message, MSG_CMSG_CLOEXEC) < 0)
+		return false;
+	if (ret_passed_fd && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(ret_passed_fd, CMSG_DATA(&control.header), sizeof(int));
+	*ret_text = cod_take(text);
+	return true;
+}

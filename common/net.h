@@ -1,0 +1,26 @@
+/* IPv4 addresses of this machine and of its peers. */
+#pragma once
+
+#include "common/error.h"
+
+#include <arpa/inet.h>
+
+/* The address from which this machine reaches @peer. No packet is sent. */
+bool cod_net_address_towards(const char *peer, char ret[INET_ADDRSTRLEN], struct cod_error *err);
+/* The address on the default route, or failing that on the first interface that is up. */
+bool cod_net_own_address(char ret[INET_ADDRSTRLEN], struct cod_error *err);
+/* An IPv4 address for @host, which may be one already. */
+bool cod_net_resolve(const char *host, char ret[INET_ADDRSTRLEN], struct cod_error *err);
+
+/* A non-blocking socket of @type on @port of every address; a stream socket listens. */
+bool cod_net_listen(int type, uint16_t port, int *ret_fd, struct cod_error *err);
+/* Whether something on this machine accepts connections on the TCP @port. */
+bool cod_net_port_is_open(uint16_t port);
+
+/* A Unix socket of @type at @path, which may be longer than a socket address holds. */
+bool cod_net_unix_listen(int type, const char *path, int *ret_fd, struct cod_error *err);
+bool cod_net_unix_connect(int type, const char *path, int *ret_fd, struct cod_error *err);
+
+/* One message on a Unix packet socket, with a descriptor unless that is -1. Receiving sets errno on failure. */
+bool cod_net_send_packet(int socket_fd, const char *text, int passed_fd);
+bool cod_net_receive_packet(int socket_fd, char **ret_text, int *ret_passed_fd);

@@ -1,0 +1,150 @@
+#include "common/text.h"
+
+#include <ctype.h>
+#include <regex.h>
+
+char *cod_copy(const char *text)
+{
+	return cod_must(strdup(text));
+}
+
+char *cod_vformat(const char *format, va_list arguments)
+{
+	char *text;
+	return cod_must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *cod_format(const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	char *text = cod_vformat(format, arguments);
+	va_end(arguments);
+	return text;
+}
+
+void cod_append(char **text, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	cod_autofree char *more = cod_vformat(format, arguments);
+	va_end(arguments);
+
+	size_t used = *text ? strlen(*text) : 0, added = strlen(more) + 1;
+	*text = cod_must(realloc(*text, used + added));
+	memcpy(*text + used, more, added);
+}
+
+void cod_append_item(char **text, const char *separator, const char *item)
+{
+	cod_append(text, "%s%s", *text && **text ? separator : "", item);
+}
+
+const char *cod_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+	return strncmp(text, prefix, length) == 0 ? text + length : NULL;
+}
+
+const char *cod_last_lines(const char *text, unsigned lines)
+{
+	const char *start = text + strlen(text);
+	if (lines == 0)
+		return start;
+	if (start > text && start[-1] == '\n')
+		start--;
+	while (start > text && (start[-1] != '\n' || --lines > 0))
+		start--;
+	return start;
+}
+
+char *cod_trim(char *text)
+{
+	size_t start = 0, end = strlen(text);
+	while (end > 0 && isspace((unsigned char)text[end - 1]))
+		end--;
+	while (start < end && isspace((unsigned char)text[start]))
+		start++;
+	memmove(text, text + start, end - start);
+	text[end - start] = '\0';
+	return text;
+}
+
+char *cod_printable(char *text)
+{
+	for (unsigned char *at = (unsigned char *)text; *at; at++)
+		if ((*at < ' ' || *at > '~') && *at != '\n' && *at != '\t')
+			*at = *at == '\r' ? ' ' : '?';
+	return text;
+}
+
+bool cod_matches(const char *text, const char *pattern)
+{
+	cod_autofree char *anchored = cod_format("^(%s)$", pattern);
+	regex_t compiled;
+	if (regcomp(&compiled, anchored, REG_EXTENDED | REG_NOSUB) != 0)
+		abort(); /* patterns are constants */
+	bool matches = text && regexec(&compiled, text, 0, NULL, 0) == 0;
+	regfree(&compiled);
+	return matches;
+}
+
+bool cod_parse_integer(const char *text, int64_t min, int64_t max, int64_t *ret)
+{
+	char *end;
+	errno = 0;
+	long long value = strtoll(text, &end, 10);
+	if (errno != 0 || end == text || *end || value < min || value > max)
+		return false;
+	*ret = value;
+	return true;
+}
+
+char *cod_shell_quote(const char *word)
+{
+	char *quoted = cod_copy("'");
+	for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
+		cod_append(&quoted, "%.*s'\\''", (int)(quote - word), word);
+	cod_append(&quoted, "%s'", word);
+	return quoted;
+}
+
+static void push(struct cod_strings *list, char *item)
+{
+	list->items = cod_must(reallocarray(list->items, list->count + 2, sizeof(char *)));
+	list->items[list->count++] = item;
+	list->items[list->count] = NULL;
+}
+
+void cod_strings_extend(struct cod_strings *list, const char *const *items)
+{
+	for (; *items; items++)
+		push(list, cod_copy(*items));
+}
+
+void cod_strings_addf(struct cod_strings *list, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	push(list, cod_vformat(format, arguments));
+	va_end(arguments);
+}
+
+char *cod_strings_join(const char *const *items, const char *separator)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *stream = cod_must(open_memstream(&text, &size));
+	for (size_t i = 0; items[i]; i++)
+		fprintf(stream, "%s%s", i ? separator : "", items[i]);
+	fclose(stream);
+	return text;
+}
+
+void cod_strings_free(struct cod_strings *list)
+{
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct cod_strings){ 0 };
+}

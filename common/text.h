@@ -1,0 +1,53 @@
+/* Strings and lists of strings. Whatever is returned as `char *` is the caller's to free, unless said otherwise. */
+#pragma once
+
+#include "common/base.h"
+
+#include <stdarg.h>
+
+char *cod_copy(const char *text);
+char *cod_format(const char *format, ...) COD_PRINTF(1);
+char *cod_vformat(const char *format, va_list arguments);
+/* Adds to *@text, which may be NULL. */
+void cod_append(char **text, const char *format, ...) COD_PRINTF(2);
+/* Like cod_append(), with @separator first unless *@text is empty. */
+void cod_append_item(char **text, const char *separator, const char *item);
+
+/* What follows @prefix in @text, or NULL if it starts otherwise. */
+const char *cod_after(const char *text, const char *prefix);
+/* The last @lines lines of @text, as a pointer into it. */
+const char *cod_last_lines(const char *text, unsigned lines);
+/* Cuts white space from both ends, in place. */
+char *cod_trim(char *text);
+/* Replaces, in place, whatever is not printable ASCII, a tab or a newline, so that a peer cannot steer a terminal. */
+char *cod_printable(char *text);
+/* Whether the whole of @text matches the extended regular expression @pattern. */
+bool cod_matches(const char *text, const char *pattern);
+bool cod_parse_integer(const char *text, int64_t min, int64_t max, int64_t *ret);
+/* Quotes @word for a POSIX shell; only for programs that insist on one, as ssh does. */
+char *cod_shell_quote(const char *word);
+
+static inline const char *cod_plural(int64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* A growing, NULL-terminated list that owns its strings, such as an argument vector. */
+struct cod_strings {
+	char **items;
+	size_t count;
+};
+
+#define COD_ARGV(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define cod_strings_add(list, ...) cod_strings_extend(list, COD_ARGV(__VA_ARGS__))
+
+void cod_strings_extend(struct cod_strings *list, const char *const *items);
+void cod_strings_addf(struct cod_strings *list, const char *format, ...) COD_PRINTF(2);
+char *cod_strings_join(const char *const *items, const char *separator);
+void cod_strings_free(struct cod_strings *list);
+
+static inline const char *const *cod_strings_argv(const struct cod_strings *list)
+{
+	static const char *const none[] = { NULL };
+	return list->items ? (const char *const *)list->items : none;
+}

@@ -1,0 +1,17 @@
+/* How a machine learns what it is, and where its head is. */
+#pragma once
+
+#include "cluster/node_config.h"
+#include "common/net.h"
+
+struct cod_platform {
+	struct cod_node_config config;
+	char *instance; /* the provider's id for this machine; NULL where there is none */
+};
+
+/* Fails with ENOENT on a machine that was given no node config. */
+bool cod_platform_learn(struct cod_platform *ret, struct cod_error *err);
+void cod_platform_free(struct cod_platform *platform);
+
+/* One attempt, by the method that the node config names. EINVAL means that trying again cannot help. */
+bool cod_discovery_find_head(struct cod_platform *platform, char ret_address[INET_ADDRSTRLEN], struct cod_error *err);

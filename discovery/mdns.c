@@ -1,0 +1,190 @@
+#include "discovery/mdns.h"
+
+#include "cluster/protocol.h"
+#include "common/clock.h"
+#include "common/log.h"
+
+#include <avahi-common/error.h>
+#include <avahi-common/malloc.h>
+#include <avahi-common/simple-watch.h>
+#include <avahi-common/thread-watch.h>
+#include <avahi-common/timeval.h>
+#include <avahi-core/core.h>
+#include <avahi-core/log.h>
+#include <avahi-core/lookup.h>
+#include <avahi-core/publish.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+
+#define SERVICE_TYPE "_cod._tcp"
+#define ADDRESS_CHECK_MS 5000
+
+COD_DEFINE_CLEANUP(AvahiSimplePoll *, avahi_simple_poll_free)
+COD_DEFINE_CLEANUP(AvahiServer *, avahi_server_free)
+
+static void on_avahi_log(AvahiLogLevel level, const char *text)
+{
+	if (level == AVAHI_LOG_ERROR)
+		cod_log("Avahi: %s", text);
+}
+
+static bool start_server(const AvahiPoll *poll, bool publishes, AvahiServer **ret, struct cod_error *err)
+{
+	AvahiServerConfig config;
+	avahi_server_config_init(&config);
+	config.use_ipv6 = config.enable_wide_area = 0;
+	config.publish_addresses = config.publish_hinfo = config.publish_workstation = config.publish_domain = 0;
+	config.disable_publishing = !publishes;
+	avahi_set_log_function(on_avahi_log);
+	int code = 0;
+	*ret = avahi_server_new(poll, &config, NULL, NULL, &code);
+	avahi_server_config_free(&config);
+	return *ret || cod_fail(err, EIO, "cannot start mDNS: %s", avahi_strerror(code));
+}
+
+static void on_resolved(AvahiSServiceResolver *resolver, AvahiIfIndex interface, AvahiProtocol protocol,
+                        AvahiResolverEvent event, const char *name, const char *type, const char *domain,
+                        const char *host, const AvahiAddress *address, uint16_t port, AvahiStringList *txt,
+                        AvahiLookupResultFlags flags, void *found)
+{
+	(void)resolver, (void)interface, (void)protocol, (void)name, (void)type, (void)domain, (void)host, (void)port;
+	(void)txt, (void)flags;
+	if (event == AVAHI_RESOLVER_FOUND)
+		avahi_address_snprint(found, INET_ADDRSTRLEN, address);
+}
+
+bool cod_mdns_find(const char *id, int64_t timeout_ms, char ret_address[INET_ADDRSTRLEN], struct cod_error *err)
+{
+	cod_cleanup(avahi_simple_poll_freep) AvahiSimplePoll *poll = cod_must(avahi_simple_poll_new());
+	cod_cleanup(avahi_server_freep) AvahiServer *server = NULL;
+	if (!start_server(avahi_simple_poll_get(poll), false, &server, err))
+		return false;
+
+	/* The name is known, so there is nothing to browse for, and other clusters are never seen. */
+	cod_autofree char *name = cod_format("cod-%s", id);
+	*ret_address = '\0';
+	if (!avahi_s_service_resolver_new(server, AVAHI_IF_UNSPEC, AVAHI_PROTO_INET, name, SERVICE_TYPE, "local",
+	                                  AVAHI_PROTO_INET, AVAHI_LOOKUP_USE_MULTICAST | AVAHI_LOOKUP_NO_TXT,
+	                                  on_resolved, ret_address))
+		return cod_fail(err, EIO, "cannot ask by mDNS: %s", avahi_strerror(avahi_server_errno(server)));
+	for (int64_t deadline = cod_now_ms() + timeout_ms; !*ret_address;) {
+		if (!cod_keep_going(err))
+			return false;
+		if (cod_now_ms() >= deadline || avahi_simple_poll_iterate(poll, 200) != 0)
+			return cod_fail(err, EHOSTUNREACH, "no head answers to %s." SERVICE_TYPE " by mDNS", name);
+	}
+	return true;
+}
+
+struct cod_announcement {
+	AvahiThreadedPoll *poll;
+	AvahiServer *server;
+	AvahiSEntryGroup *group;
+	AvahiTimeout *timer;
+	char *host, *service, *cluster;
+	json_t *addresses; /* as announced: pairs of an interface index and an address */
+};
+
+/*
+ * Probing for a name conflict would take 1.6 s, and a name that holds the cluster's id cannot have one. Only single
+ * records can be added without it.
+ */
+static void add_record(struct cod_announcement *self, AvahiIfIndex interface, AvahiRecord *record)
+{
+	AvahiPublishFlags flags =
+		record->key->type == AVAHI_DNS_TYPE_PTR
+			? 0
+			: AVAHI_PUBLISH_UNIQUE | AVAHI_PUBLISH_NO_PROBE | AVAHI_PUBLISH_ALLOW_MULTIPLE;
+	int code = avahi_server_add(self->server, self->group, interface, AVAHI_PROTO_INET, flags, record);
+	if (code < 0)
+		cod_log("cannot announce %s: %s", record->key->name, avahi_strerror(code));
+	avahi_record_unref(record);
+}
+
+static AvahiRecord *new_record(const char *name, uint16_t type)
+{
+	return cod_must(avahi_record_new_full(name, AVAHI_DNS_CLASS_IN, type, AVAHI_DEFAULT_TTL_HOST_NAME));
+}
+
+static void publish(struct cod_announcement *self)
+{
+	avahi_s_entry_group_reset(self->group);
+	AvahiRecord *record = new_record(SERVICE_TYPE ".local", AVAHI_DNS_TYPE_PTR);
+	record->data.ptr.name = avahi_strdup(self->service);
+	add_record(self, AVAHI_IF_UNSPEC, record);
+
+	record = new_record(self->service, AVAHI_DNS_TYPE_SRV);
+	record->data.srv.port = COD_REGISTRAR_PORT;
+	record->data.srv.name = avahi_strdup(self->host);
+	add_record(self, AVAHI_IF_UNSPEC, record);
+
+	record = new_record(self->service, AVAHI_DNS_TYPE_TXT);
+	record->data.txt.string_list = avahi_string_list_add_pair(NULL, "cluster", self->cluster);
+	add_record(self, AVAHI_IF_UNSPEC, record);
+
+	cod_json_each (pair, self->addresses) {
+		record = new_record(self->host, AVAHI_DNS_TYPE_A);
+		record->data.a.address.address = (uint32_t)json_integer_value(json_array_get(pair, 1));
+		add_record(self, (AvahiIfIndex)json_integer_value(json_array_get(pair, 0)), record);
+	}
+	avahi_s_entry_group_commit(self->group);
+}
+
+static json_t *current_addresses(void)
+{
+	json_t *addresses = json_array();
+	struct ifaddrs *interfaces = NULL;
+	if (getifaddrs(&interfaces) < 0)
+		return addresses;
+	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next)
+		if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET && !(each->ifa_flags & IFF_LOOPBACK))
+			json_array_append_new(
+				addresses,
+				json_pack("[i, I]", if_nametoindex(each->ifa_name),
+			                  (json_int_t)((struct sockaddr_in *)each->ifa_addr)->sin_addr.s_addr));
+	freeifaddrs(interfaces);
+	return addresses;
+}
+
+static void follow_addresses(AvahiTimeout *timer, void *context)
+{
+	struct cod_announcement *self = context;
+	json_auto_t *previous = self->addresses;
+	self->addresses = current_addresses();
+	if (!json_equal(previous, self->addresses))
+		publish(self);
+	struct timeval next;
+	avahi_threaded_poll_get(self->poll)->timeout_update(timer, avahi_elapse_time(&next, ADDRESS_CHECK_MS, 0));
+}
+
+bool cod_mdns_announce(const char *id, const char *cluster, struct cod_announcement **ret, struct cod_error *err)
+{
+	cod_cleanup(cod_announcement_freep) struct cod_announcement *self = cod_new(1, sizeof(*self));
+	self->host = cod_format("cod-%s.local", id);
+	self->service = cod_format("cod-%s." SERVICE_TYPE ".local", id);
+	self->cluster = cod_copy(cluster);
+	self->poll = cod_must(avahi_threaded_poll_new());
+	const AvahiPoll *poll = avahi_threaded_poll_get(self->poll);
+	if (!start_server(poll, true, &self->server, err))
+		return false;
+	self->group = cod_must(avahi_s_entry_group_new(self->server, NULL, NULL));
+	self->timer = poll->timeout_new(poll, NULL, follow_addresses, self);
+	follow_addresses(self->timer, self);
+	if (avahi_threaded_poll_start(self->poll) < 0)
+		return cod_fail(err, EAGAIN, "cannot start a thread for mDNS");
+	*ret = cod_take(self);
+	return true;
+}
+
+void cod_announcement_free(struct cod_announcement *self)
+{
+	avahi_threaded_poll_stop(self->poll);
+	if (self->server)
+		avahi_server_free(self->server);
+	avahi_threaded_poll_free(self->poll);
+	json_decref(self->addresses);
+	free(self->host);
+	free(self->service);
+	free(self->cluster);
+	free(self);
+}

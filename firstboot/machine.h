@@ -1,0 +1,22 @@
+/* This machine, as the steps of its life share it. */
+#pragma once
+
+#include "discovery/discovery.h"
+#include "firstboot/services.h"
+
+struct cod_machine {
+	struct cod_platform platform;
+	const struct cod_services *services;
+	json_t *timings; /* milliseconds, by phase */
+	const char *phase;
+	int64_t phase_began;
+};
+
+/* Ends the timing of the current phase and starts that of @phase, which is NULL once the boot is complete. */
+void cod_machine_enter(struct cod_machine *machine, const char *phase);
+/* Tells the console, and the boot report, that the current phase has failed. */
+void cod_machine_failed(struct cod_machine *machine, const struct cod_error *failure);
+
+/* These live the machine's life, and return true after the signal to shut down. */
+bool cod_live_as_head(struct cod_machine *machine, struct cod_error *err);
+bool cod_live_as_node(struct cod_machine *machine, struct cod_error *err);

@@ -1,0 +1,223 @@
+/* A compute node's life: find the head, join, prepare, start slurmd when told to, hold the lease, and leave. */
+#include "common/clock.h"
+#include "common/log.h"
+#include "firstboot/hardware.h"
+#include "firstboot/registration.h"
+#include "firstboot/setup.h"
+
+#define RETRY_MIN_MS 4
+#define RETRY_MAX_MS (3 * COD_SECOND)
+#define REFUSED_RETRY_MS (5 * COD_SECOND)
+#define PREPARE_RETRY_MS COD_MINUTE
+
+struct node {
+	struct cod_machine *machine;
+	struct cod_registration link;
+	json_t *join_message;
+	json_t *welcome; /* the answer to the join */
+	enum cod_phase phase;
+	int64_t admission; /* the one for which slurmd was started; 0 if it was not */
+	struct cod_error failure;
+	int64_t failed_at;
+	char complaint[sizeof(((struct cod_error *)0)->message)];
+};
+
+static void node_free(struct node *node)
+{
+	cod_registration_free(&node->link);
+	json_decref(node->join_message);
+	json_decref(node->welcome);
+}
+
+/* A wait can be long, so the console gets each reason once. Figures in it, such as a duration, do not count. */
+static void complain(struct node *node, const struct cod_error *err)
+{
+	char gist[sizeof(node->complaint)], *end = gist;
+	for (const char *at = err->message; *at; at++)
+		if (*at < '0' || *at > '9')
+			*end++ = *at;
+	*end = '\0';
+	if (err->code != EINTR && !cod_equal(gist, node->complaint))
+		cod_log("%s; trying again", err->message);
+	strcpy(node->complaint, gist);
+}
+
+static bool describe_self(struct node *node, struct cod_error *err)
+{
+	const struct cod_node_config *config = &node->machine->platform.config;
+	cod_autofree char *host_key = NULL;
+	struct cod_shape shape;
+	if (!cod_hardware_measure("", &shape, err) || !cod_setup_host_key(NULL, &host_key, err))
+		return false;
+	node->join_message = json_pack("{s:s, s:s, s:o, s:s}", "secret", config->token.secret, "group", config->group,
+	                               "shape", cod_shape_to_json(&shape), "host_key", host_key);
+	return cod_registration_open(node->machine, &node->link, err);
+}
+
+/* Tries for as long as it takes: the head may boot later, move, or learn of this node's group. */
+static bool join(struct node *node, struct cod_error *err)
+{
+	json_decref(cod_take(node->welcome));
+	for (struct cod_backoff backoff = { RETRY_MIN_MS, RETRY_MAX_MS }; cod_keep_going(err);) {
+		cod_machine_enter(node->machine, "find");
+		bool found = cod_discovery_find_head(&node->machine->platform, node->link.head, err);
+		if (!found && err->code == EINVAL)
+			return false;
+		if (found) {
+			cod_machine_enter(node->machine, "join");
+			if (cod_registration_call(&node->link, "join", node->join_message, &node->welcome, err)) {
+				cod_log("joined the head at %s as %s", node->link.head,
+				        cod_json_text(node->welcome, "name"));
+				return true;
+			}
+		}
+		complain(node, err);
+		if (err->code == EACCES)
+			backoff.next_ms = REFUSED_RETRY_MS;
+		cod_backoff_sleep(&backoff);
+	}
+	return false;
+}
+
+static bool set_names(struct node *node, struct cod_error *err)
+{
+	char own_address[INET_ADDRSTRLEN];
+	return cod_net_address_towards(node->link.head, own_address, err) &&
+	       cod_setup_names(cod_json_text(node->welcome, "name"), own_address, node->link.head, err);
+}
+
+static bool prepare(struct node *node, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes munge_key = { 0 };
+	cod_machine_enter(node->machine, "prepare");
+	if (!set_names(node, err) || !cod_setup_ssh(node->machine, json_object_get(node->welcome, "admin_keys"), err) ||
+	    !cod_unbase64(cod_json_text(node->welcome, "munge_key"), &munge_key, err) ||
+	    !cod_setup_munge(node->machine, &munge_key, err) || !cod_setup_await_munge(err))
+		return false;
+	node->phase = COD_PHASE_PREPARED;
+	cod_machine_enter(node->machine, "admit");
+	return true;
+}
+
+/* -b, since Slurm ignores a machine that booted before its record asked for one. */
+static bool start_slurmd(struct node *node, struct cod_error *err)
+{
+	cod_autofree char *feature = cod_format("Feature=%s", node->machine->platform.config.group);
+	cod_machine_enter(node->machine, "slurmd");
+	if (!node->machine->services->start(
+		    COD_SLURMD, COD_ARGV("-b", "-Z", "--conf", feature, "--conf-server", COD_HEAD_NAME), err))
+		return false;
+	node->phase = COD_PHASE_RUNNING;
+	cod_machine_enter(node->machine, NULL);
+	return true;
+}
+
+/* The node stays joined, so that the head can show why it takes no jobs. */
+static void give_up_for_now(struct node *node)
+{
+	if (cod_interrupted())
+		return;
+	cod_machine_failed(node->machine, &node->failure);
+	cod_error_prefix(&node->failure, "phase %s", node->machine->phase);
+	node->phase = COD_PHASE_FAILED;
+	node->failed_at = cod_now_ms();
+}
+
+static bool heartbeat(struct node *node, json_t **ret_orders, struct cod_error *err)
+{
+	json_auto_t *message =
+		json_pack("{s:s, s:O}", "phase", cod_phase_name(node->phase), "timings", node->machine->timings);
+	if (node->phase == COD_PHASE_FAILED)
+		cod_json_set_text(message, "error", cod_printable(node->failure.message));
+	return cod_registration_call(&node->link, "heartbeat", message, ret_orders, err);
+}
+
+/* The address is taken only if the true head answers there, and then slurmd must learn it. */
+static void look_for_moved_head(struct node *node)
+{
+	char old[INET_ADDRSTRLEN], found[INET_ADDRSTRLEN];
+	struct cod_error err;
+	if (!cod_discovery_find_head(&node->machine->platform, found, &err) || cod_equal(found, node->link.head))
+		return;
+	strcpy(old, node->link.head);
+	strcpy(node->link.head, found);
+	json_auto_t *orders = NULL;
+	if ((heartbeat(node, &orders, &err) || err.code == ESTALE) && set_names(node, &err)) {
+		cod_log("the head has moved from %s to %s", old, found);
+		node->admission = 0;
+	} else {
+		strcpy(node->link.head, old);
+	}
+}
+
+/* True if that changed something that the head should hear of at once. */
+static bool obey(struct node *node, const json_t *orders)
+{
+	int64_t admission = cod_json_integer(orders, "admission");
+	if (node->phase == COD_PHASE_FAILED || admission == 0 || admission == node->admission)
+		return false;
+	if (start_slurmd(node, &node->failure))
+		node->admission = admission;
+	else
+		give_up_for_now(node);
+	return true;
+}
+
+/* Returns when it is time to shut down, or to join again. */
+static void stay(struct node *node)
+{
+	struct cod_backoff backoff = { 100, RETRY_MAX_MS };
+	while (!cod_interrupted()) {
+		if (node->phase == COD_PHASE_FAILED && cod_now_ms() - node->failed_at > PREPARE_RETRY_MS)
+			return;
+		json_auto_t *orders = NULL;
+		struct cod_error err;
+		if (heartbeat(node, &orders, &err)) {
+			node->complaint[0] = '\0';
+			backoff.next_ms = 100;
+			int64_t pause = cod_json_integer(orders, "next_ms");
+			if (!obey(node, orders) && pause > 0) {
+				cod_registration_hang_up(&node->link);
+				cod_sleep(pause);
+			}
+			continue;
+		}
+		complain(node, &err);
+		if (err.code == ESTALE)
+			return;
+		if (cod_backoff_sleep(&backoff))
+			look_for_moved_head(node);
+	}
+}
+
+static void leave(struct node *node)
+{
+	json_auto_t *message = json_object(), *reply = NULL;
+	struct cod_error err;
+	cod_interrupt_forget();
+	if (cod_registration_call(&node->link, "leave", message, &reply, &err))
+		cod_log("left the cluster");
+	else
+		cod_log("%s; this node's lease will run out instead", err.message);
+}
+
+bool cod_live_as_node(struct cod_machine *machine, struct cod_error *err)
+{
+	cod_cleanup(node_free) struct node node = { .machine = machine };
+	if (!describe_self(&node, err))
+		return false;
+	while (join(&node, err)) {
+		node.phase = COD_PHASE_PREPARING;
+		node.admission = 0;
+		if (!prepare(&node, &node.failure))
+			give_up_for_now(&node);
+		stay(&node);
+		if (cod_interrupted()) {
+			leave(&node);
+			return true;
+		}
+		/* Its name may be another machine's by now. */
+		machine->services->stop(COD_SLURMD);
+	}
+	return false;
+}

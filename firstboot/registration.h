@@ -1,0 +1,26 @@
+/* A node's side of the conversation with the registrar. */
+#pragma once
+
+#include "cluster/protocol.h"
+#include "common/http.h"
+#include "firstboot/machine.h"
+
+struct cod_registration {
+	struct cod_machine *machine;
+	struct cod_http *http;
+	json_t *identity; /* the instance id and this node's credential */
+	char head[INET_ADDRSTRLEN];
+};
+
+/* Loads the node's credential, or makes and stores one. */
+bool cod_registration_open(struct cod_machine *machine, struct cod_registration *ret, struct cod_error *err);
+void cod_registration_free(struct cod_registration *registration);
+
+/*
+ * Sends @message, with the node's identity added, to @route on the head. If the head refuses it, the error's code
+ * is ESTALE for a node that it does not know, and EACCES for any other reason.
+ */
+bool cod_registration_call(struct cod_registration *registration, const char *route, json_t *message,
+                           json_t **ret_reply, struct cod_error *err);
+/* Closes the connection, which the head need not hold between heartbeats. */
+void cod_registration_hang_up(struct cod_registration *registration);

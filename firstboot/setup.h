@@ -1,0 +1,18 @@
+/* What head and nodes alike set up before Slurm starts. Each step can be repeated. */
+#pragma once
+
+#include "firstboot/machine.h"
+
+/* Sets the host name, and has the head resolve the names of the other nodes. */
+bool cod_setup_names(const char *name, const char *own_address, const char *head_address, struct cod_error *err);
+
+/* Installs @given ({private, public}) as the SSH host key; given NULL, makes one unless there is one. */
+bool cod_setup_host_key(const json_t *given, char **ret_public, struct cod_error *err);
+/* Lets @admin_keys in as the admin user, and starts sshd. */
+bool cod_setup_ssh(struct cod_machine *machine, const json_t *admin_keys, struct cod_error *err);
+bool cod_setup_admin_home(struct cod_error *err);
+
+/* Starts munged on @key, whatever key a munged that is already running holds. */
+bool cod_setup_munge(struct cod_machine *machine, const struct cod_bytes *key, struct cod_error *err);
+/* Waits until munged answers. */
+bool cod_setup_await_munge(struct cod_error *err);

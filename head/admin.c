@@ -1,0 +1,121 @@
+/* The routes by which the launcher reads the cluster's state and retires its machines. */
+#include "common/clock.h"
+#include "head/head.h"
+
+#define PASS_WAIT_MS (5 * COD_SECOND)
+#define SETTLE_WAIT_MS (20 * COD_SECOND)
+#define MISSED_HEARTBEATS 3
+
+static const char *state_of(const struct cod_member *member, const struct cod_record *record, int64_t silent_before)
+{
+	unsigned flags = record ? record->flags : COD_RECORD_UNTAKEN;
+	if (member->standing == COD_GONE || member->heard_at < silent_before)
+		return "lost";
+	if (member->phase == COD_PHASE_FAILED || (flags & COD_RECORD_INVALID))
+		return "failed";
+	if (member->standing == COD_RETIRING || (flags & COD_RECORD_DRAIN))
+		return "draining";
+	if (member->phase != COD_PHASE_RUNNING || (flags & COD_RECORD_UNTAKEN))
+		return "booting";
+	if (flags & (COD_RECORD_DOWN | COD_RECORD_SILENT))
+		return "lost";
+	return flags & COD_RECORD_BUSY ? "busy" : "idle";
+}
+
+static json_t *describe(const struct cod_member *member, const struct cod_record *record, json_t *details,
+                        int64_t silent_before)
+{
+	json_t *node = json_pack("{s:s, s:s, s:s, s:s, s:s, s:b, s:i, s:I, s:{}}", "name", member->name, "instance",
+	                         member->instance, "address", member->address, "group", member->group, "state",
+	                         state_of(member, record, silent_before), "has_jobs",
+	                         record && (record->flags & COD_RECORD_BUSY), "cpus", cod_shape_cpus(&member->shape),
+	                         "memory_mib", (json_int_t)member->shape.memory_mib, "timings");
+	if (record && *record->reason)
+		cod_json_set_text(node, "reason", record->reason);
+	json_object_update(node, details);
+	return node;
+}
+
+static void answer_status(struct cod_call *call)
+{
+	struct cod_head *head = call->head;
+	cod_cleanup(cod_members_free) struct cod_members members = { 0 };
+	json_auto_t *details = NULL;
+	struct cod_error err;
+	if (!cod_roster_list(head->roster, &members, &err) || !cod_roster_details(head->roster, &details, &err)) {
+		cod_call_refuse(call, HTTP_SERVUNAVAIL, err.message);
+		return;
+	}
+	int64_t silent_before = cod_now_ms() - MISSED_HEARTBEATS * cod_head_heartbeat_ms(head) - PASS_WAIT_MS;
+
+	const struct cod_outcome *outcome = cod_reconciler_hold(head->reconciler);
+	json_t *nodes = json_array();
+	for (const struct cod_member *member = members.items; member < members.items + members.count; member++)
+		json_array_append_new(nodes, describe(member, cod_view_find(&outcome->view, member->name),
+		                                      json_object_get(details, member->instance), silent_before));
+	json_t *status = json_pack("{s:I, s:b, s:b, s:o}", "pass", (json_int_t)outcome->pass, "slurm_answers",
+	                           outcome->view.records != NULL, "settled", outcome->settled, "nodes", nodes);
+	cod_json_set_text(status, "error", *outcome->error ? outcome->error : NULL);
+	cod_reconciler_release(head->reconciler);
+	cod_call_answer(call, status);
+}
+
+/* Answers once the pass that the message names has ended; if it asks to "settle", once there is nothing left to do. */
+static bool answer_after_pass(struct cod_call *call, bool out_of_time)
+{
+	const struct cod_outcome *outcome = cod_reconciler_hold(call->head->reconciler);
+	bool due = outcome->pass >= cod_json_integer(call->message, "pass") &&
+	           (outcome->settled || !cod_json_flag(call->message, "settle"));
+	cod_reconciler_release(call->head->reconciler);
+	if (due || out_of_time)
+		answer_status(call);
+	return due || out_of_time;
+}
+
+static void handle_status(struct cod_call *call)
+{
+	if (!json_object_get(call->message, "pass"))
+		cod_json_set_integer(call->message, "pass", cod_reconciler_wake(call->head->reconciler));
+	cod_call_hold(call, answer_after_pass, PASS_WAIT_MS);
+}
+
+static bool mark(struct cod_head *head, const json_t *message, struct cod_error *err)
+{
+	static const char *const standings[] = {
+		[COD_ACTIVE] = "active", [COD_RETIRING] = "retiring", [COD_GONE] = "gone"
+	};
+	size_t standing = 0;
+	while (standing < COD_COUNT(standings) && !cod_equal(standings[standing], cod_json_text(message, "standing")))
+		standing++;
+	if (standing == COD_COUNT(standings))
+		return cod_fail_usage(err, "the standing should be active, retiring or gone");
+
+	cod_json_each (instance, json_object_get(message, "instances")) {
+		struct cod_member member;
+		if (!cod_roster_find(head->roster, COD_BY_INSTANCE, json_string_value(instance) ?: "", &member, err)) {
+			if (err->code != ENOENT)
+				return false;
+		} else if (!cod_roster_set_standing(head->roster, &member, (enum cod_standing)standing, err)) {
+			return false;
+		}
+	}
+	return true;
+}
+
+static void handle_mark(struct cod_call *call)
+{
+	struct cod_error err;
+	if (!mark(call->head, call->message, &err)) {
+		cod_call_refuse(call, err.usage ? HTTP_BADREQUEST : HTTP_SERVUNAVAIL, err.message);
+		return;
+	}
+	cod_json_set_integer(call->message, "pass", cod_reconciler_wake(call->head->reconciler));
+	json_object_set_new(call->message, "settle", json_true());
+	cod_call_hold(call, answer_after_pass, SETTLE_WAIT_MS);
+}
+
+const struct cod_route cod_admin_routes[] = {
+	{ "/v1/status", handle_status },
+	{ "/v1/mark", handle_mark },
+	{ 0 },
+};

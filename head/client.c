@@ -1,0 +1,89 @@
+#include "head/client.h"
+
+#include "common/clock.h"
+#include "common/http.h"
+#include "head/head.h"
+
+#define STATUS_MAX (256 * COD_MIB)
+#define FOLLOW_LIMIT_MS (24 * COD_HOUR)
+
+static bool call(struct cod_http *http, const char *route, json_t *message, json_t **ret, struct cod_error *err)
+{
+	cod_json_set_integer(message, "version", COD_PROTOCOL_VERSION);
+	cod_autofree char *body = cod_json_dump(message), *url = cod_format("http://localhost/v1/%s", route);
+	struct cod_http_request request = {
+		.url = url,
+		.unix_socket = COD_ADMIN_SOCKET,
+		.direct = true,
+		.body = body,
+		.body_size = strlen(body),
+		.reply_max = STATUS_MAX,
+	};
+	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
+	json_auto_t *answer = NULL;
+	if (!cod_http_send(http, &request, &reply, err))
+		return cod_fail(err, err->code, "cod-head is not answering%s",
+		                geteuid() ? "; only root can ask it" : "");
+	if (!cod_json_parse(reply.body.data, reply.body.size, &answer, err))
+		return false;
+	if (reply.status != 200)
+		return cod_fail(err, EIO, "%s", cod_json_text(answer, "error"));
+	*ret = cod_take(answer);
+	return true;
+}
+
+/* The head's own boot report goes along, as it may say why there is no daemon to answer. */
+static bool print_status(json_t *status)
+{
+	json_t *boot;
+	if (cod_json_load(COD_BOOT_REPORT_PATH, COD_PROTOCOL_VERSION, &boot, &(struct cod_error){ 0 }))
+		json_object_set_new(status, "boot", boot);
+	cod_autofree char *line = cod_json_dump(status);
+	return puts(line) >= 0 && fflush(stdout) == 0;
+}
+
+static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();
+	json_auto_t *message = json_object();
+	struct cod_backoff backoff = { 8, COD_SECOND };
+	for (int64_t deadline = cod_now_ms() + FOLLOW_LIMIT_MS; cod_now_ms() < deadline;) {
+		json_auto_t *status = NULL;
+		bool answered = call(http, "status", message, &status, err);
+		if (!answered)
+			status = json_pack("{s:i, s:s}", "version", COD_PROTOCOL_VERSION, "error", err->message);
+		if (!print_status(status) || !cod_flag_given(arguments, "follow") || cod_interrupted())
+			break;
+		cod_json_set_integer(message, "pass", cod_json_integer(status, "pass") + 1);
+		if (!cod_json_flag(status, "slurm_answers"))
+			cod_backoff_sleep(&backoff);
+	}
+	return true;
+}
+
+static bool mark(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();
+	json_auto_t *message = json_pack("{s:[]}", "instances"), *status = NULL;
+	cod_json_set_text(message, "standing", arguments->words[0]);
+	for (int i = 1; i < arguments->word_count; i++)
+		json_array_append_new(json_object_get(message, "instances"), json_string(arguments->words[i]));
+	return call(http, "mark", message, &status, err) &&
+	       (print_status(status) || cod_fail(err, errno, "cannot write the result: %m"));
+}
+
+const struct cod_verb cod_head_status_verb = {
+	.name = "status",
+	.summary = "Print the roster, with each node's state",
+	.flags = COD_FLAGS({ .name = "follow", .help = "print it again after each pass of the reconciler" }),
+	.run = show_status,
+};
+
+const struct cod_verb cod_head_mark_verb = {
+	.name = "mark",
+	.usage = "active|retiring|gone [INSTANCE]...",
+	.summary = "Change the standing of machines, and print the roster once Slurm has followed",
+	.min_words = 1,
+	.max_words = INT32_MAX,
+	.run = mark,
+};

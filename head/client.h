@@ -1,0 +1,6 @@
+/* The commands that the launcher runs on the head, as root, to reach the daemon. Each prints one line of JSON. */
+#pragma once
+
+#include "common/cli.h"
+
+extern const struct cod_verb cod_head_status_verb, cod_head_mark_verb;

@@ -1,0 +1,27 @@
+/* What the parts of a running cod-head share. All but the reconciler run in one event loop. */
+#pragma once
+
+#include "cluster/node_config.h"
+#include "head/reconciler.h"
+#include "head/server.h"
+
+#define COD_ADMIN_SOCKET COD_MACHINE_RUN "/admin.sock"
+
+struct cod_head {
+	struct cod_node_config config;
+	char *munge_key; /* in base64 */
+	struct cod_roster *roster;
+	struct cod_reconciler *reconciler;
+	int64_t refusal_logged_at;
+};
+
+/* For machines, over TLS. */
+extern const struct cod_route cod_registrar_routes[];
+/* For root on the head, over a Unix socket. */
+extern const struct cod_route cod_admin_routes[];
+
+/* Opens the keys and ports as root, then serves as Slurm's user until it is told to stop. */
+bool cod_head_serve(struct cod_error *err);
+
+/* How often a member is to send a heartbeat. */
+int64_t cod_head_heartbeat_ms(const struct cod_head *head);

@@ -1,0 +1,55 @@
+#include "head/names.h"
+
+#include <ctype.h>
+#include <event2/dns_struct.h>
+
+/* Names and addresses are reused, so nobody is to cache them. */
+#define TTL 0
+
+static int answer_address(struct evdns_server_request *request, const struct evdns_server_question *question,
+                          struct cod_roster *roster)
+{
+	cod_autofree char *name = cod_copy(question->name);
+	for (char *at = name; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	struct cod_member member;
+	struct cod_error err;
+	if (!cod_roster_find(roster, COD_BY_NAME, name, &member, &err))
+		return err.code == ENOENT && !strchr(name, '.') ? DNS_ERR_NOTEXIST : DNS_ERR_REFUSED;
+	struct in_addr address;
+	if (question->type == EVDNS_TYPE_A && inet_pton(AF_INET, member.address, &address) == 1)
+		evdns_server_request_add_a_reply(request, question->name, 1, &address, TTL);
+	return DNS_ERR_NONE;
+}
+
+static int answer_name(struct evdns_server_request *request, const struct evdns_server_question *question,
+                       struct cod_roster *roster)
+{
+	char part[4][4];
+	if (sscanf(question->name, "%3[0-9].%3[0-9].%3[0-9].%3[0-9].", part[3], part[2], part[1], part[0]) != 4)
+		return DNS_ERR_REFUSED;
+	cod_autofree char *address = cod_format("%s.%s.%s.%s", part[0], part[1], part[2], part[3]);
+	struct cod_member member;
+	if (!cod_roster_find(roster, COD_BY_ADDRESS, address, &member, &(struct cod_error){ 0 }))
+		return DNS_ERR_REFUSED;
+	evdns_server_request_add_ptr_reply(request, NULL, question->name, member.name, TTL);
+	return DNS_ERR_NONE;
+}
+
+static void on_query(struct evdns_server_request *request, void *roster)
+{
+	int result = DNS_ERR_FORMAT;
+	if (request->nquestions == 1 && request->questions[0]->type == EVDNS_TYPE_PTR)
+		result = answer_name(request, request->questions[0], roster);
+	else if (request->nquestions == 1)
+		result = answer_address(request, request->questions[0], roster);
+	/* glibc distrusts an empty answer that is not authoritative. */
+	evdns_server_request_set_flags(request, result == DNS_ERR_REFUSED ? 0 : EVDNS_FLAGS_AA);
+	if (evdns_server_request_respond(request, result) < 0)
+		evdns_server_request_drop(request);
+}
+
+struct evdns_server_port *cod_names_serve(struct event_base *base, int fd, struct cod_roster *roster)
+{
+	return cod_must(evdns_add_server_port_with_base(base, fd, 0, on_query, roster));
+}

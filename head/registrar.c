@@ -1,0 +1,202 @@
+/* The routes by which machines join, hold their lease and leave. */
+#include "cluster/spec.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "head/head.h"
+#include "head/tls_gate.h"
+
+#define ADMISSION_WAIT_MS (5 * COD_SECOND)
+#define ADMISSION_RETRY_MS 200
+#define HEARTBEAT_MIN_MS (2 * COD_SECOND)
+#define HEARTBEAT_MS_PER_NODE 5
+#define HOST_KEY_MAX 1024
+#define TIMINGS_MAX 32
+
+int64_t cod_head_heartbeat_ms(const struct cod_head *head)
+{
+	int64_t nodes = (int64_t)cod_reconciler_hold(head->reconciler)->view.count;
+	cod_reconciler_release(head->reconciler);
+	/* A small cluster hears of changes quickly; a large one still gets four chances in each lease. */
+	return cod_min(cod_max(HEARTBEAT_MIN_MS, nodes * HEARTBEAT_MS_PER_NODE),
+	               cod_json_integer(head->config.spec, "lease") * COD_SECOND / 4);
+}
+
+static bool refuse(struct cod_call *call, int status, const char *reason)
+{
+	/* At most one line a second, so that a stranger cannot fill the disk. */
+	if (cod_now_ms() - call->head->refusal_logged_at >= COD_SECOND) {
+		cod_log("refused %s: %s", call->peer, reason);
+		call->head->refusal_logged_at = cod_now_ms();
+	}
+	cod_call_refuse(call, status, reason);
+	return false;
+}
+
+static void hash_credential(const struct cod_call *call, char ret_hash[COD_SHA256_HEX])
+{
+	const char *credential = cod_json_text(call->message, "credential");
+	cod_sha256(credential, strlen(credential), ret_hash);
+}
+
+/* Reads the member whom the message names, if any; *@ret_proven is whether it holds that member's credential. */
+static bool look_up(struct cod_call *call, struct cod_member *ret, bool *ret_proven)
+{
+	struct cod_error err;
+	char hash[COD_SHA256_HEX];
+	*ret = (struct cod_member){ .standing = COD_GONE };
+	if (!cod_roster_find(call->head->roster, COD_BY_INSTANCE, cod_json_text(call->message, "instance"), ret,
+	                     &err) &&
+	    err.code != ENOENT)
+		return refuse(call, HTTP_SERVUNAVAIL, err.message);
+	hash_credential(call, hash);
+	*ret_proven = ret->standing != COD_GONE && cod_secret_equal(hash, ret->credential_hash);
+	return true;
+}
+
+static bool check_right_to_join(struct cod_call *call)
+{
+	struct cod_member known;
+	bool proven;
+	if (!look_up(call, &known, &proven))
+		return false;
+	if (!proven && !cod_secret_equal(cod_json_text(call->message, "secret"), call->head->config.token.secret))
+		return refuse(call, COD_REFUSED_TOKEN, "the token is wrong");
+	if (!proven && known.standing != COD_GONE)
+		return refuse(
+			call, COD_REFUSED_TAKEOVER,
+			"a live node has this instance id; it can be used again once that node's lease has ended");
+	if (!*known.name || cod_equal(known.group, cod_json_text(call->message, "group")))
+		return true;
+
+	struct cod_error err = { .message = "this machine is still leaving another group" };
+	cod_roster_set_standing(call->head->roster, &known, COD_GONE, &err);
+	cod_reconciler_wake(call->head->reconciler);
+	return refuse(call, HTTP_SERVUNAVAIL, err.message);
+}
+
+static bool read_joiner(struct cod_call *call, struct cod_member *ret)
+{
+	const char *instance = cod_json_text(call->message, "instance"), *group = cod_json_text(call->message, "group");
+	const char *host_key = cod_json_text(call->message, "host_key");
+	struct cod_error err;
+	json_t *settings;
+	if (!cod_instance_is_valid(instance))
+		return refuse(call, COD_REFUSED_MESSAGE,
+		              "the instance id should be 1 to 255 letters, digits and . _ -");
+	if (strlen(cod_json_text(call->message, "credential")) < COD_SHA256_HEX - 1)
+		return refuse(call, COD_REFUSED_MESSAGE, "the credential is too short");
+	if (*host_key && (strlen(host_key) > HOST_KEY_MAX || !cod_ssh_key_is_valid(host_key)))
+		return refuse(call, COD_REFUSED_MESSAGE, "the host key is not an SSH public key");
+	if (!cod_shape_from_json(json_object_get(call->message, "shape"), &ret->shape, &err))
+		return refuse(call, COD_REFUSED_MESSAGE, err.message);
+	if (!cod_spec_need_group(call->head->config.spec, group, &settings, &err))
+		return refuse(call, COD_REFUSED_GROUP, err.message);
+
+	snprintf(ret->instance, sizeof(ret->instance), "%s", instance);
+	snprintf(ret->group, sizeof(ret->group), "%s", group);
+	/* Of a machine's several addresses, the one that it calls from is the one that routes to the head. */
+	snprintf(ret->address, sizeof(ret->address), "%.15s", call->peer);
+	hash_credential(call, ret->credential_hash);
+	return true;
+}
+
+static void handle_join(struct cod_call *call)
+{
+	struct cod_head *head = call->head;
+	struct cod_member member = { 0 };
+	struct cod_error err;
+	if (!check_right_to_join(call) || !read_joiner(call, &member))
+		return;
+	if (!cod_roster_join(head->roster, &member, cod_json_text(call->message, "host_key"), &err)) {
+		refuse(call, HTTP_SERVUNAVAIL, err.message);
+		return;
+	}
+	cod_log("%s joined from %s as %s", member.instance, member.address, member.name);
+	cod_tls_gate_trust(call->request);
+	cod_call_answer(call, json_pack("{s:s, s:s, s:O*}", "name", member.name, "munge_key", head->munge_key,
+	                                "admin_keys", json_object_get(head->config.json, "admin_keys")));
+}
+
+/* A member that calls from a new address must join again, so that Slurm and its peers learn of it. */
+static bool authenticate(struct cod_call *call, struct cod_member *ret)
+{
+	bool proven;
+	return look_up(call, ret, &proven) && ((proven && cod_equal(ret->address, call->peer)) ||
+	                                       refuse(call, COD_REFUSED_STRANGER, "this machine is not a member"));
+}
+
+/* A prepared node's heartbeat is held until it is admitted, so that slurmd starts without delay or polling. */
+static bool answer_heartbeat(struct cod_call *call, bool out_of_time)
+{
+	struct cod_member member;
+	if (!authenticate(call, &member))
+		return true;
+	bool waiting = member.phase == COD_PHASE_PREPARED && member.admission == 0;
+	if (waiting && !out_of_time)
+		return false;
+	json_int_t next_ms = waiting ? ADMISSION_RETRY_MS : cod_head_heartbeat_ms(call->head);
+	cod_call_answer(call, json_pack("{s:I, s:I}", "admission", (json_int_t)member.admission, "next_ms", next_ms));
+	return true;
+}
+
+/* Only what `cod status` shows is kept, and only in a form that is safe to show. */
+static char *read_report(const json_t *message)
+{
+	json_auto_t *timings = json_object();
+	const char *phase;
+	json_t *value;
+	json_object_foreach (json_object_get(message, "timings"), phase, value)
+		if (json_is_integer(value) && json_object_size(timings) < TIMINGS_MAX && cod_instance_is_valid(phase))
+			json_object_set(timings, phase, value);
+	cod_autofree char *error = cod_printable(cod_copy(cod_json_text(message, "error")));
+	json_auto_t *report = json_pack("{s:O, s:s*}", "timings", timings, "error", *error ? error : NULL);
+	return cod_json_dump(report);
+}
+
+static void handle_heartbeat(struct cod_call *call)
+{
+	struct cod_head *head = call->head;
+	struct cod_member member;
+	struct cod_error err;
+	enum cod_phase phase;
+	if (!authenticate(call, &member))
+		return;
+	if (!cod_phase_parse(cod_json_text(call->message, "phase"), &phase)) {
+		refuse(call, COD_REFUSED_MESSAGE, "the phase is unknown");
+		return;
+	}
+	cod_autofree char *report = read_report(call->message);
+	if (!cod_roster_heard(head->roster, &member, phase, report, &err)) {
+		refuse(call, HTTP_SERVUNAVAIL, err.message);
+		return;
+	}
+	if (phase != member.phase) {
+		if (phase == COD_PHASE_FAILED)
+			cod_log("%s failed in %s", member.name, cod_json_text(call->message, "error"));
+		cod_reconciler_wake(head->reconciler);
+	}
+	cod_tls_gate_trust(call->request);
+	cod_call_hold(call, answer_heartbeat, cod_min(ADMISSION_WAIT_MS, cod_head_heartbeat_ms(head)));
+}
+
+static void handle_leave(struct cod_call *call)
+{
+	struct cod_member member;
+	struct cod_error err;
+	if (!authenticate(call, &member))
+		return;
+	if (!cod_roster_set_standing(call->head->roster, &member, COD_GONE, &err)) {
+		refuse(call, HTTP_SERVUNAVAIL, err.message);
+		return;
+	}
+	cod_log("%s left", member.name);
+	cod_reconciler_wake(call->head->reconciler);
+	cod_call_answer(call, json_object());
+}
+
+const struct cod_route cod_registrar_routes[] = {
+	{ "/v1/join", handle_join },
+	{ "/v1/heartbeat", handle_heartbeat },
+	{ "/v1/leave", handle_leave },
+	{ 0 },
+};

@@ -1,0 +1,70 @@
+/* The machines that have joined. What must survive a crash is in SQLite; what heartbeats tell is in memory. */
+#pragma once
+
+#include "cluster/protocol.h"
+#include "common/crypto.h"
+#include "common/net.h"
+
+/* The roster stores these numbers. */
+enum cod_standing {
+	COD_ACTIVE,
+	COD_RETIRING, /* drained, so that it can be removed with no job on it */
+	COD_GONE,     /* keeps its name until Slurm has no record of it */
+};
+
+struct cod_member {
+	char instance[COD_INSTANCE_MAX + 1];
+	char name[COD_NODE_NAME_MAX + 1];
+	char group[COD_GROUP_NAME_MAX + 1];
+	char address[INET_ADDRSTRLEN];
+	char credential_hash[COD_SHA256_HEX];
+	struct cod_shape shape;
+	enum cod_standing standing;
+	enum cod_phase phase;
+	int64_t joins;     /* tells a decision about this boot from one about an earlier boot */
+	int64_t admission; /* 0 until it may start slurmd; each rise makes it start slurmd again */
+	/* By cod_now_ms(), and never before the roster was opened: a head's downtime counts against nobody. */
+	int64_t heard_at, changed_at;
+};
+
+struct cod_members {
+	struct cod_member *items;
+	size_t count;
+};
+
+void cod_members_free(struct cod_members *members);
+
+/* Any thread may use a roster. */
+struct cod_roster;
+
+bool cod_roster_open(const char *path, struct cod_roster **ret, struct cod_error *err);
+void cod_roster_close(struct cod_roster *roster);
+COD_DEFINE_CLEANUP(struct cod_roster *, cod_roster_close)
+
+enum cod_member_key {
+	COD_BY_INSTANCE,
+	COD_BY_NAME,
+	COD_BY_ADDRESS,
+};
+
+/* Fails with ENOENT if there is no such member. */
+bool cod_roster_find(struct cod_roster *roster, enum cod_member_key key, const char *value, struct cod_member *ret,
+                     struct cod_error *err);
+bool cod_roster_list(struct cod_roster *roster, struct cod_members *ret, struct cod_error *err);
+/* By instance: each member's host_key, and its timings and error if it has reported any. */
+bool cod_roster_details(struct cod_roster *roster, json_t **ret, struct cod_error *err);
+
+/*
+ * Enters @member's instance, group, address, credential and shape, and has that on disk before returning.
+ * A new instance gets the lowest free name of its group; a known one keeps its name. Fills in the rest of @member.
+ */
+bool cod_roster_join(struct cod_roster *roster, struct cod_member *member, const char *host_key, struct cod_error *err);
+/* Renews the lease. @report is a JSON object with the timings and any error. */
+bool cod_roster_heard(struct cod_roster *roster, const struct cod_member *member, enum cod_phase phase,
+                      const char *report, struct cod_error *err);
+
+/* These do nothing if the machine has joined again since @member was read. */
+bool cod_roster_set_standing(struct cod_roster *roster, const struct cod_member *member, enum cod_standing standing,
+                             struct cod_error *err);
+bool cod_roster_admit(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err);
+bool cod_roster_forget(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err);

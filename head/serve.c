@@ -1,0 +1,127 @@
+/* Puts the daemon together, and takes it apart. */
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "discovery/mdns.h"
+#include "head/head.h"
+#include "head/names.h"
+#include "head/tls_gate.h"
+
+#include <event2/event.h>
+#include <pwd.h>
+#include <sys/eventfd.h>
+
+#define HEAD_USER "slurm"
+#define ROSTER_FOLDER COD_MACHINE_STATE "/roster"
+#define DNS_PORT 53
+#define ADMIN_BODY_MAX (16 * COD_MIB)
+#define TICK_MICROSECONDS 100000
+
+struct daemon {
+	struct cod_head head;
+	EVP_PKEY *tls_key;
+	int registrar_fd, admin_fd, dns_fd, notify;
+	struct event_base *base;
+	struct event *tick;
+	struct cod_server *registrar, *admin;
+	struct cod_tls_gate *gate;
+	struct evdns_server_port *names;
+	struct cod_announcement *announcement;
+};
+
+static void daemon_free(struct daemon *self)
+{
+	cod_announcement_freep(&self->announcement);
+	if (self->base) {
+		if (self->names)
+			evdns_close_server_port(self->names);
+		cod_server_free(self->registrar);
+		cod_server_free(self->admin);
+		event_free(self->tick);
+		event_base_free(self->base);
+	}
+	if (self->gate)
+		cod_tls_gate_free(self->gate);
+	cod_reconciler_stopp(&self->head.reconciler);
+	cod_roster_closep(&self->head.roster);
+	cod_node_config_free(&self->head.config);
+	EVP_PKEY_free(self->tls_key);
+	free(self->head.munge_key);
+}
+
+static bool load_keys(struct daemon *self, struct cod_error *err)
+{
+	struct cod_node_config *config = &self->head.config;
+	cod_cleanup(cod_bytes_free) struct cod_bytes munge_key = { 0 };
+	char pin[COD_SHA256_HEX];
+	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, config, err) ||
+	    !cod_file_read(COD_MUNGE_KEY_PATH, COD_KIB, &munge_key, err))
+		return false;
+	self->head.munge_key = cod_base64(munge_key.data, munge_key.size);
+	if (!cod_key_parse(cod_json_text(config->json, "tls_key"), &self->tls_key, err))
+		return cod_fail_within(err, COD_HEAD_CONFIG_PATH ": tls_key");
+	cod_token_pin(self->tls_key, pin);
+	return cod_equal(pin, config->token.pin) ||
+	       cod_fail(err, EINVAL, COD_HEAD_CONFIG_PATH ": the token was not made for this tls_key");
+}
+
+/* All that needs root. No byte from the network is read before this has given root up. */
+static bool use_privileges(struct daemon *self, struct cod_error *err)
+{
+	umask(077);
+	cod_process_raise_file_limit();
+	const struct passwd *user = getpwnam(HEAD_USER);
+	if (!load_keys(self, err) || !cod_folder_make(ROSTER_FOLDER, 0700, err))
+		return false;
+	if (user && chown(ROSTER_FOLDER, user->pw_uid, user->pw_gid) < 0)
+		return cod_fail(err, errno, "cannot set the owner of " ROSTER_FOLDER ": %m");
+	return cod_net_listen(SOCK_STREAM, COD_REGISTRAR_PORT, &self->registrar_fd, err) &&
+	       cod_net_listen(SOCK_DGRAM, DNS_PORT, &self->dns_fd, err) &&
+	       cod_net_unix_listen(SOCK_STREAM, COD_ADMIN_SOCKET, &self->admin_fd, err) &&
+	       cod_process_become(HEAD_USER, err);
+}
+
+/* Runs when the reconciler has news, and several times a second besides. */
+static void on_tick(int fd, short what, void *context)
+{
+	struct daemon *self = context;
+	eventfd_t ignored;
+	if (what & EV_READ)
+		eventfd_read(fd, &ignored);
+	cod_server_resume(self->registrar);
+	cod_server_resume(self->admin);
+	cod_tls_gate_sweep(self->gate);
+	if (cod_interrupted())
+		event_base_loopbreak(self->base);
+}
+
+static bool open_services(struct daemon *self, struct cod_error *err)
+{
+	struct cod_head *head = &self->head;
+	self->base = cod_must(event_base_new());
+	self->registrar = cod_server_new(self->base, head, cod_registrar_routes, COD_MESSAGE_MAX);
+	self->admin = cod_server_new(self->base, head, cod_admin_routes, ADMIN_BODY_MAX);
+	self->tick = cod_must(event_new(self->base, self->notify, EV_READ | EV_PERSIST, on_tick, self));
+	self->names = cod_names_serve(self->base, self->dns_fd, head->roster);
+	if (event_add(self->tick, &(struct timeval){ .tv_usec = TICK_MICROSECONDS }) < 0 ||
+	    evhttp_accept_socket(cod_server_http(self->admin), self->admin_fd) < 0)
+		return cod_fail(err, errno, "cannot start the event loop: %m");
+	return cod_tls_gate_open(cod_server_http(self->registrar), self->registrar_fd, self->tls_key, &self->gate, err);
+}
+
+bool cod_head_serve(struct cod_error *err)
+{
+	cod_cleanup(daemon_free) struct daemon self = { .notify = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+	struct cod_head *head = &self.head;
+	if (!use_privileges(&self, err))
+		return false;
+	if (cod_equal(head->config.discovery, "mdns") &&
+	    !cod_mdns_announce(head->config.token.id, head->config.cluster, &self.announcement, err))
+		return false;
+	if (!cod_roster_open(ROSTER_FOLDER "/roster.db", &head->roster, err) ||
+	    !cod_reconciler_start(head->config.spec, head->roster, self.notify, &head->reconciler, err) ||
+	    !open_services(&self, err))
+		return false;
+	cod_log("serving cluster %s, id %s", head->config.cluster, head->config.token.id);
+	return event_base_dispatch(self.base) >= 0 || cod_fail(err, EIO, "the event loop failed");
+}

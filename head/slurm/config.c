@@ -1,0 +1,59 @@
+#include "head/slurm/config.h"
+
+#include "cluster/protocol.h"
+#include "cluster/spec.h"
+#include "common/file.h"
+
+static const char common_settings[] =
+	"SlurmctldHost=" COD_HEAD_NAME "\n"
+	"SlurmUser=slurm\n"
+	"StateSaveLocation=/var/lib/slurm/slurmctld\n"
+	"SlurmdSpoolDir=/var/lib/slurm/slurmd\n"
+	"SlurmctldPidFile=/run/slurmctld/slurmctld.pid\n"
+	"SlurmdPidFile=/run/slurm/slurmd.pid\n"
+	"MailProg=/bin/true\n"
+	"MpiDefault=pmix\n"
+	"\n"
+	"SelectType=select/cons_tres\n"
+	"SelectTypeParameters=CR_Core_Memory\n"
+	"# Holds until a machine has been measured; cod-head then gives its partition the real share.\n"
+	"DefMemPerCPU=256\n"
+	"SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=2\n"
+	"# This is also how long a requeued job waits.\n"
+	"AuthInfo=cred_expire=20\n"
+	"\n"
+	"# cod-head makes and deletes the node records as machines come and go.\n"
+	"MaxNodeCount=65536\n"
+	"SlurmctldParameters=enable_configless,idle_on_node_suspend\n"
+	"SlurmdParameters=config_overrides\n"
+	"ReturnToService=2\n"
+	"# CLOUD records hang slurmctld unless power saving is on, but Slurm is never the one to switch a node off.\n"
+	"ResumeProgram=/bin/true\n"
+	"SuspendProgram=/bin/true\n"
+	"SuspendTime=31536000\n"
+	"SuspendTimeout=2\n"
+	"ResumeTimeout=300\n"
+	"PrivateData=cloud\n";
+
+char *cod_slurm_config(const json_t *spec)
+{
+	char *text = cod_format("# Written by cod-head at each boot; changes made here are lost.\nClusterName=%s\n%s",
+	                        cod_json_text(spec, "name"), common_settings);
+	cod_append(&text, "\nProctrackType=proctrack/linuxproc\nTaskPlugin=task/none\n");
+	cod_json_each (group, cod_spec_groups(spec)) {
+		const char *name = cod_json_text(group, "name");
+		/* No group's name has an underscore, so no node can share the set's name. */
+		cod_append(&text, "\nNodeset=group_%s Feature=%s\nPartitionName=%s Nodes=group_%s Default=%s\n", name,
+		           name, name, name, group == cod_spec_group(spec, NULL) ? "YES" : "NO");
+	}
+	return text;
+}
+
+bool cod_slurm_configure(const json_t *spec, struct cod_error *err)
+{
+	cod_autofree char *text = cod_slurm_config(spec);
+	/* Debian's plugstack.conf includes a pattern, which configless Slurm cannot pass on to the nodes. */
+	return cod_file_put("/etc/slurm/plugstack.conf", "", 0644, err) &&
+	       cod_file_put("/etc/slurm/cgroup.conf", "CgroupPlugin=disabled\n", 0644, err) &&
+	       cod_file_put("/etc/slurm/slurm.conf", text, 0644, err);
+}

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "common/json.h"
+
+/* slurm.conf for @spec. It lists no node, so no join or departure ever changes it. */
+char *cod_slurm_config(const json_t *spec);
+/* Writes Slurm's configuration files. */
+bool cod_slurm_configure(const json_t *spec, struct cod_error *err);

@@ -1,0 +1,17 @@
+/* The Slurm commands that cod runs. @names is a comma-separated list of nodes. */
+#pragma once
+
+#include "head/slurm/view.h"
+
+/* scontrol takes seconds to give up on a slurmctld that is not there; this tells at once. */
+bool cod_slurm_is_listening(void);
+
+bool cod_slurm_read_nodes(struct cod_view *ret, struct cod_error *err);
+bool cod_slurm_read_default_memory(json_t **ret_by_partition, struct cod_error *err);
+
+/* Creating a name that exists deletes it. Call this only on a fresh view, and never twice on the same one. */
+bool cod_slurm_create(const char *names, const char *group, const struct cod_shape *shape, struct cod_error *err);
+bool cod_slurm_delete(const char *names, struct cod_error *err);
+/* @reason may be NULL. */
+bool cod_slurm_set_state(const char *names, const char *state, const char *reason, struct cod_error *err);
+bool cod_slurm_set_default_memory(const char *partition, int64_t mib_per_cpu, struct cod_error *err);

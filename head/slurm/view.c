@@ -1,0 +1,98 @@
+#include "head/slurm/view.h"
+
+static const struct {
+	const char *word;
+	unsigned flag;
+} state_words[] = {
+	{ "CLOUD", COD_RECORD_CLOUD },
+	{ "ALLOCATED", COD_RECORD_BUSY },
+	{ "MIXED", COD_RECORD_BUSY },
+	{ "COMPLETING", COD_RECORD_BUSY },
+	{ "DOWN", COD_RECORD_DOWN },
+	{ "DRAIN", COD_RECORD_DRAIN },
+	{ "FAIL", COD_RECORD_DRAIN },
+	{ "NOT_RESPONDING", COD_RECORD_SILENT },
+	{ "INVALID_REG", COD_RECORD_INVALID },
+	{ "POWERED_DOWN", COD_RECORD_POWERED_DOWN },
+	{ "POWERING_UP", COD_RECORD_POWERING_UP },
+	{ "POWERING_DOWN", COD_RECORD_POWERING_DOWN },
+};
+
+/* What follows the first @key in @line. Free text, such as a reason, comes after every field that is read here. */
+static const char *field(const char *line, const char *key)
+{
+	const char *found = strstr(line, key);
+	return found ? found + strlen(key) : "";
+}
+
+static int64_t number_field(const char *line, const char *key)
+{
+	return strtoll(field(line, key), NULL, 10);
+}
+
+static unsigned parse_state(const char *state)
+{
+	unsigned flags = 0;
+	for (size_t length; (length = strcspn(state, "+* ")) > 0; state += length + (state[length] == '+'))
+		for (size_t i = 0; i < COD_COUNT(state_words); i++)
+			if (strlen(state_words[i].word) == length && strncmp(state, state_words[i].word, length) == 0)
+				flags |= state_words[i].flag;
+	return flags;
+}
+
+static void parse_record(const char *line, const char *name, struct cod_record *ret)
+{
+	*ret = (struct cod_record){
+		.flags = parse_state(field(line, " State=")),
+		.shape = { (int)number_field(line, " Sockets="), (int)number_field(line, " CoresPerSocket="),
+		           (int)number_field(line, " ThreadsPerCore="), number_field(line, " RealMemory=") },
+	};
+	snprintf(ret->name, sizeof(ret->name), "%.*s", (int)strcspn(name, " "), name);
+	/* Slurm follows a reason with " [user@time]". */
+	const char *reason = field(line, " Reason="), *end = strstr(reason, " [") ?: reason + strlen(reason);
+	snprintf(ret->reason, sizeof(ret->reason), "%.*s", (int)(end - reason), reason);
+}
+
+void cod_view_parse(char *text, struct cod_view *ret)
+{
+	size_t lines = 1;
+	for (const char *at = text; (at = strchr(at, '\n')); at++)
+		lines++;
+	*ret = (struct cod_view){ .records = cod_new(lines, sizeof(struct cod_record)) };
+	for (const char *line, *name; (line = strsep(&text, "\n"));)
+		if ((name = cod_after(line, "NodeName=")))
+			parse_record(line, name, &ret->records[ret->count++]);
+	cod_view_sort(ret);
+}
+
+json_t *cod_view_parse_default_memory(char *text)
+{
+	json_t *by_partition = json_object();
+	for (const char *line, *name; (line = strsep(&text, "\n"));)
+		if ((name = cod_after(line, "PartitionName=")))
+			json_object_setn_new(by_partition, name, strcspn(name, " "),
+			                     json_integer(number_field(line, " DefMemPerCPU=")));
+	return by_partition;
+}
+
+/* The name is a record's first member, so this also compares a bare name with a record. */
+static int by_name(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+void cod_view_sort(struct cod_view *view)
+{
+	qsort(view->records, view->count, sizeof(struct cod_record), by_name);
+}
+
+const struct cod_record *cod_view_find(const struct cod_view *view, const char *name)
+{
+	return view->count ? bsearch(name, view->records, view->count, sizeof(struct cod_record), by_name) : NULL;
+}
+
+void cod_view_free(struct cod_view *view)
+{
+	free(view->records);
+	*view = (struct cod_view){ 0 };
+}

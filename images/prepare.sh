@@ -1,0 +1,8 @@
+#!/bin/sh
+# Runs inside the image, after its packages and before the user's scripts.
+set -eu
+
+# The home is made at the head's first boot, as /home is shared. "*" allows SSH keys and no password.
+useradd --uid 1000 --user-group --no-create-home --shell /bin/bash --password '*' --comment 'cod admin' cod
+echo LANG=C.UTF-8 >/etc/default/locale
+: >/etc/motd

@@ -1,0 +1,128 @@
+/* cod exec, cod ssh and cod cp. */
+#include "cluster/protocol.h"
+#include "common/process.h"
+#include "launcher/commands.h"
+#include "launcher/ssh.h"
+#include "launcher/status.h"
+
+#include <signal.h>
+
+#define OWN_FAILURE 255 /* as ssh has it, apart from any status that a command is likely to give */
+
+/* Streams, signals and the exit status are then the program's own. */
+static bool become_program(const struct cod_strings *argv, struct cod_error *err)
+{
+	signal(SIGPIPE, SIG_DFL);
+	execvp(argv->items[0], argv->items);
+	return cod_fail(err, errno, "cannot run %s: %m", argv->items[0]);
+}
+
+static bool run_on_machine(struct cod_arguments *arguments, bool by_ssh, struct cod_error *err)
+{
+	const char *user = cod_flag_text(arguments, "user");
+	if (user && cod_flag_given(arguments, "root"))
+		return cod_fail_usage(err, "give either --root or --user");
+	if (user && !cod_matches(user, "[A-Za-z_][A-Za-z0-9_.-]{0,31}"))
+		return cod_fail_usage(err, "'%.80s' is not a user's name", user);
+	user = user ?: cod_flag_given(arguments, "root") ? "root" : COD_ADMIN_USER;
+
+	cod_autoremote struct cod_remote remote = { 0 };
+	json_auto_t *machine = NULL;
+	if (!cod_remote_open(cod_named_cluster(arguments), false, &remote, err) ||
+	    !cod_status_find_machine(&remote, cod_flag_text(arguments, "node"), &machine, err))
+		return false;
+	const char *const *command = (const char *const *)arguments->command;
+	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	/* A terminal merges the two output streams, so there is one only where they end up together anyway. */
+	bool terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
+	return (by_ssh || terminal ? cod_ssh_command(&remote, machine, user, command, terminal, &argv, err)
+	                           : cod_remote_command(&remote, machine, user, command, &argv, err)) &&
+	       become_program(&argv, err);
+}
+
+static bool exec(struct cod_arguments *arguments, struct cod_error *err)
+{
+	if (!arguments->command[0])
+		return cod_fail_usage(err, "expected a command after --, as in: cod exec -- sinfo");
+	return run_on_machine(arguments, false, err);
+}
+
+static bool ssh(struct cod_arguments *arguments, struct cod_error *err)
+{
+	return run_on_machine(arguments, true, err);
+}
+
+/* As for scp, a colon after a slash is part of a local path. */
+static const char *remote_path(const char *operand)
+{
+	const char *mark = operand + strcspn(operand, ":/");
+	return *mark == ':' ? mark + 1 : NULL;
+}
+
+static bool copy(struct cod_arguments *arguments, struct cod_error *err)
+{
+	char **operands = arguments->words;
+	if (!remote_path(operands[0]) == !remote_path(operands[1]))
+		return cod_fail_usage(err, "exactly one of the two paths should be on a cluster, written NAME:PATH");
+	const char *far = operands[remote_path(operands[0]) ? 0 : 1];
+	cod_autofree char *name = cod_format("%.*s", (int)strcspn(far, ":"), far);
+
+	cod_autoremote struct cod_remote remote = { 0 };
+	json_auto_t *machine = NULL;
+	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	/* -s is SFTP, under which no shell sees the remote path. */
+	cod_strings_add(&argv, "scp", "-s", "-r", "-p");
+	if (!cod_remote_open(*name ? name : NULL, false, &remote, err) ||
+	    !cod_status_find_machine(&remote, cod_flag_text(arguments, "node"), &machine, err) ||
+	    !cod_ssh_options(&remote, machine, &argv, err))
+		return false;
+	cod_strings_add(&argv, "--");
+	for (int i = 0; i < 2; i++)
+		cod_strings_addf(&argv, "%s%s", operands[i] == far ? COD_SSH_ALIAS ":" : "",
+		                 remote_path(operands[i]) ?: operands[i]);
+	return become_program(&argv, err);
+}
+
+static const struct cod_flag login_flags[] = {
+	COD_FLAG_NODE,
+	{ .name = "root", .help = "as root, instead of the admin user" },
+	{ .name = "user", .value = "USER", .help = "as this user" },
+	{ 0 },
+};
+
+const struct cod_verb cod_exec_verb = {
+	.name = "exec",
+	.usage = "[NAME] -- COMMAND [ARG]...",
+	.summary = "Run a command on the head, in the admin user's home",
+	.examples = "  cod exec -- srun -N5 hostname\n"
+		    "  cod exec -- sbatch < job.sh\n"
+		    "  cod exec lab --node compute-2 --root -- ps ax\n",
+	.flags = login_flags,
+	.max_words = 1,
+	.takes_command = true,
+	.failure_status = OWN_FAILURE,
+	.run = exec,
+};
+
+const struct cod_verb cod_ssh_verb = {
+	.name = "ssh",
+	.usage = "[NAME] [-- COMMAND [ARG]...]",
+	.summary = "Log in to the head",
+	.flags = login_flags,
+	.max_words = 1,
+	.takes_command = true,
+	.failure_status = OWN_FAILURE,
+	.run = ssh,
+};
+
+const struct cod_verb cod_cp_verb = {
+	.name = "cp",
+	.usage = "SOURCE DEST",
+	.summary = "Copy a file or folder to or from a cluster, whose side is written NAME:PATH",
+	.examples = "  cod cp project mycluster:\n"
+		    "  cod cp mycluster:project/results .\n",
+	.flags = COD_FLAGS(COD_FLAG_NODE),
+	.min_words = 2,
+	.max_words = 2,
+	.run = copy,
+};

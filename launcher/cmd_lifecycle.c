@@ -1,0 +1,127 @@
+/* cod stop, cod start and cod delete. */
+#include "common/progress.h"
+#include "launcher/commands.h"
+#include "launcher/resize.h"
+#include "launcher/status.h"
+#include "launcher/wait.h"
+
+static bool report(const struct cod_arguments *arguments, const struct cod_cluster *cluster, const char *state)
+{
+	json_auto_t *result = json_pack("{s:s, s:s}", "name", cluster->name, "state", state);
+	cod_progress_clear();
+	if (cod_flag_given(arguments, "json"))
+		cod_json_print(result);
+	else
+		printf("Cluster %s is %s.\n", cluster->name, state);
+	return true;
+}
+
+/* The nodes go first, and in good order, so that their jobs are back in the queue when Slurm saves it. */
+static bool empty_groups(const struct cod_remote *remote, const json_t *instances, bool yes, struct cod_error *err)
+{
+	cod_autofree char *busy = NULL, *warning = NULL;
+	bool drained = cod_retire(remote, instances, &busy, err);
+	if (!drained)
+		warning = cod_format("Stopping may end running jobs, since %s", err->message);
+	else if (*busy)
+		warning = cod_format("Stopping ends the jobs on %s; batch jobs run again from their start", busy);
+	if ((!drained && err->code == EINTR) || (warning && !cod_confirm(yes, warning, err))) {
+		cod_reinstate(remote, instances);
+		return false;
+	}
+	return !drained || cod_remove_machines(remote, instances, err);
+}
+
+static bool stop(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_autoremote struct cod_remote remote = { 0 };
+	json_auto_t *machines = NULL;
+	if (!cod_remote_open(cod_named_cluster(arguments), true, &remote, err) ||
+	    !cod_remote_list(&remote, &machines, err))
+		return false;
+	json_auto_t *instances = cod_node_instances(machines);
+	if (json_array_size(instances) > 0 && !empty_groups(&remote, instances, cod_flag_given(arguments, "yes"), err))
+		return false;
+	cod_progress("Stopping the head");
+	return remote.provider->stop(remote.cluster, err) && cod_cluster_set_state(remote.cluster, "stopped", err) &&
+	       report(arguments, remote.cluster, "stopped");
+}
+
+/* After a power cut the roster still has the old nodes. They go before new ones come, which then get their names. */
+static bool forget_vanished_nodes(const struct cod_remote *remote, json_t **ret_survivors, struct cod_error *err)
+{
+	json_auto_t *machines = NULL, *status = NULL, *vanished = json_array(), *survivors = json_array();
+	if (!cod_remote_list(remote, &machines, err))
+		return false;
+	json_auto_t *old = cod_node_instances(machines);
+	if (!cod_wait_for_nodes(remote, 0, old, &status, err) || !cod_remove_dead_machines(remote, err))
+		return false;
+	cod_json_each (node, json_object_get(status, "nodes")) {
+		const json_t *machine = cod_json_find(machines, "instance", cod_json_text(node, "instance"));
+		json_array_append(cod_json_flag(machine, "running") ? survivors : vanished,
+		                  json_object_get(node, "instance"));
+	}
+	*ret_survivors = cod_take(survivors);
+	return cod_remove_machines(remote, vanished, err);
+}
+
+static bool start(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_autoremote struct cod_remote remote = { 0 };
+	json_auto_t *image_file = NULL, *survivors = NULL;
+	if (!cod_remote_open(cod_named_cluster(arguments), true, &remote, err))
+		return false;
+	struct cod_cluster *cluster = remote.cluster;
+	const struct cod_provider *provider = remote.provider;
+	int64_t nodes = cod_spec_total_nodes(cluster->spec);
+	bool needs_image = !provider->keeps_image || !provider->keeps_image(cluster);
+	if (!cod_check_before_launch(provider, nodes, err) ||
+	    (needs_image && !cod_image_provide(provider, cluster->spec, &image_file, err)) ||
+	    !cod_cluster_set_state(cluster, "starting", err) || !provider->start(cluster, image_file, err) ||
+	    !forget_vanished_nodes(&remote, &survivors, err) || !cod_grow_groups(&remote, err))
+		return false;
+	if (cod_flag_given(arguments, "no-wait"))
+		return report(arguments, cluster, "starting");
+	return cod_wait_for_nodes(&remote, cod_max(0, nodes - (int64_t)json_array_size(survivors)), survivors, NULL,
+	                          err) &&
+	       cod_cluster_set_state(cluster, "running", err) && report(arguments, cluster, "running");
+}
+
+static bool delete_cluster(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_autoremote struct cod_remote remote = { 0 };
+	if (!cod_remote_open(cod_named_cluster(arguments), true, &remote, err))
+		return false;
+	cod_autofree char *warning =
+		cod_format("Deleting cluster %s ends its jobs and erases its /home", remote.cluster->name);
+	return cod_confirm(cod_flag_given(arguments, "yes"), warning, err) &&
+	       remote.provider->destroy(remote.cluster, err) && cod_cluster_forget(remote.cluster, err) &&
+	       report(arguments, remote.cluster, "deleted");
+}
+
+const struct cod_verb cod_stop_verb = {
+	.name = "stop",
+	.usage = "[NAME]",
+	.summary = "Shut a cluster down, keeping its /home, its keys and its queue",
+	.flags = COD_FLAGS(COD_FLAG_YES, COD_FLAG_JSON),
+	.max_words = 1,
+	.run = stop,
+};
+
+const struct cod_verb cod_start_verb = {
+	.name = "start",
+	.usage = "[NAME]",
+	.summary = "Bring a cluster back after a stop, a crash or a reboot",
+	.flags = COD_FLAGS(COD_FLAG_NO_WAIT, COD_FLAG_YES, COD_FLAG_JSON),
+	.max_words = 1,
+	.run = start,
+};
+
+const struct cod_verb cod_delete_verb = {
+	.name = "delete",
+	.usage = "[NAME]",
+	.summary = "Remove a cluster, with all its machines and data",
+	.flags = COD_FLAGS(COD_FLAG_YES, COD_FLAG_JSON),
+	.max_words = 1,
+	.run = delete_cluster,
+};

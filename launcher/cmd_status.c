@@ -1,0 +1,102 @@
+/* cod list and cod status. */
+#include "common/progress.h"
+#include "common/table.h"
+#include "launcher/commands.h"
+#include "launcher/status.h"
+
+/* One cluster that cannot be read does not hide the others. */
+static bool summarise(const char *name, json_t *rows, struct cod_error *err)
+{
+	cod_autoremote struct cod_remote remote = { 0 };
+	json_t *status;
+	if (cod_remote_open(name, false, &remote, err) && cod_status_read(&remote, &status, err)) {
+		cod_json_set_integer(status, "nodes", (int64_t)json_array_size(json_object_get(status, "nodes")));
+		json_object_del(status, "head");
+	} else {
+		status = json_pack("{s:s, s:s}", "name", name, "state", "unreachable");
+		cod_json_set_text(status, "error", err->message);
+		cod_note("%s: %s", name, err->message);
+	}
+	json_array_append_new(rows, status);
+	return err->code != EINTR;
+}
+
+static bool list(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	json_auto_t *rows = json_array();
+	cod_cluster_names(&names);
+	for (size_t i = 0; i < names.count; i++)
+		if (!summarise(names.items[i], rows, err))
+			return false;
+	if (cod_flag_given(arguments, "json"))
+		cod_json_print(rows);
+	else if (names.count == 0)
+		cod_note("There is no cluster; start one with 'cod-launch'.");
+	else
+		cod_table_print(rows, COD_ARGV("name", "provider", "state", "nodes", "created"));
+	return true;
+}
+
+static json_t *as_row(json_t *machine, bool with_timings)
+{
+	json_t *row = json_copy(machine), *value;
+	cod_autofree char *phases = cod_copy("");
+	const char *phase;
+	int64_t total = 0;
+	json_object_foreach (json_object_get(machine, "timings"), phase, value) {
+		total += json_integer_value(value);
+		cod_append(&phases, "%s%s %lld", *phases ? ", " : "", phase, json_integer_value(value));
+	}
+	cod_autofree char *boot = with_timings ? cod_format("%lld ms (%s)", (long long)total, phases)
+	                                       : cod_format("%.1f s", (double)total / 1000);
+	cod_json_set_text(row, "boot", *phases ? boot : NULL);
+	json_object_set(row, "note", json_object_get(machine, "error") ?: json_object_get(machine, "reason"));
+	return row;
+}
+
+static void print_status(const json_t *status, bool with_timings)
+{
+	const json_t *nodes = json_object_get(status, "nodes");
+	json_t *head = json_object_get(status, "head");
+	printf("Cluster %s (%s) is %s, with %zu node%s.\n", cod_json_text(status, "name"),
+	       cod_json_text(status, "provider"), cod_json_text(status, "state"), json_array_size(nodes),
+	       cod_plural((int64_t)json_array_size(nodes)));
+	if (!json_is_object(head))
+		return;
+	json_auto_t *rows = json_pack("[o]", as_row(head, with_timings));
+	cod_json_each (node, nodes)
+		json_array_append_new(rows, as_row(node, with_timings));
+	putchar('\n');
+	cod_table_print(rows, COD_ARGV("name", "state", "group", "address", "instance", "boot", "note"));
+}
+
+static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_autoremote struct cod_remote remote = { 0 };
+	json_auto_t *status = NULL;
+	if (!cod_remote_open(cod_named_cluster(arguments), false, &remote, err) ||
+	    !cod_status_read(&remote, &status, err))
+		return false;
+	if (cod_flag_given(arguments, "json"))
+		cod_json_print(status);
+	else
+		print_status(status, cod_flag_given(arguments, "timings"));
+	return true;
+}
+
+const struct cod_verb cod_list_verb = {
+	.name = "list",
+	.summary = "List your clusters",
+	.flags = COD_FLAGS(COD_FLAG_JSON),
+	.run = list,
+};
+
+const struct cod_verb cod_status_verb = {
+	.name = "status",
+	.usage = "[NAME]",
+	.summary = "Show a cluster's machines",
+	.flags = COD_FLAGS({ .name = "timings", .help = "show how long each phase of each boot took" }, COD_FLAG_JSON),
+	.max_words = 1,
+	.run = show_status,
+};

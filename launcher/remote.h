@@ -1,0 +1,31 @@
+/* A cluster with its provider, and the ways to run something on its machines. */
+#pragma once
+
+#include "providers/provider.h"
+
+struct cod_remote {
+	struct cod_cluster *cluster;
+	const struct cod_provider *provider;
+};
+
+#define cod_autoremote cod_cleanup(cod_remote_close)
+
+/* @name and @lock are as for cod_cluster_open(). */
+bool cod_remote_open(const char *name, bool lock, struct cod_remote *ret, struct cod_error *err);
+void cod_remote_close(struct cod_remote *remote);
+
+bool cod_remote_list(const struct cod_remote *remote, json_t **ret_machines, struct cod_error *err);
+/* The head among a provider's @machines, or NULL. */
+json_t *cod_machines_head(const json_t *machines);
+/* Fails, saying what to do, unless the head is running. */
+bool cod_remote_head(const struct cod_remote *remote, json_t **ret_head, struct cod_error *err);
+
+/* A command line that runs @command on @machine as @user, with its arguments and streams unchanged. */
+bool cod_remote_command(const struct cod_remote *remote, const json_t *machine, const char *user,
+                        const char *const *command, struct cod_strings *ret_argv, struct cod_error *err);
+/* Runs cod-head on the head with @words, and reads its answer. */
+bool cod_remote_ask_head(const struct cod_remote *remote, const char *const *words, json_t **ret_answer,
+                         struct cod_error *err);
+/* Sets the standing of @instances (active, retiring or gone); the answer, if wanted, is the roster after that. */
+bool cod_remote_mark(const struct cod_remote *remote, const char *standing, const json_t *instances,
+                     json_t **ret_answer, struct cod_error *err);

@@ -1,0 +1,124 @@
+#include "launcher/status.h"
+
+#include "cluster/protocol.h"
+
+const char *cod_machine_label(const json_t *machine)
+{
+	return json_string_value(json_object_get(machine, "name")) ?: cod_json_text(machine, "instance");
+}
+
+bool cod_machine_is(const json_t *machine, const char *state)
+{
+	return cod_equal(cod_json_text(machine, "state"), state);
+}
+
+static json_t *describe(const json_t *machine, const char *state)
+{
+	return json_pack("{s:n, s:s, s:s, s:O?, s:s, s:{}, s:O*}", "name", "instance",
+	                 cod_json_text(machine, "instance"), "address", cod_json_text(machine, "address"), "group",
+	                 json_object_get(machine, "group"), "state", state, "timings", "pid",
+	                 json_object_get(machine, "pid"));
+}
+
+static int by_label(const void *a, const void *b)
+{
+	const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
+	int unnamed = json_is_null(json_object_get(first, "name")) - json_is_null(json_object_get(second, "name"));
+	return unnamed ?: strverscmp(cod_machine_label(first), cod_machine_label(second));
+}
+
+static json_t *merge_nodes(const json_t *machines, const json_t *roster)
+{
+	/* What the provider does not list has joined by itself, and only the head can speak for it. */
+	json_auto_t *by_instance = json_object();
+	cod_json_each (member, json_object_get(roster, "nodes"))
+		json_object_set_new(by_instance, cod_json_text(member, "instance"), json_copy(member));
+	cod_json_each (machine, machines) {
+		const char *instance = cod_json_text(machine, "instance");
+		json_t *node = json_object_get(by_instance, instance);
+		if (node && cod_json_flag(machine, "running"))
+			json_object_set(node, "pid", json_object_get(machine, "pid"));
+		else if (node)
+			cod_json_set_text(node, "state", "lost");
+		else if (json_object_get(machine, "group") && cod_json_flag(machine, "running"))
+			json_object_set_new(by_instance, instance, describe(machine, "booting"));
+	}
+
+	cod_autofree json_t **sorted = cod_new(json_object_size(by_instance), sizeof(json_t *));
+	size_t count = 0;
+	const char *instance;
+	json_t *node, *nodes = json_array();
+	json_object_foreach (by_instance, instance, node)
+		sorted[count++] = node;
+	qsort(sorted, count, sizeof(json_t *), by_label);
+	for (size_t i = 0; i < count; i++)
+		json_array_append(nodes, sorted[i]);
+	return nodes;
+}
+
+static json_t *merge_head(const json_t *machine, const json_t *roster)
+{
+	if (!machine)
+		return json_null();
+	const json_t *boot = json_object_get(roster, "boot");
+	const char *state = !cod_json_flag(machine, "running")       ? "lost"
+	                    : json_object_get(boot, "error")         ? "failed"
+	                    : cod_json_flag(roster, "slurm_answers") ? "idle"
+	                                                             : "booting";
+	json_t *head = describe(machine, state);
+	cod_json_set_text(head, "name", COD_HEAD_NAME);
+	json_object_set(head, "timings", json_object_get(boot, "timings"));
+	json_object_set(head, "error", json_object_get(boot, "error") ?: json_object_get(roster, "error"));
+	return head;
+}
+
+static const char *cluster_state(const char *recorded, const json_t *head, const json_t *nodes)
+{
+	bool head_is_on = json_is_object(head) && !cod_machine_is(head, "lost");
+	if (cod_equal(recorded, "failed") || cod_machine_is(head, "failed"))
+		return "failed";
+	if (!head_is_on)
+		return json_array_size(nodes) > 0 ? "unreachable" : "stopped";
+	if (cod_equal(recorded, "starting") &&
+	    (cod_machine_is(head, "booting") || cod_json_find(nodes, "state", "booting")))
+		return "starting";
+	return cod_machine_is(head, "idle") ? "running" : "unreachable";
+}
+
+json_t *cod_status_merge(const struct cod_cluster *cluster, const json_t *machines, const json_t *roster)
+{
+	json_t *head = merge_head(cod_machines_head(machines), roster), *nodes = merge_nodes(machines, roster);
+	return json_pack(
+		"{s:s, s:s, s:s, s:s, s:s, s:o, s:o}", "name", cluster->name, "id", cluster->token.id, "provider",
+		cod_json_text(cluster->spec, "provider"), "created", cod_json_text(cluster->record, "created"), "state",
+		cluster_state(cod_json_text(cluster->record, "state"), head, nodes), "head", head, "nodes", nodes);
+}
+
+bool cod_status_read(const struct cod_remote *remote, json_t **ret, struct cod_error *err)
+{
+	json_auto_t *machines = NULL, *roster = NULL;
+	if (!cod_remote_list(remote, &machines, err))
+		return false;
+	if (cod_json_flag(cod_machines_head(machines), "running") &&
+	    !cod_remote_ask_head(remote, COD_ARGV("status"), &roster, err)) {
+		if (err->code == EINTR)
+			return false;
+		roster = json_object();
+		cod_json_set_text(roster, "error", err->message);
+	}
+	*ret = cod_status_merge(remote->cluster, machines, roster);
+	return true;
+}
+
+bool cod_status_find_machine(const struct cod_remote *remote, const char *wanted, json_t **ret, struct cod_error *err)
+{
+	if (!wanted || cod_equal(wanted, COD_HEAD_NAME))
+		return cod_remote_head(remote, ret, err);
+	json_auto_t *status = NULL;
+	if (!cod_status_read(remote, &status, err))
+		return false;
+	const json_t *nodes = json_object_get(status, "nodes");
+	*ret = json_incref(cod_json_find(nodes, "name", wanted) ?: cod_json_find(nodes, "instance", wanted));
+	return *ret || cod_fail(err, ENOENT, "cluster %s has no node '%.80s'; 'cod status' lists them",
+	                        remote->cluster->name, wanted);
+}

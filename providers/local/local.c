@@ -1,0 +1,72 @@
+/* The local provider: each machine is a set of namespaces over the image, with firstboot as its PID 1. */
+#include "providers/local/local.h"
+
+#include "cluster/node_config.h"
+#include "cluster/spec.h"
+#include "common/clock.h"
+#include "providers/local/control.h"
+#include "providers/local/sandbox.h"
+#include "providers/local/trees.h"
+
+static bool keeps_image(const struct cod_cluster *cluster)
+{
+	cod_autofree char *root = cod_tree_find(cod_json_text(cluster->record, "image_sha256"));
+	return root;
+}
+
+static bool choose_tree(struct cod_cluster *cluster, const json_t *image_file, char **ret_root, struct cod_error *err)
+{
+	if (image_file) {
+		json_object_set(cluster->record, "image_sha256", json_object_get(image_file, "sha256"));
+		if (!cod_cluster_save(cluster, err))
+			return false;
+	}
+	return cod_tree_acquire(cod_json_text(image_file, "path"), cod_json_text(cluster->record, "image_sha256"),
+	                        cluster->token.id, cluster->folder, ret_root, err);
+}
+
+static bool start(struct cod_cluster *cluster, const json_t *image_file, struct cod_error *err)
+{
+	cod_autofree char *root = NULL;
+	if (!choose_tree(cluster, image_file, &root, err) || !cod_sandbox_open(cluster, root, err))
+		return false;
+
+	const char *discovery = cod_provider_discovery(&cod_provider_local, cluster);
+	const char *head_address = cod_equal(discovery, "static") ? COD_LOCAL_HEAD_ADDRESS : NULL;
+	cod_json_each (group, cod_spec_groups(cluster->spec)) {
+		const char *name = cod_json_text(group, "name");
+		if (!cod_sandbox_call(cluster,
+		                      json_pack("{s:s, s:{s:s, s:o}}", "do", "define", "machine", "group", name, "seed",
+		                                cod_node_config_make(cluster, name, discovery, head_address)),
+		                      NULL, err))
+			return false;
+	}
+	return cod_sandbox_call(cluster,
+	                        json_pack("{s:s, s:{s:s, s:s, s:b, s:o}}", "do", "start", "machine", "instance",
+	                                  COD_SANDBOX_HEAD, "address", COD_LOCAL_HEAD_ADDRESS, "keep_disk", true,
+	                                  "seed", cod_node_config_make(cluster, NULL, discovery, NULL)),
+	                        NULL, err);
+}
+
+static bool destroy(struct cod_cluster *cluster, struct cod_error *err)
+{
+	return cod_sandbox_destroy(cluster, err) && cod_tree_release(cluster->token.id, err);
+}
+
+const struct cod_provider cod_provider_local = {
+	.name = "local",
+	.discovery = "mdns",
+	.boot_timeout_ms = 2 * COD_MINUTE,
+	.boot_timeout_per_node_ms = COD_SECOND,
+	.image = { COD_FORMAT_TAR, COD_ARGV("node"), COD_ARGV("common") },
+	.checks = cod_local_checks,
+	.groups = &cod_sandbox_groups,
+	.start = start,
+	.stop = cod_sandbox_stop,
+	.destroy = destroy,
+	.console = cod_sandbox_console,
+	.keeps_image = keeps_image,
+	.prune_images = cod_trees_prune,
+	.enter = cod_sandbox_enter,
+	.dial = cod_sandbox_dial,
+};

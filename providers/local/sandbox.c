@@ -1,0 +1,123 @@
+#include "providers/local/sandbox.h"
+
+#include "cluster/protocol.h"
+#include "common/clock.h"
+#include "common/process.h"
+#include "common/userns.h"
+#include "providers/local/control.h"
+
+#include <signal.h>
+#include <sys/pidfd.h>
+
+#define SHUTDOWN_TIMEOUT_MS (3 * COD_MINUTE)
+#define CONSOLE_MAX COD_MIB
+
+static char *sandbox_folder(const struct cod_cluster *cluster)
+{
+	return cod_cluster_path(cluster, "machines");
+}
+
+bool cod_sandbox_call(const struct cod_cluster *cluster, json_t *request, json_t **ret_answer, struct cod_error *err)
+{
+	cod_autofree char *folder = sandbox_folder(cluster);
+	return cod_control_call(folder, request, ret_answer, NULL, err);
+}
+
+bool cod_sandbox_open(const struct cod_cluster *cluster, const char *image, struct cod_error *err)
+{
+	if (cod_sandbox_call(cluster, json_pack("{s:s}", "do", "list"), NULL, err))
+		return true;
+	cod_autofree char *folder = sandbox_folder(cluster), *supervisor = cod_path_beside_program(COD_SUPERVISOR);
+	return err->code == ESRCH && cod_userns_make_folder(folder, err) &&
+	       cod_process_run(&(struct cod_command){ .argv = COD_ARGV(supervisor, "run", folder, image),
+	                                              .detached = true,
+	                                              .speaks_for_itself = true },
+	                       NULL, err);
+}
+
+static bool list(const struct cod_cluster *cluster, json_t **ret_machines, struct cod_error *err)
+{
+	json_auto_t *answer = NULL;
+	if (!cod_sandbox_call(cluster, json_pack("{s:s}", "do", "list"), &answer, err) && err->code != ESRCH)
+		return false;
+	*ret_machines = answer ? json_incref(json_object_get(answer, "machines")) : json_array();
+	return true;
+}
+
+static bool grow(const struct cod_cluster *cluster, const char *group, int64_t size, struct cod_error *err)
+{
+	return cod_sandbox_call(cluster,
+	                        json_pack("{s:s, s:s, s:I}", "do", "grow", "group", group, "size", (json_int_t)size),
+	                        NULL, err);
+}
+
+static bool remove_machines(const struct cod_cluster *cluster, const json_t *instances, struct cod_error *err)
+{
+	struct cod_backoff backoff = { 8, 500 };
+	for (int64_t deadline = cod_now_ms() + SHUTDOWN_TIMEOUT_MS; cod_now_ms() < deadline;
+	     cod_backoff_sleep(&backoff)) {
+		json_auto_t *answer = NULL;
+		if (!cod_sandbox_call(cluster, json_pack("{s:s, s:O}", "do", "remove", "instances", instances), &answer,
+		                      err))
+			return err->code == ESRCH;
+		if (cod_json_integer(answer, "left") == 0)
+			return true;
+		if (!cod_keep_going(err))
+			return false;
+	}
+	return cod_fail(err, ETIMEDOUT, "the machines do not shut down");
+}
+
+const struct cod_group_operations cod_sandbox_groups = { .list = list, .grow = grow, .remove = remove_machines };
+
+/* The supervisor is PID 1 to every machine, so nothing outlives it. */
+static bool end_supervisor(const struct cod_cluster *cluster, int signal_number, struct cod_error *err)
+{
+	cod_autofree char *folder = sandbox_folder(cluster);
+	cod_autoclose int pidfd = -1;
+	if (!cod_control_call(folder, json_pack("{s:s}", "do", "hold"), NULL, &pidfd, err))
+		return err->code == ESRCH;
+	if (pidfd_send_signal(pidfd, signal_number, NULL, 0) < 0 && errno != ESRCH)
+		return cod_fail(err, errno, "cannot signal " COD_SUPERVISOR ": %m");
+	return cod_process_ended(pidfd, SHUTDOWN_TIMEOUT_MS) ||
+	       cod_fail(err, ETIMEDOUT, "the machines do not shut down; a suspended 'cod exec' can hold them up");
+}
+
+bool cod_sandbox_stop(struct cod_cluster *cluster, struct cod_error *err)
+{
+	return end_supervisor(cluster, SIGTERM, err);
+}
+
+bool cod_sandbox_destroy(struct cod_cluster *cluster, struct cod_error *err)
+{
+	cod_autofree char *folder = sandbox_folder(cluster);
+	return end_supervisor(cluster, SIGKILL, err) && cod_userns_remove(folder, err);
+}
+
+bool cod_sandbox_console(const struct cod_cluster *cluster, const char *instance, char **ret_text,
+                         struct cod_error *err)
+{
+	cod_autofree char *folder = sandbox_folder(cluster);
+	cod_autofree char *path = cod_format("%s/" COD_CONSOLES_FOLDER "/%s", folder, instance);
+	return cod_file_tail(path, CONSOLE_MAX, ret_text, err);
+}
+
+static void add_supervisor_command(const struct cod_cluster *cluster, const char *verb, struct cod_strings *argv)
+{
+	cod_autofree char *folder = sandbox_folder(cluster), *supervisor = cod_path_beside_program(COD_SUPERVISOR);
+	cod_strings_add(argv, supervisor, verb, folder);
+}
+
+void cod_sandbox_enter(const struct cod_cluster *cluster, const char *instance, const char *user,
+                       struct cod_strings *argv)
+{
+	add_supervisor_command(cluster, "enter", argv);
+	cod_strings_add(argv, instance, user, "--");
+}
+
+void cod_sandbox_dial(const struct cod_cluster *cluster, const char *address, struct cod_strings *argv)
+{
+	add_supervisor_command(cluster, "dial", argv);
+	cod_strings_add(argv, address);
+	cod_strings_addf(argv, "%d", COD_SSH_PORT);
+}

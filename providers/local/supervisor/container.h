@@ -1,0 +1,16 @@
+#pragma once
+
+#include "common/json.h"
+
+#define COD_IMAGE_MOUNT "image"
+#define COD_HOME_FOLDER "home"
+
+/* What a machine's first process is given. Paths are relative to the supervisor's folder. */
+struct cod_boot {
+	const json_t *machine;
+	const char *disk; /* a folder of its own */
+	unsigned bridge;
+};
+
+/* Turns this process, which is PID 1 of a new namespace, into the machine. Returns only on failure. */
+bool cod_container_boot(const struct cod_boot *boot, struct cod_error *err);

@@ -1,0 +1,131 @@
+#include "providers/local/supervisor/network.h"
+
+#include "common/file.h"
+#include "providers/local/control.h"
+
+#include <arpa/inet.h>
+#include <libmnl/libmnl.h>
+#include <linux/if_ether.h>
+#include <linux/rtnetlink.h>
+#include <linux/veth.h>
+#include <net/if.h>
+
+#define BRIDGE "br0"
+#define MESSAGE_SIZE 8192
+
+COD_DEFINE_CLEANUP(struct mnl_socket *, mnl_socket_close)
+
+bool cod_netlink_open(struct mnl_socket **ret, struct cod_error *err)
+{
+	*ret = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+	return (*ret && mnl_socket_bind(*ret, 0, MNL_SOCKET_AUTOPID) == 0) ||
+	       cod_fail(err, errno, "cannot open a netlink socket: %m");
+}
+
+static struct nlmsghdr *begin(char *buffer, uint16_t type, uint16_t flags)
+{
+	memset(buffer, 0, MESSAGE_SIZE);
+	struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
+	message->nlmsg_type = type;
+	message->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+	return message;
+}
+
+/* A request about the link @name, which also sets it up. */
+static struct nlmsghdr *begin_link(char *buffer, const char *name, uint16_t flags)
+{
+	struct nlmsghdr *message = begin(buffer, RTM_NEWLINK, flags);
+	struct ifinfomsg *link = mnl_nlmsg_put_extra_header(message, sizeof(*link));
+	link->ifi_flags = link->ifi_change = IFF_UP;
+	mnl_attr_put_strz(message, IFLA_IFNAME, name);
+	return message;
+}
+
+static bool transact(struct mnl_socket *netlink, const struct nlmsghdr *message, const char *doing,
+                     struct cod_error *err)
+{
+	char answer[MESSAGE_SIZE];
+	ssize_t size;
+	return (mnl_socket_sendto(netlink, message, message->nlmsg_len) >= 0 &&
+	        (size = mnl_socket_recvfrom(netlink, answer, sizeof(answer))) >= 0 &&
+	        mnl_cb_run(answer, (size_t)size, 0, 0, NULL, NULL) >= 0) ||
+	       cod_fail(err, errno, "cannot %s: %m%s", doing,
+	                errno == EOPNOTSUPP ? "; load the kernel's modules with: sudo modprobe -a bridge veth" : "");
+}
+
+/* An address always has the same hardware address, so its next holder is reached with no stale ARP entry between. */
+static void put_hardware_address(struct nlmsghdr *message, const char *address)
+{
+	unsigned char hardware[ETH_ALEN] = { 0x02, 0x00 };
+	inet_pton(AF_INET, address, hardware + 2);
+	mnl_attr_put(message, IFLA_ADDRESS, sizeof(hardware), hardware);
+}
+
+/* Brings up loopback and @name, and gives that @address. */
+static bool configure(const char *name, const char *address, struct cod_error *err)
+{
+	cod_cleanup(mnl_socket_closep) struct mnl_socket *netlink = NULL;
+	char buffer[MESSAGE_SIZE];
+	if (!cod_netlink_open(&netlink, err) ||
+	    !transact(netlink, begin_link(buffer, "lo", 0), "set up loopback", err) ||
+	    !transact(netlink, begin_link(buffer, name, 0), "set up a link", err))
+		return false;
+
+	struct in_addr parsed;
+	inet_pton(AF_INET, address, &parsed);
+	struct nlmsghdr *message = begin(buffer, RTM_NEWADDR, NLM_F_CREATE);
+	struct ifaddrmsg *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
+	*header = (struct ifaddrmsg){ .ifa_family = AF_INET,
+		                      .ifa_prefixlen = COD_LOCAL_PREFIX,
+		                      .ifa_index = if_nametoindex(name) };
+	mnl_attr_put_u32(message, IFA_LOCAL, parsed.s_addr);
+	return transact(netlink, message, "set an address", err);
+}
+
+/* Each link would greet all the others, which with hundreds of machines is a storm. A kernel may lack IPv6. */
+static void silence_ipv6(void)
+{
+	cod_file_poke("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1", &(struct cod_error){ 0 });
+}
+
+bool cod_network_make_bridge(unsigned *ret_index, struct cod_error *err)
+{
+	silence_ipv6();
+	char buffer[MESSAGE_SIZE];
+	struct nlmsghdr *message = begin_link(buffer, BRIDGE, NLM_F_CREATE | NLM_F_EXCL);
+	put_hardware_address(message, COD_LOCAL_BRIDGE_ADDRESS);
+	struct nlattr *info = mnl_attr_nest_start(message, IFLA_LINKINFO);
+	mnl_attr_put_strz(message, IFLA_INFO_KIND, "bridge");
+	struct nlattr *data = mnl_attr_nest_start(message, IFLA_INFO_DATA);
+	mnl_attr_put_u8(message, IFLA_BR_MCAST_SNOOPING, 0);
+	mnl_attr_nest_end(message, data);
+	mnl_attr_nest_end(message, info);
+
+	cod_cleanup(mnl_socket_closep) struct mnl_socket *netlink = NULL;
+	if (!cod_netlink_open(&netlink, err) || !transact(netlink, message, "make a bridge", err))
+		return false;
+	*ret_index = if_nametoindex(BRIDGE);
+	return configure(BRIDGE, COD_LOCAL_BRIDGE_ADDRESS, err);
+}
+
+bool cod_network_plug_in(struct mnl_socket *outer, unsigned bridge, const char *address, struct cod_error *err)
+{
+	silence_ipv6();
+	cod_autoclose int own_namespace = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+	char buffer[MESSAGE_SIZE];
+	/* The kernel numbers the port: one named for its address could clash with a dead machine's, which lingers. */
+	struct nlmsghdr *message = begin_link(buffer, "port%d", NLM_F_CREATE | NLM_F_EXCL);
+	mnl_attr_put_u32(message, IFLA_MASTER, bridge);
+	struct nlattr *info = mnl_attr_nest_start(message, IFLA_LINKINFO);
+	mnl_attr_put_strz(message, IFLA_INFO_KIND, "veth");
+	struct nlattr *data = mnl_attr_nest_start(message, IFLA_INFO_DATA);
+	struct nlattr *peer = mnl_attr_nest_start(message, VETH_INFO_PEER);
+	mnl_nlmsg_put_extra_header(message, sizeof(struct ifinfomsg));
+	mnl_attr_put_strz(message, IFLA_IFNAME, "eth0");
+	mnl_attr_put_u32(message, IFLA_NET_NS_FD, (uint32_t)own_namespace);
+	put_hardware_address(message, address);
+	mnl_attr_nest_end(message, peer);
+	mnl_attr_nest_end(message, data);
+	mnl_attr_nest_end(message, info);
+	return transact(outer, message, "make a network link", err) && configure("eth0", address, err);
+}

@@ -1,0 +1,237 @@
+/* The supervisor proper: PID 1 of the namespaces that hold a cluster's bridge and machines. */
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/net.h"
+#include "common/userns.h"
+#include "providers/local/control.h"
+#include "providers/local/supervisor/commands.h"
+#include "providers/local/supervisor/container.h"
+#include "providers/local/supervisor/fleet.h"
+#include "providers/local/supervisor/network.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/pidfd.h>
+#include <sys/signalfd.h>
+
+#define REQUEST_TIMEOUT_SECONDS 5
+#define ANSWER_BUFFER (1024 * 1024)
+
+struct supervisor {
+	const char *folder, *image;
+	int listener, signals;
+	struct cod_fleet fleet;
+	json_t *templates; /* by group */
+	bool halting;
+};
+
+struct exchange {
+	const json_t *request;
+	json_t *answer;
+	int passed_fd; /* closed once it has been sent */
+};
+
+static bool do_list(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
+{
+	(void)err;
+	return json_object_set_new(exchange->answer, "machines", cod_fleet_describe(&self->fleet)) == 0;
+}
+
+static bool do_start(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
+{
+	struct cod_guest *guest;
+	if (!cod_fleet_start(&self->fleet, json_object_get(exchange->request, "machine"), &guest, err))
+		return false;
+	json_object_set(exchange->answer, "instance", json_object_get(guest->machine, "instance"));
+	return cod_guest_await_init(guest, err);
+}
+
+static bool do_define(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
+{
+	json_t *machine = json_object_get(exchange->request, "machine");
+	return json_object_set(self->templates, cod_json_text(machine, "group"), machine) == 0 ||
+	       cod_fail(err, EINVAL, "no machine was described");
+}
+
+static bool do_grow(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
+{
+	const char *group = cod_json_text(exchange->request, "group");
+	const json_t *template = json_object_get(self->templates, group);
+	if (!template)
+		return cod_fail(err, ENOENT, "group %s is not defined; run 'cod start'", group);
+	struct cod_guest *guest;
+	while ((int64_t)cod_fleet_count_running(&self->fleet, group) < cod_json_integer(exchange->request, "size"))
+		if (!cod_fleet_start(&self->fleet, template, &guest, err))
+			return false;
+	return true;
+}
+
+static bool do_remove(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
+{
+	(void)err;
+	int64_t left = 0;
+	cod_json_each (instance, json_object_get(exchange->request, "instances")) {
+		struct cod_guest *guest = cod_fleet_find(&self->fleet, json_string_value(instance));
+		if (guest) {
+			guest->removing = true;
+			cod_guest_shut_down(guest);
+			left++;
+		}
+	}
+	cod_json_set_integer(exchange->answer, "left", left);
+	return true;
+}
+
+static bool pass(struct exchange *exchange, int fd, struct cod_error *err)
+{
+	exchange->passed_fd = fd;
+	return fd >= 0 || cod_fail(err, errno, "cannot open a descriptor: %m");
+}
+
+static bool do_hold(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
+{
+	const char *instance = cod_json_text(exchange->request, "instance");
+	if (!*instance)
+		return pass(exchange, pidfd_open(1, 0), err);
+	struct cod_guest *guest = cod_fleet_find(&self->fleet, instance);
+	if (!guest)
+		return cod_fail(err, ENOENT, "there is no machine %s", instance);
+	return cod_guest_await_init(guest, err) && pass(exchange, dup(guest->pidfd), err);
+}
+
+static bool do_socket(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
+{
+	(void)self;
+	return pass(exchange, socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), err);
+}
+
+static const struct {
+	const char *name;
+	bool (*run)(struct supervisor *self, struct exchange *exchange, struct cod_error *err);
+	bool while_halting;
+} requests[] = {
+	{ "list", do_list, true },     { "start", do_start, false },  { "define", do_define, false },
+	{ "grow", do_grow, false },    { "remove", do_remove, true }, { "hold", do_hold, true },
+	{ "socket", do_socket, true },
+};
+
+static bool handle(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
+{
+	if (!cod_json_check_version(exchange->request, COD_CONTROL_VERSION, "the request", err))
+		return false;
+	for (size_t i = 0; i < COD_COUNT(requests); i++)
+		if (cod_equal(requests[i].name, cod_json_text(exchange->request, "do")))
+			return self->halting && !requests[i].while_halting
+			               ? cod_fail(err, ESHUTDOWN, "the cluster is shutting down; try again in a moment")
+			               : requests[i].run(self, exchange, err);
+	return cod_fail(err, EINVAL, "this cluster's supervisor is too old for that; run 'cod stop' and 'cod start'");
+}
+
+static void serve_client(struct supervisor *self)
+{
+	cod_autoclose int client = accept4(self->listener, NULL, NULL, SOCK_CLOEXEC);
+	cod_autofree char *text = NULL;
+	struct timeval timeout = { .tv_sec = REQUEST_TIMEOUT_SECONDS };
+	if (client < 0 || setsockopt(client, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) < 0 ||
+	    setsockopt(client, SOL_SOCKET, SO_SNDBUF, &(int){ ANSWER_BUFFER }, sizeof(int)) < 0 ||
+	    !cod_net_receive_packet(client, &text, NULL))
+		return;
+
+	json_auto_t *request = json_loads(text, 0, NULL), *answer = json_object();
+	struct exchange exchange = { .request = request, .answer = answer, .passed_fd = -1 };
+	struct cod_error err = { 0 };
+	if (!handle(self, &exchange, &err))
+		cod_json_set_text(answer, "error", err.message);
+	cod_autofree char *answer_text = cod_json_dump(answer);
+	cod_net_send_packet(client, answer_text, exchange.passed_fd);
+	cod_closep(&exchange.passed_fd);
+}
+
+static void take_signals(struct supervisor *self)
+{
+	struct signalfd_siginfo arrived;
+	while (read(self->signals, &arrived, sizeof(arrived)) > 0)
+		self->halting |= arrived.ssi_signo != SIGCHLD;
+	struct cod_guest *guest;
+	TAILQ_FOREACH (guest, &self->fleet.guests, link)
+		if (self->halting)
+			cod_guest_shut_down(guest);
+}
+
+static void serve(void *context)
+{
+	struct supervisor *self = context;
+	struct pollfd watch[] = { { .fd = self->listener, .events = POLLIN },
+		                  { .fd = self->signals, .events = POLLIN } };
+	int64_t trimmed_at = cod_now_ms();
+	while (!self->halting || cod_fleet_count_running(&self->fleet, NULL) > 0) {
+		poll(watch, COD_COUNT(watch), COD_SECOND);
+		take_signals(self);
+		cod_fleet_tend(&self->fleet);
+		if (watch[0].revents)
+			serve_client(self);
+		if (cod_now_ms() - trimmed_at > COD_MINUTE) {
+			cod_fleet_trim_consoles(&self->fleet);
+			trimmed_at = cod_now_ms();
+		}
+	}
+}
+
+/* The image may lie in a folder that only the caller can enter, so it is mounted where the machines can see it. */
+static bool open_image(void *context, struct cod_error *err)
+{
+	const struct supervisor *self = context;
+	cod_autofree char *mount_point = cod_format("%s/" COD_IMAGE_MOUNT, self->folder);
+	return mount(self->image, mount_point, NULL, MS_BIND, NULL) == 0 ||
+	       cod_fail(err, errno, "cannot mount %s: %m", self->image);
+}
+
+static bool set_up(void *context, struct cod_error *err)
+{
+	struct supervisor *self = context;
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, SIGTERM);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	self->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	self->templates = json_object();
+	TAILQ_INIT(&self->fleet.guests);
+	if (!cod_folder_make(COD_HOME_FOLDER, 0755, err) || !cod_fleet_clear_remains(err) ||
+	    !cod_network_make_bridge(&self->fleet.bridge, err))
+		return false;
+
+	cod_autoclose int log = open("supervisor.log", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+	return (self->signals >= 0 && setsid() >= 0 && log >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&
+	        dup2(log, STDERR_FILENO) >= 0) ||
+	       cod_fail(err, errno, "cannot detach: %m");
+}
+
+static bool run(struct cod_arguments *arguments, struct cod_error *err)
+{
+	/* A pipe that the user's shell passed down would otherwise stay open for as long as the cluster runs. */
+	closefrom(STDERR_FILENO + 1);
+	struct supervisor self = { .folder = arguments->words[0], .image = arguments->words[1] };
+	cod_autofree char *socket_path = cod_format("%s/" COD_CONTROL_SOCKET, self.folder);
+	cod_autofree char *mount_point = cod_format("%s/" COD_IMAGE_MOUNT, self.folder);
+	umask(077);
+	return cod_folder_make(mount_point, 0755, err) &&
+	       cod_net_unix_listen(SOCK_SEQPACKET, socket_path, &self.listener, err) &&
+	       cod_userns_run(&(struct cod_userns_task){ .namespaces = CLONE_NEWPID | CLONE_NEWNET,
+	                                                 .folder = self.folder,
+	                                                 .open = open_image,
+	                                                 .run = set_up,
+	                                                 .serve = serve,
+	                                                 .context = &self },
+	                      err);
+}
+
+const struct cod_verb cod_supervisor_run_verb = {
+	.name = "run",
+	.usage = "FOLDER IMAGE",
+	.summary = "Start a supervisor in the background, for machines that boot IMAGE and keep their disks in FOLDER",
+	.min_words = 2,
+	.max_words = 2,
+	.run = run,
+};

@@ -1,0 +1,140 @@
+#include "providers/local/trees.h"
+
+#include "cluster/folders.h"
+#include "cluster/image.h"
+#include "common/archive.h"
+#include "common/clock.h"
+#include "common/crypto.h"
+#include "common/progress.h"
+#include "common/userns.h"
+
+#define LOCK_WAIT_MS (10 * COD_MINUTE)
+#define SHA256_DIGITS (COD_SHA256_HEX - 1)
+
+/* A tree's folder holds "root", and "clusters" with a link to the folder of each cluster that uses it. */
+static bool tree_folder(const char *sha256, char **ret_folder, struct cod_error *err)
+{
+	cod_autofree char *mapping = NULL, *trees = cod_cache_path("trees");
+	char mapping_hash[COD_SHA256_HEX];
+	if (!cod_userns_describe(&mapping, err))
+		return false;
+	cod_sha256(mapping, strlen(mapping), mapping_hash);
+	*ret_folder = cod_format("%s/%s-%.8s", trees, sha256, mapping_hash);
+	return true;
+}
+
+char *cod_tree_find(const char *sha256)
+{
+	cod_autofree char *folder = NULL;
+	if (!tree_folder(sha256, &folder, &(struct cod_error){ 0 }))
+		return NULL;
+	cod_autofree char *root = cod_format("%s/root", folder);
+	return cod_file_exists(root) ? cod_take(root) : NULL;
+}
+
+static bool lock_trees(int *ret_lock, struct cod_error *err)
+{
+	cod_autofree char *trees = cod_cache_path("trees");
+	return cod_folder_make(trees, 0700, err) &&
+	       cod_file_lock(trees, "another command that unpacks an image", LOCK_WAIT_MS, ret_lock, err);
+}
+
+static bool unpack_here(void *image_fd, struct cod_error *err)
+{
+	if (mkdir("root", 0755) < 0 || chdir("root") < 0)
+		return cod_fail(err, errno, "cannot make a folder to unpack the image in: %m");
+	if (!cod_archive_unpack(*(int *)image_fd, err))
+		return false;
+	/* A tree that a power cut had left with empty files would be trusted ever after. */
+	cod_autoclose int here = open(".", O_RDONLY | O_CLOEXEC);
+	return syncfs(here) == 0 || cod_fail(err, errno, "cannot write the unpacked image: %m");
+}
+
+static bool unpack(const char *path, const char *sha256, const char *folder, struct cod_error *err)
+{
+	cod_progress("Unpacking the image");
+	char actual[COD_SHA256_HEX];
+	if (!cod_sha256_file(path, actual, err))
+		return false;
+	if (!cod_equal(actual, sha256))
+		return cod_fail(err, EBADMSG,
+		                "%s is damaged; remove the image with 'cod-image delete' and build it again", path);
+
+	cod_autoclose int image_fd = open(path, O_RDONLY | O_CLOEXEC);
+	cod_autofree char *draft = cod_cache_path("trees/draft");
+	struct cod_userns_task task = { .folder = draft, .run = unpack_here, .context = &image_fd };
+	if (cod_userns_remove(draft, err) && cod_userns_make_folder(draft, err) && cod_userns_run(&task, err) &&
+	    (rename(draft, folder) == 0 || cod_fail(err, errno, "cannot make %s: %m", folder)))
+		return true;
+	cod_userns_remove(draft, &(struct cod_error){ 0 });
+	return false;
+}
+
+bool cod_tree_acquire(const char *path, const char *sha256, const char *id, const char *cluster_folder, char **ret_root,
+                      struct cod_error *err)
+{
+	cod_autofree char *folder = NULL;
+	cod_autoclose int lock = -1;
+	if (!tree_folder(sha256, &folder, err) || !lock_trees(&lock, err) ||
+	    (!cod_file_exists(folder) && !unpack(path, sha256, folder, err)))
+		return false;
+	cod_autofree char *clusters = cod_format("%s/clusters", folder), *link = cod_format("%s/%s", clusters, id);
+	unlink(link);
+	if (!cod_folder_make(clusters, 0700, err))
+		return false;
+	if (symlink(cluster_folder, link) < 0)
+		return cod_fail(err, errno, "cannot make %s: %m", link);
+	*ret_root = cod_format("%s/root", folder);
+	return true;
+}
+
+static bool is_used(const char *folder)
+{
+	cod_autofree char *clusters = cod_format("%s/clusters", folder);
+	cod_cleanup(cod_strings_free) struct cod_strings ids = { 0 };
+	cod_folder_list(clusters, &ids);
+	for (size_t i = 0; i < ids.count; i++) {
+		cod_autofree char *link = cod_format("%s/%s", clusters, ids.items[i]);
+		if (cod_file_exists(link))
+			return true;
+	}
+	return false;
+}
+
+bool cod_trees_prune(const json_t *manifests, struct cod_error *err)
+{
+	cod_autofree char *trees = cod_cache_path("trees"), *draft = cod_cache_path("trees/draft");
+	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_autoclose int lock = -1;
+	if (!cod_file_exists(trees))
+		return true;
+	if (!lock_trees(&lock, err) || !cod_userns_remove(draft, err))
+		return false;
+	cod_folder_list(trees, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		cod_autofree char *folder = cod_format("%s/%s", trees, names.items[i]);
+		cod_autofree char *sha256 = cod_format("%.*s", SHA256_DIGITS, names.items[i]);
+		if (cod_image_any_file(manifests, "sha256", sha256) || is_used(folder))
+			continue;
+		/* Renamed first, so that half a tree never passes for a whole one. */
+		if (rename(folder, draft) < 0)
+			return cod_fail(err, errno, "cannot remove %s: %m", folder);
+		if (!cod_userns_remove(draft, err))
+			return false;
+	}
+	return true;
+}
+
+bool cod_tree_release(const char *id, struct cod_error *err)
+{
+	cod_autofree char *trees = cod_cache_path("trees");
+	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_folder_list(trees, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		cod_autofree char *link = cod_format("%s/%s/clusters/%s", trees, names.items[i], id);
+		unlink(link);
+	}
+	/* Manifests that cannot be read are no reason to keep a cluster. */
+	json_auto_t *manifests = NULL;
+	return !cod_image_load_all(&manifests, err) || cod_trees_prune(manifests, err);
+}

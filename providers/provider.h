@@ -1,0 +1,86 @@
+/*
+ * A provider starts and removes machines. It knows nothing of Slurm, and no other code knows one provider from another.
+ *
+ * A machine is a JSON object with "instance", "address", "running", "group" (none for the head) and, where its death
+ * is the machine's power cut, the host's "pid".
+ */
+#pragma once
+
+#include "cluster/record.h"
+
+/* All that it takes to resize a cluster. */
+struct cod_group_operations {
+	/* Every machine, the head too, and those that have lost power but have not been removed. */
+	bool (*list)(const struct cod_cluster *cluster, json_t **ret_machines, struct cod_error *err);
+	/* Starts machines until @group has @size that are running. It never removes one. */
+	bool (*grow)(const struct cod_cluster *cluster, const char *group, int64_t size, struct cod_error *err);
+	/* Shuts down and removes the machines named in the array @instances. */
+	bool (*remove)(const struct cod_cluster *cluster, const json_t *instances, struct cod_error *err);
+};
+
+enum cod_verdict {
+	COD_FINE,
+	COD_WARNING,
+	COD_PROBLEM,
+};
+
+/* Something that a provider needs of this host. */
+struct cod_check {
+	const char *name;
+	/* Says in @detail what it found, and for anything but COD_FINE the remedy. */
+	enum cod_verdict (*run)(int64_t nodes, struct cod_error *detail);
+	bool before_launch; /* it is quick, and what it finds would otherwise show late or obscurely */
+};
+
+enum cod_image_format {
+	COD_FORMAT_TAR,
+};
+
+/* Names are those of files and folders under images/. */
+struct cod_image_kind {
+	enum cod_image_format format;
+	const char *const *package_lists;
+	const char *const *layers;
+};
+
+struct cod_provider {
+	const char *name;
+	const char *discovery; /* what "auto" means here */
+	int64_t boot_timeout_ms, boot_timeout_per_node_ms;
+	int64_t poll_ms; /* how often its machines may be listed */
+	struct cod_image_kind image;
+	const struct cod_check *const *checks;
+	const struct cod_group_operations *groups;
+
+	/*
+	 * Makes whatever the cluster lacks so that its head runs and its groups can grow. It boots @image_file, an
+	 * entry of a manifest's "files". What exists is kept, so this serves a launch, a restart and a retry alike.
+	 */
+	bool (*start)(struct cod_cluster *cluster, const json_t *image_file, struct cod_error *err);
+	/* Shuts every machine down, and keeps the head's disk and /home. */
+	bool (*stop)(struct cod_cluster *cluster, struct cod_error *err);
+	/* Succeeds when nothing is left, so an interrupted teardown can be run again. */
+	bool (*destroy)(struct cod_cluster *cluster, struct cod_error *err);
+	/* The end of what a machine has written to its console. */
+	bool (*console)(const struct cod_cluster *cluster, const char *instance, char **ret_text,
+	                struct cod_error *err);
+
+	/* The rest may be NULL. */
+
+	/* Whether start() can do without an image, as it still has the one that the cluster was launched from. */
+	bool (*keeps_image)(const struct cod_cluster *cluster);
+	/* Drops what was kept for images that are not among @manifests. */
+	bool (*prune_images)(const json_t *manifests, struct cod_error *err);
+	/* Adds the start of a command line which runs the rest on a machine as @user, more quickly than SSH would. */
+	void (*enter)(const struct cod_cluster *cluster, const char *instance, const char *user,
+	              struct cod_strings *argv);
+	/* Adds a command line which passes ssh a connection to an address that this host has no route to. */
+	void (*dial)(const struct cod_cluster *cluster, const char *address, struct cod_strings *argv);
+};
+
+/* Ends with NULL. */
+extern const struct cod_provider *const cod_providers[];
+
+bool cod_provider_find(const char *name, const struct cod_provider **ret, struct cod_error *err);
+/* The discovery method that the cluster's machines are to use. */
+const char *cod_provider_discovery(const struct cod_provider *provider, const struct cod_cluster *cluster);
