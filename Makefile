@@ -12,7 +12,7 @@ HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fst
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Each program gets only the libraries that it calls.
 COD_LDFLAGS := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
-LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl
+LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv
 
 BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openssl-dev libevent-dev libjansson-dev \
 	libmnl-dev libsqlite3-dev libssl-dev

@@ -107,6 +107,9 @@ static void observe(const char *line, void *context)
 	struct observer *self = context;
 	const char *file = cod_after(line, SCRIPT_STARTS), *step = cod_after(line, "I: ");
 	int64_t index;
+	/* Its two processes race to report a failure, and either may be first. */
+	self->failed |= cod_after(line, "E: setup failed: ") || cod_after(line, "I: main() received signal") ||
+	                cod_after(line, "I: removing tempdir");
 	if (self->failed)
 		return;
 	if (file) {
@@ -120,8 +123,6 @@ static void observe(const char *line, void *context)
 		free(cod_take(self->output));
 		if (!cod_after(step, "running ") || cod_after(step, "running apt"))
 			cod_progress("Building the root filesystem: %.*s", (int)strcspn(step, ".:/"), step);
-	} else if (cod_after(line, "E: setup failed: ")) {
-		self->failed = true;
 	} else if (!step) {
 		cod_autofree char *before = cod_take(self->output);
 		self->output = cod_format("%s%.300s\n", before ? cod_last_lines(before, 19) : "", line);
@@ -139,8 +140,9 @@ static bool explain(struct observer *observer, struct cod_error *err)
 		return cod_fail(err, EIO, "the script %s failed%s%s", observer->script,
 		                *output ? ":\n" : " with no output", output);
 	return cod_fail(err, EIO, "mmdebstrap failed%s:\n%s",
-	                strstr(output, "Failed to fetch") ? "; check the network, or name an archive with --mirror"
-	                                                  : "",
+	                strstr(output, "Failed to fetch") || strstr(output, "Err:")
+	                        ? "; check the network, or name an archive with --mirror"
+	                        : "",
 	                output);
 }
 

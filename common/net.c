@@ -19,6 +19,21 @@ static bool describe(const void *address, char ret[INET_ADDRSTRLEN])
 	return inet_ntop(AF_INET, &((const struct sockaddr_in *)address)->sin_addr, ret, INET_ADDRSTRLEN);
 }
 
+json_t *cod_net_interfaces(void)
+{
+	json_t *found = json_array();
+	char address[INET_ADDRSTRLEN];
+	cod_cleanup(freeifaddrsp) struct ifaddrs *interfaces = NULL;
+	if (getifaddrs(&interfaces) < 0)
+		return found;
+	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next)
+		if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET &&
+		    (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP && describe(each->ifa_addr, address))
+			json_array_append_new(found, json_pack("{s:i, s:s}", "index", if_nametoindex(each->ifa_name),
+			                                       "address", address));
+	return found;
+}
+
 bool cod_net_address_towards(const char *peer, char ret[INET_ADDRSTRLEN], struct cod_error *err)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(9) };
@@ -36,14 +51,9 @@ bool cod_net_own_address(char ret[INET_ADDRSTRLEN], struct cod_error *err)
 	/* An address reserved for documentation, so only a default route leads there. */
 	if (cod_net_address_towards("192.0.2.1", ret, err))
 		return true;
-	cod_cleanup(freeifaddrsp) struct ifaddrs *interfaces = NULL;
-	if (getifaddrs(&interfaces) < 0)
-		return cod_fail(err, errno, "cannot list network interfaces: %m");
-	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next)
-		if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET &&
-		    (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP)
-			return describe(each->ifa_addr, ret);
-	return cod_fail(err, ENETDOWN, "no network interface has an IPv4 address");
+	json_auto_t *interfaces = cod_net_interfaces();
+	snprintf(ret, INET_ADDRSTRLEN, "%s", cod_json_text(json_array_get(interfaces, 0), "address"));
+	return *ret || cod_fail(err, ENETDOWN, "no network interface has an IPv4 address");
 }
 
 bool cod_net_resolve(const char *host, char ret[INET_ADDRSTRLEN], struct cod_error *err)

@@ -1,10 +1,12 @@
 /* IPv4 addresses of this machine and of its peers. */
 #pragma once
 
-#include "common/error.h"
+#include "common/json.h"
 
 #include <arpa/inet.h>
 
+/* The "index" and "address" of each interface that is up, but for loopback. */
+json_t *cod_net_interfaces(void);
 /* The address from which this machine reaches @peer. No packet is sent. */
 bool cod_net_address_towards(const char *peer, char ret[INET_ADDRSTRLEN], struct cod_error *err);
 /* The address on the default route, or failing that on the first interface that is up. */

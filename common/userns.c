@@ -213,8 +213,11 @@ bool cod_userns_make_folder(const char *path, struct cod_error *err)
 	cod_cleanup(mapping_free) struct mapping user = { 0 }, group = { 0 };
 	if (!find_mapping(&uids, &user, err) || !find_mapping(&gids, &group, err) || !cod_folder_make(path, 0755, err))
 		return false;
-	return (chown(path, (uid_t)user.caller, (gid_t)group.caller) == 0 && chmod(path, 0755) == 0) ||
-	       cod_fail(err, errno, "cannot set the owner of %s: %m", path);
+	if (chown(path, (uid_t)user.caller, (gid_t)group.caller) == 0 && chmod(path, 0755) == 0)
+		return true;
+	if (errno != EINVAL)
+		return cod_fail(err, errno, "cannot set the owner of %s: %m", path);
+	return cod_userns_check(err) && cod_fail(err, EPERM, "this container has too few user ids; give it %d", IDS);
 }
 
 static bool remove_tree(void *path, struct cod_error *err)

@@ -4,7 +4,6 @@
 #include "common/clock.h"
 #include "discovery/mdns.h"
 
-/* Avahi spaces its queries further and further apart, so a fresh start now and then finds a late head sooner. */
 #define MDNS_ATTEMPT_MS (4 * COD_SECOND)
 
 bool cod_platform_learn(struct cod_platform *ret, struct cod_error *err)
@@ -27,31 +26,31 @@ void cod_platform_free(struct cod_platform *platform)
 	free(cod_take(platform->instance));
 }
 
-static bool find_static(struct cod_platform *platform, char ret_address[INET_ADDRSTRLEN], struct cod_error *err)
+static bool find_static(struct cod_platform *platform, char address[INET_ADDRSTRLEN], struct cod_error *err)
 {
 	if (!*platform->config.head_address)
 		return cod_fail(err, EINVAL, "static discovery needs the head's address in the node config");
-	return cod_net_resolve(platform->config.head_address, ret_address, err);
+	return cod_net_resolve(platform->config.head_address, address, err);
 }
 
-static bool find_by_mdns(struct cod_platform *platform, char ret_address[INET_ADDRSTRLEN], struct cod_error *err)
+static bool find_by_mdns(struct cod_platform *platform, char address[INET_ADDRSTRLEN], struct cod_error *err)
 {
-	return cod_mdns_find(platform->config.token.id, MDNS_ATTEMPT_MS, ret_address, err);
+	return cod_mdns_find(platform->config.token.id, MDNS_ATTEMPT_MS, address, err);
 }
 
 static const struct {
 	const char *name;
-	bool (*find)(struct cod_platform *platform, char ret_address[INET_ADDRSTRLEN], struct cod_error *err);
+	bool (*find)(struct cod_platform *platform, char address[INET_ADDRSTRLEN], struct cod_error *err);
 } methods[] = {
 	{ "static", find_static },
 	{ "mdns", find_by_mdns },
 };
 
-bool cod_discovery_find_head(struct cod_platform *platform, char ret_address[INET_ADDRSTRLEN], struct cod_error *err)
+bool cod_discovery_find_head(struct cod_platform *platform, char address[INET_ADDRSTRLEN], struct cod_error *err)
 {
 	for (size_t i = 0; i < COD_COUNT(methods); i++)
 		if (cod_equal(methods[i].name, platform->config.discovery))
-			return methods[i].find(platform, ret_address, err);
+			return methods[i].find(platform, address, err);
 	return cod_fail(err, EINVAL, "the node config names the unknown discovery method '%.40s'",
 	                platform->config.discovery);
 }

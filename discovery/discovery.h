@@ -13,5 +13,8 @@ struct cod_platform {
 bool cod_platform_learn(struct cod_platform *ret, struct cod_error *err);
 void cod_platform_free(struct cod_platform *platform);
 
-/* One attempt, by the method that the node config names. EINVAL means that trying again cannot help. */
-bool cod_discovery_find_head(struct cod_platform *platform, char ret_address[INET_ADDRSTRLEN], struct cod_error *err);
+/*
+ * One attempt, by the method that the node config names. @address holds the last one that was tried, or "".
+ * EINVAL means that trying again cannot help.
+ */
+bool cod_discovery_find_head(struct cod_platform *platform, char address[INET_ADDRSTRLEN], struct cod_error *err);

@@ -135,7 +135,7 @@ static bool heartbeat(struct node *node, json_t **ret_orders, struct cod_error *
 /* The address is taken only if the true head answers there, and then slurmd must learn it. */
 static void look_for_moved_head(struct node *node)
 {
-	char old[INET_ADDRSTRLEN], found[INET_ADDRSTRLEN];
+	char old[INET_ADDRSTRLEN], found[INET_ADDRSTRLEN] = "";
 	struct cod_error err;
 	if (!cod_discovery_find_head(&node->machine->platform, found, &err) || cod_equal(found, node->link.head))
 		return;

@@ -17,9 +17,12 @@ static const char *state_of(const struct cod_member *member, const struct cod_re
 		return "draining";
 	if (member->phase != COD_PHASE_RUNNING || (flags & COD_RECORD_UNTAKEN))
 		return "booting";
-	if (flags & (COD_RECORD_DOWN | COD_RECORD_SILENT))
+	if (flags & COD_RECORD_DOWN)
 		return "lost";
-	return flags & COD_RECORD_BUSY ? "busy" : "idle";
+	if (flags & COD_RECORD_BUSY)
+		return "busy";
+	/* Slurm also calls a node silent from the lifting of its drain until the next ping. */
+	return flags & COD_RECORD_SILENT ? "booting" : "idle";
 }
 
 static json_t *describe(const struct cod_member *member, const struct cod_record *record, json_t *details,
@@ -30,7 +33,7 @@ static json_t *describe(const struct cod_member *member, const struct cod_record
 	                         state_of(member, record, silent_before), "has_jobs",
 	                         record && (record->flags & COD_RECORD_BUSY), "cpus", cod_shape_cpus(&member->shape),
 	                         "memory_mib", (json_int_t)member->shape.memory_mib, "timings");
-	if (record && *record->reason)
+	if (record && *record->reason && (record->flags & (COD_RECORD_DRAIN | COD_RECORD_DOWN)))
 		cod_json_set_text(node, "reason", record->reason);
 	json_object_update(node, details);
 	return node;

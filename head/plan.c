@@ -2,7 +2,7 @@
 
 #include "cluster/spec.h"
 
-#define ACTIONS_PER_NODE 2
+#define ACTIONS_PER_NODE 3
 
 static void add(struct cod_plan *plan, enum cod_action_kind kind, const struct cod_member *member, const char *reason)
 {
@@ -56,7 +56,11 @@ static void plan_active(struct cod_plan *plan, const struct cod_world *world, co
 	/* Deleting the record would lift an admin's drain, so the wrong shape stays as long as that does. */
 	bool held_by_admin = (record->flags & COD_RECORD_DRAIN) && !drained_by_cod(record);
 	bool untaken = record->flags & COD_RECORD_UNTAKEN;
-	bool overdue = untaken && world->now - member->changed_at > COD_READMISSION_MS;
+	/* A slurmctld that crashes can forget a registration, and slurmd does not notice. */
+	bool overdue = untaken && member->admission > 0 &&
+	               (!member->expected || world->now - member->changed_at > COD_READMISSION_MS);
+	if (!untaken && member->expected)
+		add(plan, COD_ACTION_CONFIRM, member, NULL);
 	plan->awaits_slurm |= untaken;
 	if (record->flags & COD_RECORD_POWERING_DOWN)
 		return; /* Slurm would ignore a slurmd now */

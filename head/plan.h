@@ -26,6 +26,7 @@ enum cod_action_kind {
 	COD_ACTION_EXPIRE,    /* the member is gone */
 	COD_ACTION_REINSTATE, /* the member is active again */
 	COD_ACTION_FORGET,    /* the member's name is free */
+	COD_ACTION_CONFIRM,   /* its slurmd has taken the record */
 	COD_ACTION_DOWN,      /* requeues the record's jobs */
 	COD_ACTION_DELETE,
 	COD_ACTION_DRAIN,

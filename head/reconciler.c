@@ -63,6 +63,8 @@ static bool change_roster(struct cod_reconciler *self, const struct cod_action *
 		return cod_roster_set_standing(self->roster, action->member, COD_ACTIVE, err);
 	case COD_ACTION_FORGET:
 		return cod_roster_forget(self->roster, action->member, err);
+	case COD_ACTION_CONFIRM:
+		return cod_roster_confirm(self->roster, action->member, err);
 	case COD_ACTION_CREATE:
 	case COD_ACTION_ADMIT:
 		return cod_roster_admit(self->roster, action->member, err);

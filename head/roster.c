@@ -19,7 +19,7 @@ static const char schema[] =
 
 #define SELECT_MEMBERS                                                                                                 \
 	"SELECT instance, name, node_group, address, credential_hash, sockets, cores, threads, memory_mib, standing,"  \
-	" joins, admission, phase, heard_at, changed_at FROM members LEFT JOIN live USING (instance)"
+	" joins, admission, phase, heard_at, changed_at, expected FROM members LEFT JOIN live USING (instance)"
 
 struct cod_roster {
 	pthread_mutex_t mutex;
@@ -101,7 +101,7 @@ bool cod_roster_open(const char *path, struct cod_roster **ret, struct cod_error
 	    (version == 0 && !run_script(roster, schema, err)) ||
 	    !run_script(roster,
 	                "CREATE TEMP TABLE live (instance TEXT PRIMARY KEY, phase INT, heard_at INT, changed_at INT,"
-	                " report TEXT)",
+	                " report TEXT, expected INT)",
 	                err))
 		return false;
 	*ret = cod_take(roster);
@@ -129,6 +129,7 @@ static void read_member(const struct cod_roster *roster, sqlite3_stmt *row, stru
 		.standing = (enum cod_standing)sqlite3_column_int(row, 9),
 		.joins = sqlite3_column_int64(row, 10),
 		.admission = sqlite3_column_int64(row, 11),
+		.expected = sqlite3_column_int(row, 15),
 		.phase = (enum cod_phase)sqlite3_column_int(row, 12),
 		.heard_at = cod_max(sqlite3_column_int64(row, 13), roster->opened_at),
 		.changed_at = cod_max(sqlite3_column_int64(row, 14), roster->opened_at),
@@ -246,7 +247,7 @@ bool cod_roster_join(struct cod_roster *roster, struct cod_member *member, const
 	sqlite3_exec(roster->db, "PRAGMA synchronous = NORMAL", NULL, NULL, NULL);
 	if (!stored ||
 	    !execute(roster,
-	             prepare(roster, "REPLACE INTO live VALUES (?1, ?2, ?3, ?3, NULL)", "sii", member->instance,
+	             prepare(roster, "REPLACE INTO live VALUES (?1, ?2, ?3, ?3, NULL, 0)", "sii", member->instance,
 	                     (int64_t)COD_PHASE_PREPARING, cod_now_ms()),
 	             err) ||
 	    !find(roster, COD_BY_INSTANCE, member->instance, &known, err))
@@ -261,7 +262,7 @@ bool cod_roster_heard(struct cod_roster *roster, const struct cod_member *member
 	LOCKED(roster);
 	return execute(roster,
 	               prepare(roster,
-	                       "INSERT INTO live VALUES (?1, ?2, ?3, 0, ?4)"
+	                       "INSERT INTO live VALUES (?1, ?2, ?3, 0, ?4, 0)"
 	                       " ON CONFLICT DO UPDATE SET phase = ?2, heard_at = ?3, report = ?4",
 	                       "siis", member->instance, (int64_t)phase, cod_now_ms(), report),
 	               err);
@@ -291,10 +292,25 @@ bool cod_roster_set_standing(struct cod_roster *roster, const struct cod_member 
 	              member, standing, err);
 }
 
+static bool expect(struct cod_roster *roster, const struct cod_member *member, bool expected, struct cod_error *err)
+{
+	LOCKED(roster);
+	return execute(roster,
+	               prepare(roster, "UPDATE live SET expected = ? WHERE instance = ?", "is", (int64_t)expected,
+	                       member->instance),
+	               err);
+}
+
 bool cod_roster_admit(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err)
 {
 	return change(roster, "UPDATE members SET admission = ?3 WHERE instance = ?1 AND joins = ?2", member,
-	              member->admission + 1, err);
+	              member->admission + 1, err) &&
+	       expect(roster, member, true, err);
+}
+
+bool cod_roster_confirm(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err)
+{
+	return expect(roster, member, false, err);
 }
 
 bool cod_roster_forget(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err)

@@ -23,6 +23,7 @@ struct cod_member {
 	enum cod_phase phase;
 	int64_t joins;     /* tells a decision about this boot from one about an earlier boot */
 	int64_t admission; /* 0 until it may start slurmd; each rise makes it start slurmd again */
+	bool expected;     /* admitted, and its slurmd has not been seen to take the record since */
 	/* By cod_now_ms(), and never before the roster was opened: a head's downtime counts against nobody. */
 	int64_t heard_at, changed_at;
 };
@@ -67,4 +68,5 @@ bool cod_roster_heard(struct cod_roster *roster, const struct cod_member *member
 bool cod_roster_set_standing(struct cod_roster *roster, const struct cod_member *member, enum cod_standing standing,
                              struct cod_error *err);
 bool cod_roster_admit(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err);
+bool cod_roster_confirm(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err);
 bool cod_roster_forget(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err);

@@ -47,10 +47,13 @@ static bool stop(struct cod_arguments *arguments, struct cod_error *err)
 	       report(arguments, remote.cluster, "stopped");
 }
 
-/* After a power cut the roster still has the old nodes. They go before new ones come, which then get their names. */
-static bool forget_vanished_nodes(const struct cod_remote *remote, json_t **ret_survivors, struct cod_error *err)
+/*
+ * After a power cut the roster still has the old nodes. They go before new ones come, which then get their names.
+ * @ret_unfit lists those that still run but are not worth waiting for.
+ */
+static bool forget_vanished_nodes(const struct cod_remote *remote, json_t **ret_unfit, struct cod_error *err)
 {
-	json_auto_t *machines = NULL, *status = NULL, *vanished = json_array(), *survivors = json_array();
+	json_auto_t *machines = NULL, *status = NULL, *vanished = json_array(), *unfit = json_array();
 	if (!cod_remote_list(remote, &machines, err))
 		return false;
 	json_auto_t *old = cod_node_instances(machines);
@@ -58,17 +61,19 @@ static bool forget_vanished_nodes(const struct cod_remote *remote, json_t **ret_
 		return false;
 	cod_json_each (node, json_object_get(status, "nodes")) {
 		const json_t *machine = cod_json_find(machines, "instance", cod_json_text(node, "instance"));
-		json_array_append(cod_json_flag(machine, "running") ? survivors : vanished,
-		                  json_object_get(node, "instance"));
+		if (!cod_json_flag(machine, "running"))
+			json_array_append(vanished, json_object_get(node, "instance"));
+		else if (cod_machine_is(node, "draining") || cod_machine_is(node, "failed"))
+			json_array_append(unfit, json_object_get(node, "instance"));
 	}
-	*ret_survivors = cod_take(survivors);
+	*ret_unfit = cod_take(unfit);
 	return cod_remove_machines(remote, vanished, err);
 }
 
 static bool start(struct cod_arguments *arguments, struct cod_error *err)
 {
 	cod_autoremote struct cod_remote remote = { 0 };
-	json_auto_t *image_file = NULL, *survivors = NULL;
+	json_auto_t *image_file = NULL, *unfit = NULL;
 	if (!cod_remote_open(cod_named_cluster(arguments), true, &remote, err))
 		return false;
 	struct cod_cluster *cluster = remote.cluster;
@@ -78,12 +83,11 @@ static bool start(struct cod_arguments *arguments, struct cod_error *err)
 	if (!cod_check_before_launch(provider, nodes, err) ||
 	    (needs_image && !cod_image_provide(provider, cluster->spec, &image_file, err)) ||
 	    !cod_cluster_set_state(cluster, "starting", err) || !provider->start(cluster, image_file, err) ||
-	    !forget_vanished_nodes(&remote, &survivors, err) || !cod_grow_groups(&remote, err))
+	    !forget_vanished_nodes(&remote, &unfit, err) || !cod_grow_groups(&remote, err))
 		return false;
 	if (cod_flag_given(arguments, "no-wait"))
 		return report(arguments, cluster, "starting");
-	return cod_wait_for_nodes(&remote, cod_max(0, nodes - (int64_t)json_array_size(survivors)), survivors, NULL,
-	                          err) &&
+	return cod_wait_for_nodes(&remote, cod_max(0, nodes - (int64_t)json_array_size(unfit)), unfit, NULL, err) &&
 	       cod_cluster_set_state(cluster, "running", err) && report(arguments, cluster, "running");
 }
 

@@ -1,26 +1,18 @@
 #include "discovery/mdns.h"
 
 #include "cluster/protocol.h"
-#include "common/clock.h"
 #include "common/log.h"
 
 #include <avahi-common/error.h>
 #include <avahi-common/malloc.h>
-#include <avahi-common/simple-watch.h>
 #include <avahi-common/thread-watch.h>
 #include <avahi-common/timeval.h>
 #include <avahi-core/core.h>
 #include <avahi-core/log.h>
-#include <avahi-core/lookup.h>
 #include <avahi-core/publish.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 
 #define SERVICE_TYPE "_cod._tcp"
 #define ADDRESS_CHECK_MS 5000
-
-COD_DEFINE_CLEANUP(AvahiSimplePoll *, avahi_simple_poll_free)
-COD_DEFINE_CLEANUP(AvahiServer *, avahi_server_free)
 
 static void on_avahi_log(AvahiLogLevel level, const char *text)
 {
@@ -28,52 +20,17 @@ static void on_avahi_log(AvahiLogLevel level, const char *text)
 		cod_log("Avahi: %s", text);
 }
 
-static bool start_server(const AvahiPoll *poll, bool publishes, AvahiServer **ret, struct cod_error *err)
+static bool start_server(const AvahiPoll *poll, AvahiServer **ret, struct cod_error *err)
 {
 	AvahiServerConfig config;
 	avahi_server_config_init(&config);
 	config.use_ipv6 = config.enable_wide_area = 0;
 	config.publish_addresses = config.publish_hinfo = config.publish_workstation = config.publish_domain = 0;
-	config.disable_publishing = !publishes;
 	avahi_set_log_function(on_avahi_log);
 	int code = 0;
 	*ret = avahi_server_new(poll, &config, NULL, NULL, &code);
 	avahi_server_config_free(&config);
 	return *ret || cod_fail(err, EIO, "cannot start mDNS: %s", avahi_strerror(code));
-}
-
-static void on_resolved(AvahiSServiceResolver *resolver, AvahiIfIndex interface, AvahiProtocol protocol,
-                        AvahiResolverEvent event, const char *name, const char *type, const char *domain,
-                        const char *host, const AvahiAddress *address, uint16_t port, AvahiStringList *txt,
-                        AvahiLookupResultFlags flags, void *found)
-{
-	(void)resolver, (void)interface, (void)protocol, (void)name, (void)type, (void)domain, (void)host, (void)port;
-	(void)txt, (void)flags;
-	if (event == AVAHI_RESOLVER_FOUND)
-		avahi_address_snprint(found, INET_ADDRSTRLEN, address);
-}
-
-bool cod_mdns_find(const char *id, int64_t timeout_ms, char ret_address[INET_ADDRSTRLEN], struct cod_error *err)
-{
-	cod_cleanup(avahi_simple_poll_freep) AvahiSimplePoll *poll = cod_must(avahi_simple_poll_new());
-	cod_cleanup(avahi_server_freep) AvahiServer *server = NULL;
-	if (!start_server(avahi_simple_poll_get(poll), false, &server, err))
-		return false;
-
-	/* The name is known, so there is nothing to browse for, and other clusters are never seen. */
-	cod_autofree char *name = cod_format("cod-%s", id);
-	*ret_address = '\0';
-	if (!avahi_s_service_resolver_new(server, AVAHI_IF_UNSPEC, AVAHI_PROTO_INET, name, SERVICE_TYPE, "local",
-	                                  AVAHI_PROTO_INET, AVAHI_LOOKUP_USE_MULTICAST | AVAHI_LOOKUP_NO_TXT,
-	                                  on_resolved, ret_address))
-		return cod_fail(err, EIO, "cannot ask by mDNS: %s", avahi_strerror(avahi_server_errno(server)));
-	for (int64_t deadline = cod_now_ms() + timeout_ms; !*ret_address;) {
-		if (!cod_keep_going(err))
-			return false;
-		if (cod_now_ms() >= deadline || avahi_simple_poll_iterate(poll, 200) != 0)
-			return cod_fail(err, EHOSTUNREACH, "no head answers to %s." SERVICE_TYPE " by mDNS", name);
-	}
-	return true;
 }
 
 struct cod_announcement {
@@ -82,7 +39,7 @@ struct cod_announcement {
 	AvahiSEntryGroup *group;
 	AvahiTimeout *timer;
 	char *host, *service, *cluster;
-	json_t *addresses; /* as announced: pairs of an interface index and an address */
+	json_t *addresses; /* as announced: what cod_net_interfaces() gave */
 };
 
 /*
@@ -122,35 +79,19 @@ static void publish(struct cod_announcement *self)
 	record->data.txt.string_list = avahi_string_list_add_pair(NULL, "cluster", self->cluster);
 	add_record(self, AVAHI_IF_UNSPEC, record);
 
-	cod_json_each (pair, self->addresses) {
+	cod_json_each (interface, self->addresses) {
 		record = new_record(self->host, AVAHI_DNS_TYPE_A);
-		record->data.a.address.address = (uint32_t)json_integer_value(json_array_get(pair, 1));
-		add_record(self, (AvahiIfIndex)json_integer_value(json_array_get(pair, 0)), record);
+		inet_pton(AF_INET, cod_json_text(interface, "address"), &record->data.a.address.address);
+		add_record(self, (AvahiIfIndex)cod_json_integer(interface, "index"), record);
 	}
 	avahi_s_entry_group_commit(self->group);
-}
-
-static json_t *current_addresses(void)
-{
-	json_t *addresses = json_array();
-	struct ifaddrs *interfaces = NULL;
-	if (getifaddrs(&interfaces) < 0)
-		return addresses;
-	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next)
-		if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET && !(each->ifa_flags & IFF_LOOPBACK))
-			json_array_append_new(
-				addresses,
-				json_pack("[i, I]", if_nametoindex(each->ifa_name),
-			                  (json_int_t)((struct sockaddr_in *)each->ifa_addr)->sin_addr.s_addr));
-	freeifaddrs(interfaces);
-	return addresses;
 }
 
 static void follow_addresses(AvahiTimeout *timer, void *context)
 {
 	struct cod_announcement *self = context;
 	json_auto_t *previous = self->addresses;
-	self->addresses = current_addresses();
+	self->addresses = cod_net_interfaces();
 	if (!json_equal(previous, self->addresses))
 		publish(self);
 	struct timeval next;
@@ -160,12 +101,12 @@ static void follow_addresses(AvahiTimeout *timer, void *context)
 bool cod_mdns_announce(const char *id, const char *cluster, struct cod_announcement **ret, struct cod_error *err)
 {
 	cod_cleanup(cod_announcement_freep) struct cod_announcement *self = cod_new(1, sizeof(*self));
-	self->host = cod_format("cod-%s.local", id);
+	self->host = cod_format(COD_MDNS_HOST, id);
 	self->service = cod_format("cod-%s." SERVICE_TYPE ".local", id);
 	self->cluster = cod_copy(cluster);
 	self->poll = cod_must(avahi_threaded_poll_new());
 	const AvahiPoll *poll = avahi_threaded_poll_get(self->poll);
-	if (!start_server(poll, true, &self->server, err))
+	if (!start_server(poll, &self->server, err))
 		return false;
 	self->group = cod_must(avahi_s_entry_group_new(self->server, NULL, NULL));
 	self->timer = poll->timeout_new(poll, NULL, follow_addresses, self);

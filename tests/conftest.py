@@ -1,0 +1,75 @@
+import os
+import pathlib
+import shutil
+import subprocess
+import tempfile
+
+import pytest
+
+from harness import ordinary_user, seal
+from harness.cod import ROOT, Cod
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config):
+    if not seal.is_sealed():
+        config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
+        return seal.run_sealed(config.invocation_params.args)
+    seal.check_sealed()
+
+
+def scratch_folder():
+    """Unlike pytest's own, it can be entered by other users, and does not outlive the test."""
+    folder = pathlib.Path(tempfile.mkdtemp(prefix="cod-test-"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+scratch = pytest.fixture(scratch_folder, name="scratch")
+module_scratch = pytest.fixture(scratch_folder, name="module_scratch", scope="module")
+session_scratch = pytest.fixture(scratch_folder, name="session_scratch", scope="session")
+
+
+@pytest.fixture(scope="session")
+def image(session_scratch):
+    return Cod(session_scratch).build()
+
+
+@pytest.fixture(scope="session")
+def custom_image(session_scratch):
+    """The name of an image with MPI, and with the faults of customise.sh."""
+    return Cod(session_scratch).build("--name", "custom", "--package", "openmpi-bin,python3-mpi4py",
+                                      "--script", ROOT / "tests/harness/customise.sh")["name"]
+
+
+def installation(folder):
+    # Whatever cod passes to ssh or mount has to survive this name.
+    cod = Cod(folder / "state, 100% \"it's\":here")
+    yield cod
+    cod.delete_all()
+
+
+@pytest.fixture
+def cod(image, scratch):
+    yield from installation(scratch)
+
+
+@pytest.fixture(scope="module")
+def module_cod(image, module_scratch):
+    yield from installation(module_scratch)
+
+
+@pytest.fixture(scope="session")
+def rootless(session_scratch):
+    """cod as an ordinary user has it: built from the sources by them, with an image of their own."""
+    if os.environ["COD_TEST_OUTER_UID"] != "0":
+        pytest.skip("only root can make up another user")
+    home, prefix = ordinary_user.make(session_scratch)
+    shutil.copytree(ROOT, home / "cod", symlinks=True, ignore=shutil.ignore_patterns("build", ".git"))
+    subprocess.run(["chown", "-hR", f"{ordinary_user.UID}:{ordinary_user.UID}", home], check=True)
+    subprocess.run([*prefix, "env", "-u", "MAKEFLAGS", "make", "-s", "-j2", "-C", home / "cod"], check=True)
+    cod = Cod(home / "state", home / "cache", home / "cod/build/bin", prefix)
+    cod.build()
+    yield cod
+    cod.delete_all()

@@ -1,0 +1,77 @@
+"""Nodes come and go, and slurmctld carries on."""
+from harness.cod import until
+
+
+def controller(cluster):
+    return cluster.pid_of("slurmctld"), cluster.shell("cd /etc/slurm; cat slurm.conf; stat -c '%i %y' slurm.conf")
+
+
+def idle(count):
+    return {f"compute-{number}": "idle" for number in range(1, count + 1)}
+
+
+def test_growing_and_shrinking_around_a_job(cod):
+    cluster = cod.launch(nodes=5)
+    before = controller(cluster)
+    cod.run("cod", "scale", 8)
+    assert cluster.sinfo() == idle(8)
+
+    job = cluster.submit("until [ -e done ]; do sleep .1; done", "--nodelist=compute-7", "--no-requeue")
+    cluster.await_job(job, "RUNNING")
+    cluster.run("scale", 2)
+    assert set(cluster.sinfo()) == {"compute-1", "compute-7"}
+    assert len(cluster.status()["nodes"]) == 2
+    cluster.exec("touch", "done")
+    cluster.await_job(job, "COMPLETED")
+
+    cluster.run("scale", 3)
+    assert sorted(cluster.exec("srun", "-N3", "hostname").split()) == ["compute-1", "compute-2", "compute-7"]
+    assert controller(cluster) == before
+
+
+def test_shrinking_ends_a_job_only_when_forced(cod):
+    cluster = cod.launch()
+    job = cluster.submit("sleep 600", "-N2")
+    cluster.await_job(job, "RUNNING")
+    assert "--force" in cluster.run("scale", 1, status=1).stderr
+    assert cluster.job_state(job) == "RUNNING"
+    assert [node["state"] for node in cluster.status()["nodes"]] == ["busy", "busy"]
+    assert "Ending the jobs on compute-2" in cluster.run("scale", 1, "--force").stderr
+    cluster.await_job(job, "PENDING")
+    assert list(cluster.sinfo()) == ["compute-1"]
+
+
+def test_fifty_nodes_at_once_get_distinct_names(cod):
+    """F2"""
+    cluster = cod.launch(nodes=0)
+    before = controller(cluster)
+    cluster.run("scale", 50)
+    assert cluster.sinfo() == idle(50)
+    assert len(set(cluster.exec("srun", "-N50", "hostname").split())) == 50
+    assert controller(cluster) == before
+
+
+def test_a_silent_node_is_dropped_and_its_job_requeued(cod):
+    cluster = cod.launch("--lease", "3s")
+    job = cluster.submit("sleep 600", "--nodelist=compute-2")
+    cluster.await_job(job, "RUNNING")
+    cluster.cut_power(cluster.node("compute-2")["instance"])
+    until(lambda: list(cluster.sinfo()) == ["compute-1"])
+    assert cluster.job_state(job) == "PENDING"
+    cluster.run("scale", 2)
+    assert cluster.sinfo()["compute-2"] in ("idle", "mixed", "allocated")
+
+
+def test_an_admins_drain_stays(cod):
+    cluster = cod.launch()
+    cluster.exec("scontrol", "update", "nodename=compute-1", "state=drain", "reason=bad fan", user="root")
+    cluster.run("scale", 3)
+    assert (cluster.node("compute-1")["state"], cluster.node("compute-1")["reason"]) == ("draining", "bad fan")
+
+
+def test_bad_sizes_and_groups_are_refused(cod):
+    cluster = cod.launch(nodes=1)
+    assert "no number of nodes" in cluster.run("scale", "many", status=2).stderr
+    assert "it has: compute" in cluster.run("scale", 2, "--group", "gpu", status=2).stderr
+    assert "up to 1000 nodes" in cluster.run("scale", 5000, status=1).stderr
+    assert cluster.record["spec"]["groups"][0]["nodes"] == 1

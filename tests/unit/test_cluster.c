@@ -1,0 +1,90 @@
+#include "cluster/node_config.h"
+#include "cluster/spec.h"
+#include "head/slurm/config.h"
+#include "tests/unit/unit.h"
+
+#include <ctype.h>
+
+TEST(a_token_pins_its_key)
+{
+	cod_autofree char *text = NULL, *pem = NULL;
+	cod_cleanup(EVP_PKEY_freep) EVP_PKEY *key = NULL;
+	struct cod_token token, pasted;
+	char pin[COD_SHA256_HEX];
+	assert_true(cod_token_create(&text, &pem, &err) && cod_token_parse(text, &token, &err) &&
+	            cod_key_parse(pem, &key, &err));
+	cod_token_pin(key, pin);
+	assert_string_equal(token.pin, pin);
+	assert_memory_equal(token.id, pin, COD_ID_DIGITS);
+
+	cod_autofree char *untidy = cod_format(" %s\r\n", text);
+	for (char *at = untidy; *at; at++)
+		*at = (char)toupper(*at);
+	assert_true(cod_token_parse(untidy, &pasted, &err));
+	assert_string_equal(pasted.secret, token.secret);
+
+	cod_append(&text, "0");
+	assert_false(cod_token_parse(text, &pasted, &err));
+	assert_null(strstr(err.message, token.secret));
+	assert_false(cod_token_parse("cod2:ab:cd", &pasted, &err));
+	assert_contains(err.message, "cod2");
+}
+
+TEST(flags_go_over_the_defaults)
+{
+	json_auto_t *flags = json_pack("{s:s, s:s}", "nodes", "7", "lease", "2m"), *spec = NULL;
+	assert_true(cod_spec_from_flags(flags, &spec, &err));
+	assert_string_equal(cod_json_text(spec, "name"), "mycluster");
+	assert_int_equal(cod_json_integer(spec, "lease"), 120);
+	assert_int_equal(cod_json_integer(cod_spec_group(spec, "compute"), "nodes"), 7);
+
+	json_auto_t *stored = json_deep_copy(spec);
+	assert_true(cod_spec_complete(stored, &err));
+	assert_true(json_equal(spec, stored));
+}
+
+TEST(nothing_in_a_spec_can_break_out_of_slurm_conf)
+{
+	json_auto_t *name = json_pack("{s:s, s:[{s:s}]}", "name", "a\nSlurmUser=root", "groups", "name", "compute");
+	json_auto_t *group = json_pack("{s:[{s:s}]}", "groups", "name", "a Nodes=ALL");
+	assert_false(cod_spec_complete(name, &err));
+	assert_false(cod_spec_complete(group, &err));
+}
+
+TEST(slurm_conf_has_a_partition_for_each_group_and_no_node)
+{
+	json_auto_t *spec = json_pack("{s:[{s:s}, {s:s}]}", "groups", "name", "cpu", "name", "gpu");
+	assert_true(cod_spec_complete(spec, &err));
+	cod_autofree char *text = cod_slurm_config(spec);
+	assert_contains(text, "PartitionName=cpu Nodes=group_cpu Default=YES");
+	assert_contains(text, "PartitionName=gpu Nodes=group_gpu Default=NO");
+	assert_null(strstr(text, "NodeName"));
+}
+
+TEST(only_the_heads_config_holds_keys)
+{
+	setenv("COD_HOME", "home", true);
+	json_auto_t *spec = NULL;
+	cod_autocluster struct cod_cluster *cluster = NULL;
+	assert_true(cod_spec_from_flags(NULL, &spec, &err) && cod_cluster_create(spec, "starting", &cluster, &err));
+	for (int is_head = 0; is_head <= 1; is_head++) {
+		json_auto_t *json = cod_node_config_make(cluster, is_head ? NULL : "compute", "static", "10.0.0.1");
+		cod_autofree char *text = cod_json_dump(json);
+		cod_cleanup(cod_node_config_free) struct cod_node_config config = { 0 };
+		assert_true(cod_node_config_parse(json, &config, &err));
+		assert_int_equal(config.is_head, is_head);
+		assert_int_equal(strstr(text, "PRIVATE KEY") != NULL, is_head);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_token_pins_its_key),
+		cmocka_unit_test(flags_go_over_the_defaults),
+		cmocka_unit_test(nothing_in_a_spec_can_break_out_of_slurm_conf),
+		cmocka_unit_test(slurm_conf_has_a_partition_for_each_group_and_no_node),
+		cmocka_unit_test(only_the_heads_config_holds_keys),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,105 @@
+#include "common/clock.h"
+#include "common/crypto.h"
+#include "common/json.h"
+#include "common/process.h"
+#include "tests/unit/unit.h"
+
+TEST(last_lines_count_from_the_end)
+{
+	assert_string_equal(cod_last_lines("a\nb\nc\n", 2), "b\nc\n");
+	assert_string_equal(cod_last_lines("a\nb", 1), "b");
+	assert_string_equal(cod_last_lines("a\n", 5), "a\n");
+	assert_string_equal(cod_last_lines("a\n", 0), "");
+	assert_string_equal(cod_last_lines("", 1), "");
+}
+
+TEST(a_pattern_must_match_the_whole_text)
+{
+	assert_true(cod_matches("b", "a|b"));
+	assert_false(cod_matches("ab", "a|b"));
+	assert_false(cod_matches("a\nb", "a|b"));
+	assert_false(cod_matches(NULL, ".*"));
+}
+
+TEST(a_quoted_word_survives_a_shell)
+{
+	const char *word = "it's \"$HOME\" `id` \\ *\n;";
+	cod_autofree char *quoted = cod_shell_quote(word), *line = cod_format("printf %%s %s", quoted), *output = NULL;
+	assert_true(cod_process_run(&(struct cod_command){ .argv = COD_ARGV("sh", "-c", line) }, &output, &err));
+	assert_string_equal(output, word);
+}
+
+TEST(a_failed_command_gives_its_last_words)
+{
+	assert_false(cod_run(&err, "sh", "-c", "seq 100000 >&2; echo the end >&2; exit 3"));
+	assert_contains(err.message, "status 3");
+	assert_contains(err.message, "100000\nthe end");
+	assert_false(cod_run(&err, "no-such-program"));
+	assert_int_equal(err.code, ENOENT);
+}
+
+TEST(a_command_has_a_deadline)
+{
+	assert_false(cod_process_run(&(struct cod_command){ .argv = COD_ARGV("sleep", "600"), .timeout_ms = 10 }, NULL,
+	                             &err));
+	assert_int_equal(err.code, ETIMEDOUT);
+}
+
+TEST(a_file_over_the_limit_is_refused)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
+	assert_false(cod_file_read("/dev/zero", 100, &bytes, &err));
+	assert_int_equal(err.code, EFBIG);
+	assert_true(cod_file_store("five", "12345", 5, 0600, &err));
+	assert_true(cod_file_read("five", 5, &bytes, &err));
+	assert_string_equal(bytes.data, "12345");
+}
+
+TEST(removing_a_tree_follows_no_link)
+{
+	assert_true(cod_folder_make("tree/deep", 0700, &err) && cod_folder_make("precious", 0700, &err));
+	assert_true(cod_file_put("precious/file", "", 0600, &err));
+	assert_int_equal(symlink("../../precious", "tree/deep/link"), 0);
+	assert_true(cod_tree_remove("tree", &err) && cod_tree_remove("tree", &err));
+	assert_false(cod_file_exists("tree"));
+	assert_true(cod_file_exists("precious/file"));
+}
+
+TEST(base64_round_trips_every_padding)
+{
+	for (size_t size = 0; size < 5; size++) {
+		cod_autofree char *text = cod_base64("\0\1\2\3\4", size);
+		cod_cleanup(cod_bytes_free) struct cod_bytes back = { 0 };
+		assert_true(cod_unbase64(text, &back, &err));
+		assert_int_equal(back.size, size);
+		assert_memory_equal(back.data, "\0\1\2\3\4", size);
+	}
+	assert_false(cod_unbase64("a*b=", &(struct cod_bytes){ 0 }, &err));
+}
+
+TEST(json_errors_do_not_quote_the_input)
+{
+	json_auto_t *value = NULL;
+	const char *broken = "{\"secret\": hunter}", *windows = "\xef\xbb\xbf{\"version\": 2}\r\n";
+	assert_false(cod_json_parse(broken, strlen(broken), &value, &err));
+	assert_null(strstr(err.message, "hunter"));
+	assert_true(cod_json_parse(windows, strlen(windows), &value, &err));
+	assert_false(cod_json_check_version(value, 1, "it", &err));
+	assert_contains(err.message, "format version 2");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(last_lines_count_from_the_end),
+		cmocka_unit_test(a_pattern_must_match_the_whole_text),
+		cmocka_unit_test(a_quoted_word_survives_a_shell),
+		cmocka_unit_test(a_failed_command_gives_its_last_words),
+		cmocka_unit_test(a_command_has_a_deadline),
+		cmocka_unit_test(a_file_over_the_limit_is_refused),
+		cmocka_unit_test(removing_a_tree_follows_no_link),
+		cmocka_unit_test(base64_round_trips_every_padding),
+		cmocka_unit_test(json_errors_do_not_quote_the_input),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,42 @@
+#include "common/file.h"
+#include "firstboot/hardware.h"
+#include "tests/unit/unit.h"
+
+/* Each of @cpus is "package siblings". */
+static struct cod_shape measure(const char *root, const char *const *cpus, long memory_kib)
+{
+	for (int i = 0; cpus[i]; i++) {
+		cod_autofree char *folder = cod_format("%s/sys/devices/system/cpu/cpu%d/topology", root, i);
+		cod_autofree char *package = cod_format("%s/physical_package_id", folder);
+		cod_autofree char *siblings = cod_format("%s/thread_siblings_list", folder);
+		assert_true(cod_folder_make(folder, 0700, &err) && cod_file_store(package, cpus[i], 1, 0600, &err) &&
+		            cod_file_put(siblings, cpus[i] + 2, 0600, &err));
+	}
+	cod_autofree char *proc = cod_format("%s/proc", root), *meminfo = cod_format("%s/meminfo", proc);
+	cod_autofree char *text = cod_format("MemTotal:   %ld kB\nMemFree: 1 kB\n", memory_kib);
+	struct cod_shape shape;
+	assert_true(cod_folder_make(proc, 0700, &err) && cod_file_put(meminfo, text, 0600, &err) &&
+	            cod_hardware_measure(root, &shape, &err));
+	return shape;
+}
+
+TEST(sockets_cores_and_threads_are_counted)
+{
+	struct cod_shape shape = measure("even", COD_ARGV("0 0,2", "1 1,3", "0 0,2", "1 1,3"), 1024L * 1024 * 1024);
+	assert_true(cod_shape_equal(&shape, &(struct cod_shape){ 2, 1, 2, 1024 * 1024 - 4096 }));
+}
+
+TEST(a_mix_of_core_sizes_counts_each_cpu_as_a_core)
+{
+	struct cod_shape shape = measure("mixed", COD_ARGV("0 0-1", "0 0-1", "0 2"), 512L * 1024);
+	assert_true(cod_shape_equal(&shape, &(struct cod_shape){ 1, 3, 1, 512 - 64 }));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(sockets_cores_and_threads_are_counted),
+		cmocka_unit_test(a_mix_of_core_sizes_counts_each_cpu_as_a_core),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

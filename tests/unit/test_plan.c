@@ -1,0 +1,122 @@
+#include "head/plan.h"
+#include "tests/unit/unit.h"
+
+#define NOW (100 * COD_HOUR)
+
+static struct cod_member member(const char *name, enum cod_phase phase, int64_t admission)
+{
+	struct cod_member made = { .group = "g", .shape = { 1, 2, 1, 1000 }, .phase = phase, .admission = admission };
+	made.heard_at = made.changed_at = NOW;
+	snprintf(made.name, sizeof(made.name), "%s", name);
+	return made;
+}
+
+/* @records is what scontrol says. @expected has a word for each call, with the nodes that it is about. */
+static void assert_plan(struct cod_member *members, size_t count, const char *records, const char *expected)
+{
+	static const char *const kinds[] = { "expire", "reinstate", "forget", "confirm", "down",  "delete",
+		                             "drain",  "undrain",   "create", "admit",   "memory" };
+	json_auto_t *spec = json_pack("{s:i, s:[{s:s}]}", "lease", 60, "groups", "name", "g");
+	json_auto_t *memory = json_pack("{s:i}", "g", 500);
+	struct cod_world world = { .spec = spec, .members = { members, count }, .default_memory = memory, .now = NOW };
+	cod_autofree char *text = cod_copy(records), *calls = cod_copy("");
+	cod_view_parse(text, &world.view);
+	cod_cleanup(cod_plan_free) struct cod_plan plan;
+	cod_plan_make(&world, &plan);
+	for (size_t i = 0; i < plan.count; i++) {
+		if (i > 0 && cod_actions_combine(&plan.actions[i - 1], &plan.actions[i]))
+			cod_append(&calls, ",%s", plan.actions[i].name);
+		else
+			cod_append(&calls, "%s%s:%s", i ? " " : "", kinds[plan.actions[i].kind], plan.actions[i].name);
+	}
+	cod_view_free(&world.view);
+	assert_string_equal(calls, expected);
+}
+
+#define RECORD(memory, state) "NodeName=g-1 CoresPerSocket=2 RealMemory=" #memory " Sockets=1 State=" state "\n"
+#define FITTING(state) RECORD(1000, state " ThreadsPerCore=1")
+#define UNFITTING(state) RECORD(900, state " ThreadsPerCore=1")
+#define BECAUSE(reason) " Reason=" reason " [root@2026-01-01T00:00:00]"
+
+TEST(prepared_machines_of_one_shape_are_created_in_one_call)
+{
+	struct cod_member members[] = { member("g-10", COD_PHASE_PREPARED, 0), member("g-2", COD_PHASE_PREPARED, 0),
+		                        member("g-3", COD_PHASE_PREPARED, 0), member("g-4", COD_PHASE_PREPARING, 0),
+		                        member("g-5", COD_PHASE_FAILED, 0) };
+	members[2].shape.memory_mib = 2000;
+	assert_plan(members, COD_COUNT(members), "No nodes in the system\n", "create:g-2,g-10 create:g-3");
+}
+
+TEST(a_record_that_exists_is_never_created)
+{
+	struct cod_member one = member("g-1", COD_PHASE_PREPARED, 0);
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+POWERED_DOWN"), "admit:g-1");
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+POWERING_DOWN"), "");
+	one.admission = 1;
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+POWERED_DOWN"), "admit:g-1");
+	one.expected = true;
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+POWERED_DOWN"), "");
+	one.changed_at -= COD_READMISSION_MS + 1;
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+POWERED_DOWN"), "admit:g-1");
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD"), "confirm:g-1");
+}
+
+TEST(a_record_is_reshaped_only_when_no_job_holds_it)
+{
+	struct cod_member one = member("g-1", COD_PHASE_PREPARED, 0);
+	assert_plan(&one, 1, UNFITTING("IDLE+CLOUD"), "delete:g-1");
+	assert_plan(&one, 1, UNFITTING("MIXED+CLOUD"), "admit:g-1");
+	assert_plan(&one, 1, UNFITTING("IDLE+CLOUD+DRAIN" BECAUSE("bad fan")), "admit:g-1");
+	one.admission = 1;
+	one.expected = true;
+	assert_plan(&one, 1, UNFITTING("ALLOCATED+CLOUD+POWERING_UP"), "");
+	one.expected = false;
+	assert_plan(&one, 1, UNFITTING("MIXED+CLOUD"), "drain:g-1");
+	assert_plan(&one, 1, UNFITTING("IDLE+COMPLETING+CLOUD+DRAIN" BECAUSE("cod: x")), "");
+	assert_plan(&one, 1, UNFITTING("IDLE+CLOUD+DRAIN" BECAUSE("cod: x")), "delete:g-1");
+	assert_plan(&one, 1, UNFITTING("IDLE+CLOUD+DRAIN" BECAUSE("bad fan")), "");
+}
+
+TEST(a_name_is_freed_only_after_its_record_has_gone)
+{
+	struct cod_member one = member("g-1", COD_PHASE_RUNNING, 1);
+	one.heard_at -= COD_MINUTE + 1;
+	assert_plan(&one, 1, FITTING("MIXED+CLOUD"), "expire:g-1");
+	one.standing = COD_GONE;
+	assert_plan(&one, 1, FITTING("MIXED+CLOUD"), "down:g-1");
+	assert_plan(&one, 1, FITTING("DOWN+CLOUD"), "delete:g-1");
+	assert_plan(&one, 1, "", "forget:g-1");
+	assert_plan(&one, 0, FITTING("IDLE+CLOUD"), "delete:g-1");
+}
+
+TEST(cod_lifts_its_own_drains_and_no_others)
+{
+	struct cod_member one = member("g-1", COD_PHASE_RUNNING, 1);
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+DRAIN" BECAUSE("cod: being removed")), "undrain:g-1");
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+DRAIN" BECAUSE("was State=DOWN")), "");
+	one.standing = COD_RETIRING;
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD"), "drain:g-1");
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+DRAIN" BECAUSE("bad fan")), "");
+	one.changed_at -= COD_RETIREMENT_MS + 1;
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+DRAIN" BECAUSE("cod: being removed")), "reinstate:g-1");
+}
+
+TEST(default_memory_follows_the_leanest_machine)
+{
+	struct cod_member members[] = { member("g-1", COD_PHASE_PREPARING, 0), member("g-2", COD_PHASE_PREPARING, 0) };
+	members[1].shape.cores = 8;
+	assert_plan(members, 2, "", "memory:g");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(prepared_machines_of_one_shape_are_created_in_one_call),
+		cmocka_unit_test(a_record_that_exists_is_never_created),
+		cmocka_unit_test(a_record_is_reshaped_only_when_no_job_holds_it),
+		cmocka_unit_test(a_name_is_freed_only_after_its_record_has_gone),
+		cmocka_unit_test(cod_lifts_its_own_drains_and_no_others),
+		cmocka_unit_test(default_memory_follows_the_leanest_machine),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,95 @@
+#include "common/clock.h"
+#include "head/roster.h"
+#include "tests/unit/unit.h"
+
+#include <sqlite3.h>
+
+#define autoroster cod_cleanup(cod_roster_closep) struct cod_roster
+
+static struct cod_roster *open_roster(const char *path)
+{
+	struct cod_roster *roster = NULL;
+	assert_true(cod_roster_open(path, &roster, &err));
+	return roster;
+}
+
+static struct cod_member join(struct cod_roster *roster, const char *instance, const char *group)
+{
+	struct cod_member member = { .address = "10.0.0.9", .shape = { 1, 2, 1, 1000 } };
+	snprintf(member.instance, sizeof(member.instance), "%s", instance);
+	snprintf(member.group, sizeof(member.group), "%s", group);
+	assert_true(cod_roster_join(roster, &member, "", &err));
+	return member;
+}
+
+static void assert_joins_as(struct cod_roster *roster, const char *instance, const char *group, const char *name)
+{
+	struct cod_member member = join(roster, instance, group);
+	assert_string_equal(member.name, name);
+}
+
+TEST(a_name_is_the_lowest_free_one_and_is_held_until_forgotten)
+{
+	autoroster *roster = open_roster("names.db");
+	struct cod_member first = join(roster, "a", "cpu");
+	assert_joins_as(roster, "b", "cpu", "cpu-2");
+	assert_joins_as(roster, "c", "gpu", "gpu-1");
+	assert_true(cod_roster_set_standing(roster, &first, COD_GONE, &err));
+	assert_joins_as(roster, "d", "cpu", "cpu-3");
+	assert_true(cod_roster_forget(roster, &first, &err));
+	assert_joins_as(roster, "b", "cpu", "cpu-2");
+	assert_joins_as(roster, "e", "cpu", "cpu-1");
+	assert_joins_as(roster, "f", "cpu", "cpu-4");
+}
+
+TEST(a_decision_about_an_earlier_boot_has_no_effect)
+{
+	autoroster *roster = open_roster("boots.db");
+	struct cod_member before = join(roster, "a", "cpu"), now;
+	join(roster, "a", "cpu");
+	assert_true(cod_roster_admit(roster, &before, &err) &&
+	            cod_roster_set_standing(roster, &before, COD_GONE, &err) &&
+	            cod_roster_forget(roster, &before, &err));
+	assert_true(cod_roster_find(roster, COD_BY_NAME, "cpu-1", &now, &err));
+	assert_int_equal(now.admission, 0);
+	assert_int_equal(now.standing, COD_ACTIVE);
+}
+
+TEST(members_survive_a_restart_with_a_fresh_lease)
+{
+	struct cod_roster *earlier = open_roster("restart.db");
+	struct cod_member member = join(earlier, "a", "cpu");
+	assert_true(cod_roster_admit(earlier, &member, &err));
+	cod_roster_close(earlier);
+
+	cod_sleep(2);
+	int64_t reopened = cod_now_ms();
+	autoroster *roster = open_roster("restart.db");
+	assert_true(cod_roster_find(roster, COD_BY_ADDRESS, "10.0.0.9", &member, &err));
+	assert_int_equal(member.admission, 1);
+	assert_int_equal(member.phase, COD_PHASE_RUNNING);
+	assert_true(member.heard_at >= reopened);
+	assert_joins_as(roster, "b", "cpu", "cpu-2");
+}
+
+TEST(a_newer_roster_is_refused_by_name)
+{
+	sqlite3 *db;
+	sqlite3_open("newer.db", &db);
+	sqlite3_exec(db, "PRAGMA user_version = 99", NULL, NULL, NULL);
+	sqlite3_close(db);
+	struct cod_roster *roster;
+	assert_false(cod_roster_open("newer.db", &roster, &err));
+	assert_contains(err.message, "format version 99");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_name_is_the_lowest_free_one_and_is_held_until_forgotten),
+		cmocka_unit_test(a_decision_about_an_earlier_boot_has_no_effect),
+		cmocka_unit_test(members_survive_a_restart_with_a_fresh_lease),
+		cmocka_unit_test(a_newer_roster_is_refused_by_name),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
