@@ -14,7 +14,10 @@ struct work {
 
 const char *cod_format_extension(enum cod_image_format format)
 {
-	static const char *const extensions[] = { [COD_FORMAT_TAR] = "tar" };
+	static const char *const extensions[] = {
+		[COD_FORMAT_TAR] = "tar", [COD_FORMAT_RAW] = "raw",           [COD_FORMAT_QCOW2] = "qcow2",
+		[COD_FORMAT_VHD] = "vhd", [COD_FORMAT_RAW_TAR_GZ] = "tar.gz",
+	};
 	return extensions[format];
 }
 

@@ -6,7 +6,9 @@
 
 struct cod_platform {
 	struct cod_node_config config;
-	char *instance; /* the provider's id for this machine; NULL where there is none */
+	char *instance;             /* the provider's id for this machine; NULL where there is none */
+	json_t *ssh_keys;           /* public keys that the provider offers for the admin; may be NULL */
+	bool has_foreign_user_data; /* the user-data has parts that are not cod's, for cloud-init to run */
 };
 
 /* Fails with ENOENT on a machine that was given no node config. */

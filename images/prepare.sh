@@ -6,3 +6,9 @@ set -eu
 useradd --uid 1000 --user-group --no-create-home --shell /bin/bash --password '*' --comment 'cod admin' cod
 echo LANG=C.UTF-8 >/etc/default/locale
 : >/etc/motd
+
+# cod-firstboot starts these when their time has come, and only on the machines that need them.
+if command -v systemctl >/dev/null; then
+	systemctl --quiet disable munge slurmctld slurmd ssh nfs-server
+	systemctl --quiet enable systemd-networkd
+fi

@@ -1,8 +1,21 @@
 #include "providers/provider.h"
 
+#include "providers/aws/aws.h"
+#include "providers/azure/azure.h"
+#include "providers/gcp/gcp.h"
 #include "providers/local/local.h"
+#include "providers/oci/oci.h"
+#include "providers/qemu/qemu.h"
 
-const struct cod_provider *const cod_providers[] = { &cod_provider_local, NULL };
+const struct cod_provider *const cod_providers[] = {
+	&cod_provider_local,
+	&cod_provider_qemu,
+	&cod_provider_aws,
+	&cod_provider_azure,
+	&cod_provider_gcp,
+	&cod_provider_oci,
+	NULL,
+};
 
 bool cod_provider_find(const char *name, const struct cod_provider **ret, struct cod_error *err)
 {

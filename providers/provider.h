@@ -33,7 +33,11 @@ struct cod_check {
 };
 
 enum cod_image_format {
-	COD_FORMAT_TAR,
+	COD_FORMAT_TAR, /* a root filesystem with no kernel; the rest are disks */
+	COD_FORMAT_RAW,
+	COD_FORMAT_QCOW2,
+	COD_FORMAT_VHD,
+	COD_FORMAT_RAW_TAR_GZ,
 };
 
 /* Names are those of files and folders under images/. */
@@ -49,6 +53,7 @@ struct cod_provider {
 	int64_t boot_timeout_ms, boot_timeout_per_node_ms;
 	int64_t poll_ms; /* how often its machines may be listed */
 	struct cod_image_kind image;
+	size_t user_data_max; /* bytes, before any base64; 0 where machines take none */
 	const struct cod_check *const *checks;
 	const struct cod_group_operations *groups;
 

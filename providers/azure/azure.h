@@ -1,0 +1,5 @@
+#pragma once
+
+#include "providers/provider.h"
+
+extern const struct cod_provider cod_provider_azure;
