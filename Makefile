@@ -16,7 +16,7 @@ LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavah
 
 BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openssl-dev libevent-dev libjansson-dev \
 	libmnl-dev libsqlite3-dev libssl-dev
-RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client uidmap
+RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils uidmap
 TEST_PACKAGES := iproute2 libcmocka-dev openssl procps python3-pytest util-linux
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
 

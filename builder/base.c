@@ -13,7 +13,26 @@
 #define SCRATCH_NEEDED (1024 * (int64_t)COD_MIB)
 #define SCRIPT_STARTS "cod: running "
 
-static const char *const own_files[] = { "dpkg.conf", "prepare.sh", "finish.sh" };
+/* A file under images/ that goes into a base. */
+struct own_file {
+	const char *name;
+	const char *path; /* where it is put before the first package; NULL for a script that is run after the last */
+	mode_t mode;
+	bool disks_only;
+};
+
+static const struct own_file own_files[] = {
+	{ "dpkg.conf", "/etc/dpkg/dpkg.cfg.d/cod", 0644, false },
+	{ "initrd.conf", "/etc/initramfs-tools/conf.d/cod", 0644, true },
+	{ "initrd-drivers.sh", "/etc/initramfs-tools/hooks/cod", 0755, true },
+	{ .name = "prepare.sh" },
+	{ .name = "finish.sh" },
+};
+
+static bool is_for(const struct own_file *file, const struct cod_image_kind *kind)
+{
+	return !file->disks_only || kind->format != COD_FORMAT_TAR;
+}
 
 bool cod_base_check_tools(struct cod_error *err)
 {
@@ -43,7 +62,9 @@ bool cod_base_key(const json_t *recipe, const struct cod_image_kind *kind, char 
 		return false;
 	cod_append(&inputs, "\n" SUITE "\n%s\n", asked);
 	for (size_t i = 0; i < COD_COUNT(own_files); i++) {
-		cod_autofree char *path = cod_source_path(own_files[i]);
+		if (!is_for(&own_files[i], kind))
+			continue;
+		cod_autofree char *path = cod_source_path(own_files[i].name);
 		if (!cod_sha256_file(path, ret_key, err))
 			return false;
 		cod_append(&inputs, "%s\n", ret_key);
@@ -68,14 +89,23 @@ static void add_script_hooks(struct cod_strings *argv, const char *file)
 	                 file);
 }
 
-static bool write_scripts(const json_t *recipe, const char *scratch, struct cod_strings *argv, struct cod_error *err)
+static bool write_own_files(const struct cod_image_kind *kind, const char *scratch, struct cod_strings *argv,
+                            struct cod_error *err)
 {
-	for (size_t i = 0; i < COD_COUNT(own_files); i++) {
-		cod_autofree char *from = cod_source_path(own_files[i]),
-				  *to = cod_format("%s/%s", scratch, own_files[i]);
+	for (const struct own_file *file = own_files; file < own_files + COD_COUNT(own_files); file++) {
+		cod_autofree char *from = cod_source_path(file->name), *to = cod_format("%s/%s", scratch, file->name);
 		if (!cod_file_copy(from, to, 0644, err))
 			return false;
+		if (!file->path || !is_for(file, kind))
+			continue;
+		cod_strings_addf(argv, "--setup-hook=install -D -m %o /dev/null \"$1%s\"", file->mode, file->path);
+		cod_strings_addf(argv, "--setup-hook=upload %s %s", file->name, file->path);
 	}
+	return true;
+}
+
+static bool write_scripts(const json_t *recipe, const char *scratch, struct cod_strings *argv, struct cod_error *err)
+{
 	add_script_hooks(argv, "prepare.sh");
 	cod_json_each (script, json_object_get(recipe, "scripts")) {
 		cod_autofree char *file = cod_format("%zu", script_index), *path = cod_format("%s/%s", scratch, file);
@@ -152,11 +182,10 @@ static bool bootstrap(const json_t *recipe, const struct cod_image_kind *kind, c
 	cod_autofree char *packages = NULL;
 	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 }, environment = { 0 };
 	cod_strings_add(&argv, "mmdebstrap", "--mode=unshare", "--variant=apt", "--format=tar");
-	if (!list_packages(recipe, kind, &packages, err) || !write_scripts(recipe, scratch, &argv, err))
+	if (!list_packages(recipe, kind, &packages, err) || !write_own_files(kind, scratch, &argv, err) ||
+	    !write_scripts(recipe, scratch, &argv, err))
 		return false;
-	cod_strings_add(&argv, "--setup-hook=mkdir -p \"$1/etc/dpkg/dpkg.cfg.d\"",
-	                "--setup-hook=upload dpkg.conf /etc/dpkg/dpkg.cfg.d/cod", "--include", packages, SUITE, "-",
-	                json_string_value(json_object_get(recipe, "mirror")));
+	cod_strings_add(&argv, "--include", packages, SUITE, "-", json_string_value(json_object_get(recipe, "mirror")));
 	cod_strings_addf(&environment, "TMPDIR=%s", temporary);
 	if (json_object_get(recipe, "epoch"))
 		cod_strings_addf(&environment, "SOURCE_DATE_EPOCH=%lld", (long long)cod_json_integer(recipe, "epoch"));

@@ -1,6 +1,7 @@
 #include "builder/build.h"
 
 #include "builder/base.h"
+#include "builder/format.h"
 #include "builder/stage.h"
 #include "cluster/folders.h"
 #include "cluster/image.h"
@@ -66,24 +67,25 @@ static bool make_file(json_t *manifest, const struct target *target, const char 
 {
 	const char *name = cod_json_text(manifest, "name");
 	const struct cod_provider *provider = target->provider;
-	cod_autofree char *base = cod_base_path(target->base), *draft = cod_format("%s/image", scratch);
+	cod_autofree char *base = cod_base_path(target->base), *draft = cod_format("%s/" COD_STAGE_FILE, scratch);
 	struct cod_stage stage = {
 		.kind = &provider->image,
 		.layer = &target->layer,
 		.base = base,
 		.scratch = scratch,
-		.epoch = cod_json_integer(json_object_get(manifest, "recipe"), "epoch") ?: time(NULL),
+		.shop.epoch = cod_json_integer(json_object_get(manifest, "recipe"), "epoch") ?: time(NULL),
+		.shop.seed = target->inputs,
 	};
 	json_auto_t *packages = NULL;
 	char sha256[COD_SHA256_HEX];
 	cod_progress("Packing the image for %s", provider->name);
-	if (!cod_stage_build(&stage, draft, &packages, err) || !cod_sha256_file(draft, sha256, err))
+	if (!cod_stage_build(&stage, &packages, err) || !cod_sha256_file(draft, sha256, err))
 		return false;
 
 	/* Under a name of its own, so that the old file is good until the manifest has been replaced. */
 	cod_autofree char *folder = cod_image_folder(name);
 	cod_autofree char *file = cod_format("%s-%s-%.12s.%s", name, provider->name, sha256,
-	                                     cod_format_extension(provider->image.format));
+	                                     cod_file_format(provider->image.format)->extension);
 	cod_autofree char *path = cod_format("%s/%s", folder, file);
 	struct stat status;
 	if (!cod_folder_make(folder, 0700, err))
@@ -183,6 +185,15 @@ static bool sweep_cache(struct cod_error *err)
 	return cod_bases_prune(manifests, err);
 }
 
+/* Before the slow part, rather than after it. */
+static bool check_tools(const struct cod_build *build, struct cod_error *err)
+{
+	for (const struct cod_provider *const *provider = build->providers; *provider; provider++)
+		if (!cod_file_format_check_tools((*provider)->image.format, err))
+			return false;
+	return cod_userns_check(err);
+}
+
 static bool lock_store(int *ret_lock, struct cod_error *err)
 {
 	cod_autofree char *images = cod_cache_path("images");
@@ -200,7 +211,7 @@ bool cod_build_image(const struct cod_build *build, json_t **ret_manifest, struc
 		cod_autofree char *work = cod_cache_path("work"), *scratch = cod_format("%s/build", work);
 		cod_autoclose int lock = -1;
 		json_decref(cod_take(manifest)); /* whoever held the lock may have changed it */
-		if (!cod_userns_check(err) || !lock_store(&lock, err) || !starting_manifest(build, &manifest, err))
+		if (!check_tools(build, err) || !lock_store(&lock, err) || !starting_manifest(build, &manifest, err))
 			return false;
 		bool made = cod_userns_remove(work, err) && cod_folder_make(work, 0700, err) &&
 		            cod_userns_make_folder(scratch, err) && make_files(build, manifest, scratch, err);

@@ -2,6 +2,7 @@
 #include "builder/base.h"
 #include "builder/build.h"
 #include "builder/commands.h"
+#include "builder/format.h"
 #include "builder/recipe.h"
 #include "cluster/image.h"
 #include "cluster/spec.h"
@@ -95,7 +96,8 @@ static bool provide(struct cod_arguments *arguments, struct cod_error *err)
 static bool check(struct cod_arguments *arguments, struct cod_error *err)
 {
 	const struct cod_provider *provider;
-	return cod_provider_find(arguments->words[0], &provider, err) && cod_base_check_tools(err);
+	return cod_provider_find(arguments->words[0], &provider, err) && cod_base_check_tools(err) &&
+	       cod_file_format_check_tools(provider->image.format, err);
 }
 
 const struct cod_verb cod_image_build_verb = {

@@ -1,25 +1,16 @@
 #include "builder/stage.h"
 
+#include "builder/format.h"
 #include "common/archive.h"
 #include "common/process.h"
 #include "common/userns.h"
 
-#define ROOT "root"
 #define PACKAGE_LIST "packages"
 
 struct work {
 	const struct cod_stage *stage;
-	int base, output;
+	int base;
 };
-
-const char *cod_format_extension(enum cod_image_format format)
-{
-	static const char *const extensions[] = {
-		[COD_FORMAT_TAR] = "tar", [COD_FORMAT_RAW] = "raw",           [COD_FORMAT_QCOW2] = "qcow2",
-		[COD_FORMAT_VHD] = "vhd", [COD_FORMAT_RAW_TAR_GZ] = "tar.gz",
-	};
-	return extensions[format];
-}
 
 static bool enter_root(void *context)
 {
@@ -54,12 +45,14 @@ static bool list_packages(struct cod_error *err)
 static bool build_inside(void *context, struct cod_error *err)
 {
 	const struct work *work = context;
-	if (!cod_tree_remove(ROOT, err))
+	const struct cod_stage *stage = work->stage;
+	if (!cod_tree_remove(COD_WORKSHOP_ROOT, err))
 		return false;
-	if (mkdir(ROOT, 0755) < 0 || chdir(ROOT) < 0)
+	if (mkdir(COD_WORKSHOP_ROOT, 0755) < 0 || chdir(COD_WORKSHOP_ROOT) < 0)
 		return cod_fail(err, errno, "cannot make a folder to build in: %m");
-	return cod_archive_unpack(work->base, err) && cod_layer_apply(work->stage->layer, err) && try_programs(err) &&
-	       list_packages(err) && cod_archive_pack(work->output, work->stage->epoch, err);
+	return cod_archive_unpack(work->base, err) && cod_layer_apply(stage->layer, err) && try_programs(err) &&
+	       list_packages(err) && (chdir("..") == 0 || cod_fail(err, errno, "cannot leave the image's root: %m")) &&
+	       cod_file_format(stage->kind->format)->write(&stage->shop, COD_STAGE_FILE, err);
 }
 
 static bool read_packages(const char *scratch, json_t **ret, struct cod_error *err)
@@ -76,20 +69,23 @@ static bool read_packages(const char *scratch, json_t **ret, struct cod_error *e
 	return true;
 }
 
-bool cod_stage_build(const struct cod_stage *stage, const char *path, json_t **ret_packages, struct cod_error *err)
+bool cod_stage_build(const struct cod_stage *stage, json_t **ret_packages, struct cod_error *err)
 {
 	cod_autoclose int base = open(stage->base, O_RDONLY | O_CLOEXEC);
 	if (base < 0)
 		return cod_fail(err, errno, "cannot read %s: %m", stage->base);
+	/* Made here to be the caller's, and open to the namespace's root for now; the folder above is private. */
+	cod_autofree char *path = cod_format("%s/" COD_STAGE_FILE, stage->scratch);
 	cod_autoclose int output = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-	if (output < 0)
+	if (output < 0 || fchmod(output, 0666) < 0)
 		return cod_fail(err, errno, "cannot write %s: %m", path);
-	struct work work = { .stage = stage, .base = base, .output = output };
+	struct work work = { .stage = stage, .base = base };
 	/* Nothing that is tried in there can reach a network. */
 	struct cod_userns_task task = {
 		.namespaces = CLONE_NEWNET, .folder = stage->scratch, .run = build_inside, .context = &work
 	};
 	return cod_userns_run(&task, err) &&
-	       (fsync(output) == 0 || cod_fail(err, errno, "cannot write %s: %m", path)) &&
+	       ((fchmod(output, 0644) == 0 && fsync(output) == 0) ||
+	        cod_fail(err, errno, "cannot write %s: %m", path)) &&
 	       read_packages(stage->scratch, ret_packages, err);
 }

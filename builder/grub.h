@@ -1,0 +1,17 @@
+/*
+ * GRUB for both firmwares, without grub-install, which wants a block device. Either loader reads /boot/cod/grub.cfg
+ * and the kernel from the root partition, so a new kernel needs nothing done to them.
+ */
+#pragma once
+
+#include "builder/workshop.h"
+
+#define COD_GRUB_ESP_SIZE (16 * (int64_t)COD_MIB)
+
+struct cod_grub_places {
+	int64_t bios, esp; /* where those partitions start, in bytes */
+	int root_partition;
+};
+
+bool cod_grub_install(const struct cod_workshop *shop, const char *disk, const struct cod_grub_places *places,
+                      struct cod_error *err);
