@@ -12,10 +12,10 @@ HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fst
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Each program gets only the libraries that it calls.
 COD_LDFLAGS := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
-LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv
+LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz
 
 BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openssl-dev libevent-dev libjansson-dev \
-	libmnl-dev libsqlite3-dev libssl-dev
+	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev
 RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils uidmap
 TEST_PACKAGES := iproute2 libcmocka-dev openssl procps python3-pytest util-linux
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck

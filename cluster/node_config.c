@@ -14,7 +14,11 @@ json_t *cod_node_config_make(const struct cod_cluster *cluster, const char *grou
 		cod_json_set_text(config, "head", head_address);
 		return config;
 	}
-	for (const char *const *key = COD_ARGV("spec", "tls_key", "ssh_host_key", "admin_keys"); *key; key++)
+	/* The user's parts travel beside the config, and space there is short. */
+	json_t *spec = json_copy(cluster->spec);
+	json_object_del(spec, "user-data");
+	json_object_set_new(config, "spec", spec);
+	for (const char *const *key = COD_ARGV("tls_key", "ssh_host_key", "admin_keys"); *key; key++)
 		json_object_set(config, *key, json_object_get(cluster->record, *key));
 	return config;
 }
@@ -29,7 +33,7 @@ static bool check_head(struct cod_node_config *config, struct cod_error *err)
 
 static bool check_node(const struct cod_node_config *config, struct cod_error *err)
 {
-	if (!cod_matches(config->head_address, "[A-Za-z0-9.-]*"))
+	if (!cod_matches(config->head_address, COD_HEAD_ADDRESS_PATTERN))
 		return cod_fail(err, EINVAL, "\"head\" should be an IPv4 address or a host name");
 	return cod_name_check("a group", config->group, err);
 }

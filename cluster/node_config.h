@@ -4,6 +4,9 @@
 #include "cluster/record.h"
 
 #define COD_NODE_CONFIG_VERSION 1
+/* The tag or attribute by which a cloud's machine is told where its head is. */
+#define COD_HEAD_TAG "cod-head"
+#define COD_HEAD_ADDRESS_PATTERN "[A-Za-z0-9.-]*"
 
 struct cod_node_config {
 	json_t *json; /* the rest points into it */

@@ -1,5 +1,7 @@
 #include "cluster/spec.h"
 
+#include "cluster/user_data.h"
+
 #include <ctype.h>
 
 #define NAME_PATTERN "[a-z][a-z0-9-]{0,19}"
@@ -18,13 +20,15 @@ static const struct cod_option options[] = {
 	{ .flag = { "image", "IMAGE", "what the machines boot; see cod-image", "default" },
 	  .pattern = NAME_PATTERN,
 	  .rule = NAME_RULE },
-	{ .flag = { "discovery", "METHOD", "how nodes find the head: auto, static or mdns", "auto" },
-	  .pattern = "auto|static|mdns",
-	  .rule = "auto, static or mdns" },
+	{ .flag = { "discovery", "METHOD", "how nodes find the head: auto, static, metadata or mdns", "auto" },
+	  .pattern = "auto|static|metadata|mdns",
+	  .rule = "auto, static, metadata or mdns" },
 	{ .flag = { "lease", "TIME", "how long a silent node keeps its place", "60s" },
 	  .type = COD_OPTION_DURATION,
 	  .min = 2,
 	  .max = DAY },
+	{ .flag = { "user-data", "FILE", "your own cloud-config or script, for cloud-init to run", .repeats = true },
+	  .type = COD_OPTION_USER_DATA },
 	{ .flag = { "on-error", "ACTION", "when the launch fails: cleanup, or abort to keep what was made", "cleanup" },
 	  .pattern = "cleanup|abort",
 	  .rule = "cleanup or abort" },
@@ -66,6 +70,8 @@ bool cod_option_parse(const struct cod_option *option, const char *text, json_t 
 			return cod_fail_usage(err, "'%.80s' will not do: use %s", text, option->rule);
 		*ret = json_string(text);
 		return true;
+	case COD_OPTION_USER_DATA:
+		return cod_user_data_read_part(text, ret, err);
 	case COD_OPTION_COUNT:
 		if (!cod_parse_integer(text, min, max, &number))
 			return cod_fail_usage(err, "'%.80s' will not do: use a whole number from %lld to %lld", text,
@@ -85,8 +91,25 @@ bool cod_option_parse(const struct cod_option *option, const char *text, json_t 
 static bool set_option(json_t *section, const struct cod_option *option, const char *text, struct cod_error *err)
 {
 	json_t *value = NULL;
-	return !text || (cod_option_parse(option, text, &value, err) &&
-	                 json_object_set_new(section, option->flag.name, value) == 0);
+	const char *name = option->flag.name;
+	if (!text)
+		return true;
+	if (!cod_option_parse(option, text, &value, err))
+		return false;
+	if (!option->flag.repeats)
+		return json_object_set_new(section, name, value) == 0;
+	if (!json_object_get(section, name))
+		json_object_set_new(section, name, json_array());
+	return json_array_append_new(json_object_get(section, name), value) == 0;
+}
+
+/* @given is a flag's text, an array of them, or NULL. */
+static bool set_flag(json_t *section, const struct cod_option *option, const json_t *given, struct cod_error *err)
+{
+	cod_json_each (each, given)
+		if (!set_option(section, option, json_string_value(each), err))
+			return false;
+	return set_option(section, option, json_string_value(given), err);
 }
 
 /* Reads each stored value again as if it had been typed, so that one set of rules covers every source. */
@@ -96,6 +119,12 @@ static bool complete_section(json_t *section, bool is_group, struct cod_error *e
 		if (option->of_group != is_group)
 			continue;
 		const json_t *stored = json_object_get(section, option->flag.name);
+		/* What is stored is no path: a spec from elsewhere never makes cod read a file. */
+		if (option->type == COD_OPTION_USER_DATA) {
+			if (!cod_user_data_check_parts(stored, err))
+				return cod_fail_within(err, "%s", option->flag.name);
+			continue;
+		}
 		cod_autofree char *text = !stored                  ? NULL
 		                          : json_is_string(stored) ? cod_copy(json_string_value(stored))
 		                                                   : cod_json_dump(stored);
@@ -120,8 +149,8 @@ bool cod_spec_from_flags(const json_t *flags, json_t **ret_spec, struct cod_erro
 {
 	json_auto_t *spec = json_pack("{s:[{s:s}]}", "groups", "name", COD_DEFAULT_GROUP);
 	for (const struct cod_option *option = options; option < options + COD_COUNT(options); option++) {
-		const char *text = json_string_value(json_object_get(flags, option->flag.name));
-		if (!set_option(option->of_group ? cod_spec_group(spec, NULL) : spec, option, text, err))
+		const json_t *given = json_object_get(flags, option->flag.name);
+		if (!set_flag(option->of_group ? cod_spec_group(spec, NULL) : spec, option, given, err))
 			return cod_fail_within(err, "--%s", option->flag.name);
 	}
 	if (!cod_spec_complete(spec, err))

@@ -12,7 +12,8 @@
 enum cod_option_type {
 	COD_OPTION_TEXT,
 	COD_OPTION_COUNT,
-	COD_OPTION_DURATION, /* kept as seconds */
+	COD_OPTION_DURATION,  /* kept as seconds */
+	COD_OPTION_USER_DATA, /* files, read at once and kept as an array of parts */
 };
 
 struct cod_option {

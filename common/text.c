@@ -70,6 +70,16 @@ char *cod_trim(char *text)
 	return text;
 }
 
+char *cod_unix_lines(char *text)
+{
+	char *end = text;
+	for (const char *at = text; *at; at++)
+		if (at[0] != '\r' || at[1] != '\n')
+			*end++ = *at;
+	*end = '\0';
+	return text;
+}
+
 char *cod_printable(char *text)
 {
 	for (unsigned char *at = (unsigned char *)text; *at; at++)

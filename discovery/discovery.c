@@ -1,30 +1,11 @@
 #include "discovery/discovery.h"
 
-#include "cluster/protocol.h"
 #include "common/clock.h"
+#include "discovery/cloud.h"
 #include "discovery/mdns.h"
 
 #define MDNS_ATTEMPT_MS (4 * COD_SECOND)
-
-bool cod_platform_learn(struct cod_platform *ret, struct cod_error *err)
-{
-	cod_cleanup(cod_platform_free) struct cod_platform platform = { 0 };
-	if (!cod_node_config_load(COD_SEED_PATH, &platform.config, err))
-		return false;
-	const char *instance = cod_json_text(platform.config.json, "instance");
-	if (*instance && !cod_instance_is_valid(instance))
-		return cod_fail(err, EINVAL, COD_SEED_PATH ": \"instance\" may hold only letters, digits and . _ -");
-	platform.instance = *instance ? cod_copy(instance) : NULL;
-	*ret = platform;
-	platform = (struct cod_platform){ 0 };
-	return true;
-}
-
-void cod_platform_free(struct cod_platform *platform)
-{
-	cod_node_config_free(&platform->config);
-	free(cod_take(platform->instance));
-}
+#define TAG_ATTEMPT_MS (5 * COD_SECOND)
 
 static bool find_static(struct cod_platform *platform, char address[INET_ADDRSTRLEN], struct cod_error *err)
 {
@@ -38,11 +19,42 @@ static bool find_by_mdns(struct cod_platform *platform, char address[INET_ADDRST
 	return cod_mdns_find(platform->config.token.id, MDNS_ATTEMPT_MS, address, err);
 }
 
+/* No failure here is EINVAL, since a tag can be added or put right while the machine waits. */
+static bool find_by_tag(struct cod_metadata *metadata, char address[INET_ADDRSTRLEN], struct cod_error *err)
+{
+	cod_autofree char *value = NULL;
+	cod_metadata_allow(metadata, TAG_ATTEMPT_MS);
+	if (!metadata->cloud->read_tag(metadata, COD_HEAD_TAG, &value, err))
+		return false;
+	if (!value || !*cod_trim(value))
+		return cod_fail(err, ENOENT, "nothing says where the head is: set " COD_HEAD_TAG " to its address %s",
+		                metadata->cloud->tag_place);
+	if (!cod_matches(value, COD_HEAD_ADDRESS_PATTERN))
+		return cod_fail(err, EHOSTUNREACH, COD_HEAD_TAG " is '%.80s'; set it to an IPv4 address or a host name",
+		                cod_printable(value));
+	if (cod_net_resolve(value, address, err))
+		return true;
+	err->code = EHOSTUNREACH;
+	return cod_fail_within(err, COD_HEAD_TAG);
+}
+
+static bool find_in_metadata(struct cod_platform *platform, char address[INET_ADDRSTRLEN], struct cod_error *err)
+{
+	const char *configured = platform->config.head_address;
+	if (!platform->metadata && !*configured)
+		return cod_fail(err, EINVAL,
+		                "metadata discovery needs a cloud, and this machine is on none; use static or mdns");
+	if (platform->metadata && find_by_tag(platform->metadata, address, err))
+		return true;
+	return *configured && cod_net_resolve(configured, address, err);
+}
+
 static const struct {
 	const char *name;
 	bool (*find)(struct cod_platform *platform, char address[INET_ADDRSTRLEN], struct cod_error *err);
 } methods[] = {
 	{ "static", find_static },
+	{ "metadata", find_in_metadata },
 	{ "mdns", find_by_mdns },
 };
 

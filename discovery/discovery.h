@@ -3,17 +3,30 @@
 
 #include "cluster/node_config.h"
 #include "common/net.h"
+#include "discovery/metadata.h"
 
 struct cod_platform {
 	struct cod_node_config config;
-	char *instance;             /* the provider's id for this machine; NULL where there is none */
-	json_t *ssh_keys;           /* public keys that the provider offers for the admin; may be NULL */
-	bool has_foreign_user_data; /* the user-data has parts that are not cod's, for cloud-init to run */
+	char *instance;                /* the provider's id for this machine; NULL where there is none */
+	json_t *ssh_keys;              /* public keys that the provider offers for the admin; may be NULL */
+	bool has_foreign_user_data;    /* the user-data has parts that are not cod's, for cloud-init to run */
+	struct cod_metadata *metadata; /* the cloud's service; NULL where there is no cloud */
 };
 
-/* Fails with ENOENT on a machine that was given no node config. */
+/*
+ * A seed file that names its instance decides alone. Otherwise a NoCloud disk is asked, or else the cloud that DMI
+ * names, and a seed file counts only if their user-data has no node config.
+ * Fails with ENOENT on a machine that was given no node config.
+ */
 bool cod_platform_learn(struct cod_platform *ret, struct cod_error *err);
 void cod_platform_free(struct cod_platform *platform);
+
+/* These two may be repeated, and are true at once where there is nothing to do. */
+
+/* Closes the metadata service's HTTP ports to all but root and @also_user, which may be NULL. */
+bool cod_platform_guard(const struct cod_platform *platform, const char *also_user, struct cod_error *err);
+/* Tells a cloud that waits to hear it that this machine has booted. */
+bool cod_platform_report_ready(struct cod_platform *platform, struct cod_error *err);
 
 /*
  * One attempt, by the method that the node config names. @address holds the last one that was tried, or "".

@@ -7,7 +7,8 @@
 static bool live(struct cod_machine *machine, struct cod_error *err)
 {
 	cod_machine_enter(machine, "platform");
-	if (!cod_platform_learn(&machine->platform, err) || !cod_folder_make(COD_MACHINE_STATE, 0755, err))
+	if (!cod_platform_learn(&machine->platform, err) || !cod_platform_guard(&machine->platform, NULL, err) ||
+	    !cod_platform_report_ready(&machine->platform, err) || !cod_folder_make(COD_MACHINE_STATE, 0755, err))
 		return false;
 	return machine->platform.config.is_head ? cod_live_as_head(machine, err) : cod_live_as_node(machine, err);
 }

@@ -1,0 +1,237 @@
+/* cod-image user-data: with an image, all that it takes to make a cluster without the launcher. */
+#include "builder/commands.h"
+#include "cluster/node_config.h"
+#include "cluster/protocol.h"
+#include "cluster/spec.h"
+#include "cluster/user_data.h"
+#include "common/gzip.h"
+#include "common/process.h"
+#include "common/progress.h"
+#include "providers/provider.h"
+
+/* The cluster options that this command names otherwise, or that matter only to a launch. */
+#define OPTIONS_LEFT_OUT "name|provider|nodes|image|on-error|timeout"
+/* Those that may differ from one machine to the next. */
+#define OPTIONS_OF_A_MACHINE "discovery|user-data"
+
+struct order {
+	const struct cod_arguments *arguments;
+	bool is_head;
+	const char *head_address, *output; /* may be NULL */
+	json_t *asked;                     /* the spec by the flags alone */
+	json_t *parts;                     /* from the flags */
+	struct cod_cluster *cluster;
+	bool is_new;
+	const struct cod_provider *provider;
+	const char *group, *discovery;
+};
+
+static void order_free(struct order *order)
+{
+	json_decref(order->asked);
+	json_decref(order->parts);
+	cod_cluster_freep(&order->cluster);
+}
+
+static const struct cod_flag *cluster_flag(size_t index)
+{
+	const struct cod_flag *flag;
+	for (size_t i = 0; (flag = cod_spec_flag(i)); i++)
+		if (!cod_matches(flag->name, OPTIONS_LEFT_OUT) && index-- == 0)
+			break;
+	return flag;
+}
+
+static const char *default_provider(void)
+{
+	const struct cod_provider *const *provider = cod_providers;
+	while (!(*provider)->user_data_max)
+		provider++;
+	return (*provider)->name;
+}
+
+static bool read_flags(struct order *order, struct cod_error *err)
+{
+	const struct cod_arguments *arguments = order->arguments;
+	const char *name = cod_flag_text(arguments, "cluster"), *role = cod_flag_text(arguments, "role");
+	order->is_head = cod_equal(role, "head");
+	order->head_address = cod_flag_text(arguments, "head");
+	order->output = cod_flag_text(arguments, "output");
+	struct stat status;
+	if (!name)
+		return cod_fail_usage(err, "name the cluster with --cluster NAME");
+	if (!cod_matches(role, "head|compute"))
+		return cod_fail_usage(err, "say what the machine is to be with --role head or --role compute");
+	if (order->head_address && order->is_head)
+		return cod_fail_usage(err, "--head tells a node where its head is; leave it out for --role head");
+	if (order->head_address &&
+	    (!*order->head_address || !cod_matches(order->head_address, COD_HEAD_ADDRESS_PATTERN)))
+		return cod_fail_usage(err, "--head: '%.80s' will not do: use an IPv4 address or a host name",
+		                      order->head_address);
+	if (order->output && stat(order->output, &status) == 0 && !S_ISREG(status.st_mode))
+		return cod_fail_usage(err, "--output: %s is not a plain file; leave it out to print the user-data",
+		                      order->output);
+	if (!cod_name_check("a cluster", name, err))
+		return false;
+
+	json_auto_t *flags = json_copy(arguments->flags);
+	cod_json_set_text(flags, "name", name);
+	cod_json_set_text(flags, "nodes", "0"); /* cod starts none */
+	cod_json_set_text(flags, "provider", cod_flag_text(arguments, "provider") ?: default_provider());
+	if (!cod_spec_from_flags(flags, &order->asked, err))
+		return false;
+	/* Kept out of the record, or a script that was meant for the head would reach every node. */
+	order->parts = json_incref(json_object_get(order->asked, "user-data"));
+	json_object_del(order->asked, "user-data");
+	cod_json_set_text(cod_spec_group(order->asked, NULL), "name",
+	                  cod_flag_text(arguments, "group") ?: COD_DEFAULT_GROUP);
+	return cod_spec_complete(order->asked, err);
+}
+
+/* A head is seeded once, so a changed option would silently have no effect. */
+static bool check_agreement(const struct order *order, struct cod_error *err)
+{
+	const struct cod_flag *flag;
+	for (size_t i = 0; (flag = cluster_flag(i)); i++) {
+		const json_t *kept = json_object_get(order->cluster->spec, flag->name);
+		if (cod_flag_given(order->arguments, flag->name) && !cod_matches(flag->name, OPTIONS_OF_A_MACHINE) &&
+		    !json_equal(kept, json_object_get(order->asked, flag->name)))
+			return cod_fail_usage(
+				err, "cluster %s was made with another --%s; leave that out, or name a new cluster",
+				order->cluster->name, flag->name);
+	}
+	return true;
+}
+
+static bool open_or_create(struct order *order, struct cod_error *err)
+{
+	if (cod_cluster_open(cod_json_text(order->asked, "name"), true, &order->cluster, err))
+		return check_agreement(order, err);
+	order->is_new = err->code == ENOENT && cod_process_need("ssh-keygen", "openssh-client", err) &&
+	                cod_cluster_create(order->asked, "external", &order->cluster, err);
+	return order->is_new;
+}
+
+static bool choose(struct order *order, struct cod_error *err)
+{
+	const json_t *spec = order->cluster->spec;
+	json_t *group;
+	if (!cod_provider_find(cod_flag_text(order->arguments, "provider") ?: cod_json_text(spec, "provider"),
+	                       &order->provider, err) ||
+	    !cod_spec_need_group(spec, cod_flag_text(order->arguments, "group"), &group, err))
+		return false;
+	order->group = order->is_head ? NULL : cod_json_text(group, "name");
+
+	const char *asked = cod_flag_text(order->arguments, "discovery");
+	order->discovery = !asked                     ? cod_provider_discovery(order->provider, order->cluster)
+	                   : cod_equal(asked, "auto") ? order->provider->discovery
+	                                              : asked;
+	if (order->head_address && cod_equal(asked, "mdns"))
+		return cod_fail_usage(err, "mdns discovery has no use for --head; leave one of them out");
+	if (order->head_address && cod_equal(order->discovery, "mdns"))
+		order->discovery = "static";
+	return order->is_head || order->head_address || !cod_equal(order->discovery, "static") ||
+	       cod_fail_usage(err, "static discovery needs the head's address; give it with --head");
+}
+
+static bool make(const struct order *order, struct cod_bytes *ret, struct cod_error *err)
+{
+	json_auto_t *config = cod_node_config_make(order->cluster, order->group, order->discovery, order->head_address);
+	json_auto_t *parts = json_array();
+	json_array_extend(parts, json_object_get(order->cluster->spec, "user-data"));
+	json_array_extend(parts, order->parts);
+	return cod_user_data_make(config, parts, order->provider->user_data_max, order->provider->name, ret, err);
+}
+
+static void print_json(const struct order *order, const struct cod_bytes *user_data)
+{
+	cod_autofree char *encoded = order->output ? NULL : cod_base64(user_data->data, user_data->size);
+	cod_autofree char *admin_key = cod_cluster_path(order->cluster, COD_ADMIN_KEY_FILE);
+	json_auto_t *result =
+		json_pack("{s:s, s:s, s:s?, s:s, s:s, s:I, s:I, s:b}", "cluster", order->cluster->name, "role",
+	                  order->is_head ? "head" : "compute", "group", order->group, "provider", order->provider->name,
+	                  "discovery", order->discovery, "size", (json_int_t)user_data->size, "limit",
+	                  (json_int_t)order->provider->user_data_max, "gzip", cod_is_gzip(user_data));
+	cod_json_set_text(result, "admin_key", admin_key);
+	cod_json_set_text(result, "path", order->output);
+	cod_json_set_text(result, "base64", encoded);
+	cod_json_print(result);
+}
+
+static bool deliver(const struct order *order, const struct cod_bytes *user_data, struct cod_error *err)
+{
+	bool as_json = cod_flag_given(order->arguments, "json");
+	if (order->output && !cod_file_store(order->output, user_data->data, user_data->size, 0600, err))
+		return false;
+	if (as_json)
+		print_json(order, user_data);
+	if (as_json || order->output)
+		return true;
+	if (cod_is_gzip(user_data) && isatty(STDOUT_FILENO))
+		return cod_fail_usage(
+			err, "the user-data had to be compressed, and is not for a terminal; use --output FILE");
+	return cod_write_all(STDOUT_FILENO, user_data->data, user_data->size) ||
+	       cod_fail(err, errno, "cannot write the user-data: %m");
+}
+
+static void say_how_to_go_on(const struct order *order, const struct cod_bytes *user_data)
+{
+	cod_autofree char *admin_key = cod_cluster_path(order->cluster, COD_ADMIN_KEY_FILE);
+	const char *address = order->head_address ?: "the address given with --head";
+	if (order->is_new)
+		cod_note("Made the record and keys of cluster %s.", order->cluster->name);
+	cod_note("Keep this user-data secret: whoever reads it can %s.",
+	         order->is_head ? "take over the cluster" : "join the cluster, and so become root on its nodes");
+	if (cod_is_gzip(user_data))
+		cod_note("It is compressed with gzip, to fit the %zu bytes that %s takes.",
+		         order->provider->user_data_max, order->provider->name);
+	if (cod_equal(order->discovery, "mdns"))
+		cod_note("Nodes find the head by multicast DNS, so they must share its network segment.");
+	else if (cod_equal(order->discovery, "static"))
+		cod_note("Nodes find the head at %s.", address);
+	else if (order->is_head || order->head_address)
+		cod_note("Nodes find the head by their tag or attribute " COD_HEAD_TAG ", or else at %s.", address);
+	else
+		cod_note("Nodes find the head by their tag or attribute " COD_HEAD_TAG
+		         ": set it to the head's address.");
+	cod_note("The SSH key of the admin, " COD_ADMIN_USER ", is %s", admin_key);
+}
+
+static bool run(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_cleanup(order_free) struct order order = { .arguments = arguments };
+	cod_cleanup(cod_bytes_free) struct cod_bytes user_data = { 0 };
+	if (read_flags(&order, err) && open_or_create(&order, err) && choose(&order, err) &&
+	    make(&order, &user_data, err) && deliver(&order, &user_data, err)) {
+		say_how_to_go_on(&order, &user_data);
+		return true;
+	}
+	if (order.is_new)
+		cod_cluster_forget(order.cluster, &(struct cod_error){ 0 });
+	return false;
+}
+
+const struct cod_verb cod_image_user_data_verb = {
+	.name = "user-data",
+	.summary = "Write the user-data that makes a machine a cluster's head or one of its nodes",
+	.examples = "  cod-image user-data --cluster lab --role head --provider aws --output head.txt\n"
+		    "  cod-image user-data --cluster lab --role compute --head 10.0.0.5 --user-data setup.sh\n",
+	.more_flags = cluster_flag,
+	.flags = COD_FLAGS(
+		{ .name = "cluster",
+	          .value = "NAME",
+	          .help = "the cluster; its record and keys are made if there are none" },
+		{ .name = "role", .value = "ROLE", .help = "head or compute" },
+		{ .name = "group", .value = "GROUP", .help = "the nodes' group; it names that of a new cluster" },
+		{ .name = "provider",
+	          .value = "PROVIDER",
+	          .help = "where the machine runs; the cluster's, or at first qemu" },
+		{ .name = "head",
+	          .value = "ADDRESS",
+	          .help = "where a node finds its head, unless a tag says otherwise" },
+		{ .name = "output",
+	          .value = "FILE",
+	          .help = "write it there, for your eyes only, instead of printing it" },
+		COD_FLAG_JSON),
+	.run = run,
+};

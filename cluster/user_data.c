@@ -1,0 +1,234 @@
+#include "cluster/user_data.h"
+
+#include "cluster/protocol.h"
+#include "common/gzip.h"
+#include "common/mime.h"
+
+#include <ctype.h>
+
+#define CLOUD_CONFIG "#cloud-config"
+#define UNPACKED_MAX (16 * COD_MIB)
+#define PART_NAME_MAX 64
+#define SPACE " \t\r\n"
+/* By default a later part's list replaces an earlier one's, and one side's write_files would be lost. */
+#define KEEP_LISTS "Merge-Type: dict(no_replace,recurse_list)+list(append)+str()"
+
+/* How cloud-init tells what a text is. A start comes before any shorter one that it begins with. */
+static const struct kind {
+	const char *start, *type;
+	bool may_be_one_line;
+} kinds[] = {
+	{ "#cloud-config-archive", "text/cloud-config-archive", false },
+	{ "#cloud-config-jsonp", "text/cloud-config-jsonp", false },
+	{ CLOUD_CONFIG, "text/cloud-config", false },
+	{ "#cloud-boothook", "text/cloud-boothook", false },
+	{ "#include-once", "text/x-include-once-url", true },
+	{ "#include", "text/x-include-url", true },
+	{ "#part-handler", "text/part-handler", false },
+	{ "## template: jinja", "text/jinja2", false },
+	{ "#!", "text/x-shellscript", true },
+};
+
+static const struct kind *kind_of(const char *text)
+{
+	for (const struct kind *kind = kinds; kind < kinds + COD_COUNT(kinds); kind++)
+		if (strncasecmp(text, kind->start, strlen(kind->start)) == 0)
+			return kind;
+	return NULL;
+}
+
+static const char *skip_lead_in(const char *text)
+{
+	text = cod_after(text, "\xef\xbb\xbf") ?: text;
+	return text + strspn(text, SPACE);
+}
+
+static bool is_blank(const char *text)
+{
+	return !text[strspn(text, SPACE)];
+}
+
+static bool check_text(const char *name, const char *text, struct cod_error *err)
+{
+	const struct kind *kind = kind_of(text);
+	if (!*text)
+		return cod_fail_usage(err, "%s is empty", name);
+	if (!kind && strcasestr(text, "MIME-Version:"))
+		return cod_fail_usage(err, "%s is a MIME message; give each of its parts as a file of its own", name);
+	if (!kind)
+		return cod_fail_usage(err,
+		                      "cloud-init would ignore %s: its first line must be " CLOUD_CONFIG
+		                      ", or for a script one such as #!/bin/sh",
+		                      name);
+	size_t first_line = strcspn(text, "\n");
+	if (memchr(text, '\r', first_line))
+		return cod_fail_usage(err, "%s has lines that end in CR alone; save it with LF or CRLF", name);
+	return kind->may_be_one_line || !is_blank(text + first_line) ||
+	       cod_fail_usage(err, "cloud-init would ignore %s: it has nothing after its first line", name);
+}
+
+/* The name goes into a header, and cloud-init names a file after it. */
+static char *plain_name(const char *name)
+{
+	char *plain = cod_must(strndup(name, PART_NAME_MAX));
+	for (char *at = plain; *at; at++)
+		if (!isalnum((unsigned char)*at) && !strchr(".-", *at))
+			*at = '_';
+	return plain;
+}
+
+bool cod_user_data_read_part(const char *path, json_t **ret_part, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
+	if (!cod_file_read(path, COD_USER_DATA_PART_MAX, &bytes, err)) {
+		err->usage = true;
+		return false;
+	}
+	if (cod_is_gzip(&bytes))
+		return cod_fail_usage(err, "%s is compressed; give it as text, which cod compresses if need be", path);
+	bool has_nul = strlen(bytes.data) != bytes.size;
+	const char *text = skip_lead_in(cod_unix_lines(bytes.data));
+	cod_autofree char *name = plain_name(basename(path));
+	json_auto_t *part = has_nul ? NULL : json_pack("{s:s, s:s}", "name", name, "text", text);
+	if (!part)
+		return cod_fail_usage(err, "%s is not UTF-8 text; save it as UTF-8", path);
+	if (!check_text(path, text, err))
+		return false;
+	*ret_part = cod_take(part);
+	return true;
+}
+
+bool cod_user_data_check_parts(const json_t *parts, struct cod_error *err)
+{
+	if (parts && !json_is_array(parts))
+		return cod_fail_usage(err, "should be a list of parts, each with a \"name\" and a \"text\"");
+	cod_json_each (part, parts) {
+		cod_autofree char *name = plain_name(cod_json_text(part, "name"));
+		if (!check_text(*name ? name : "a part", cod_json_text(part, "text"), err))
+			return false;
+	}
+	return true;
+}
+
+static char *own_part(const json_t *node_config)
+{
+	/* ASCII, as YAML reads some of JSON's other characters differently. */
+	cod_autofree char *content = cod_must(json_dumps(node_config, JSON_COMPACT | JSON_ENSURE_ASCII));
+	json_auto_t *body = json_pack("{s:[{s:s, s:s, s:s}]}", "write_files", "path", COD_SEED_PATH, "permissions",
+	                              "0600", "content", content);
+	cod_autofree char *text = cod_json_dump(body);
+	return cod_format(CLOUD_CONFIG "\n%s\n", text);
+}
+
+/* cod's part is the last, so that no merge rule in a user's part can drop it. */
+static char *join_parts(const char *own, const json_t *extra_parts)
+{
+	size_t count = json_array_size(extra_parts);
+	cod_autofree struct cod_mime_part *parts = cod_new(count + 1, sizeof(*parts));
+	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		const json_t *part = json_array_get(extra_parts, i);
+		const char *text = cod_json_text(part, "text");
+		cod_autofree char *name = plain_name(cod_json_text(part, "name"));
+		/* Scripts run in the order of their names, and one would overwrite another of the same name. */
+		cod_strings_addf(&names, "%03zu-%s", i + 1, name);
+		parts[i] = (struct cod_mime_part){ kind_of(text)->type, names.items[i], KEEP_LISTS, text };
+	}
+	parts[count] = (struct cod_mime_part){ kind_of(own)->type, "cod", KEEP_LISTS, own };
+	return cod_mime_join(parts, count + 1);
+}
+
+static size_t packed_size(const char *text)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes packed = { 0 };
+	cod_gzip(&(struct cod_bytes){ (char *)text, strlen(text) }, &packed);
+	return packed.size;
+}
+
+/* Largest once compressed, since that is what has to shrink. */
+static void name_largest_part(const char *own, const json_t *extra_parts, struct cod_error *err)
+{
+	const char *name = "cod's node config", *text = own;
+	size_t largest = packed_size(own);
+	cod_json_each (part, extra_parts) {
+		size_t size = packed_size(cod_json_text(part, "text"));
+		if (size > largest) {
+			largest = size;
+			name = cod_json_text(part, "name");
+			text = cod_json_text(part, "text");
+		}
+	}
+	cod_error_append(err,
+	                 "; its largest part is %s (%zu bytes, %zu compressed). Put what is large into the image, with "
+	                 "'cod-image build --script'",
+	                 name, strlen(text), largest);
+}
+
+bool cod_user_data_make(const json_t *node_config, const json_t *extra_parts, size_t limit, const char *provider_name,
+                        struct cod_bytes *ret, struct cod_error *err)
+{
+	if (limit == 0)
+		return cod_fail_usage(err, "machines of the provider %s take no user-data", provider_name);
+	if (!cod_user_data_check_parts(extra_parts, err))
+		return false;
+	cod_autofree char *own = own_part(node_config);
+	cod_autofree char *text = json_array_size(extra_parts) ? join_parts(own, extra_parts) : cod_copy(own);
+	size_t size = strlen(text);
+	if (size > UNPACKED_MAX) {
+		cod_fail_usage(err, "the user-data is %zu bytes, and a machine unpacks at most %zu", size,
+		               UNPACKED_MAX);
+	} else if (size <= limit) {
+		*ret = (struct cod_bytes){ cod_take(text), size };
+		return true;
+	} else {
+		cod_gzip(&(struct cod_bytes){ text, size }, ret);
+		if (ret->size <= limit)
+			return true;
+		cod_fail_usage(err, "the user-data is %zu bytes, %zu compressed, and %s takes at most %zu", size,
+		               ret->size, provider_name, limit);
+		cod_bytes_free(ret);
+	}
+	name_largest_part(own, extra_parts, err);
+	return false;
+}
+
+/* The text of the node config that @part writes, or NULL. */
+static char *find_node_config(const char *part, bool *has_foreign)
+{
+	const char *body = cod_after(skip_lead_in(part), CLOUD_CONFIG);
+	json_auto_t *config = body ? json_loads(body, 0, NULL) : NULL;
+	const json_t *files = json_object_get(config, "write_files"),
+		     *file = cod_json_find(files, "path", COD_SEED_PATH);
+	/* An encoded file is not cod's work; cloud-init can write it. */
+	if (!file || json_object_get(file, "encoding")) {
+		*has_foreign |= !is_blank(part);
+		return NULL;
+	}
+	*has_foreign |= json_object_size(config) > 1 || json_array_size(files) > 1;
+	return cod_copy(cod_json_text(file, "content"));
+}
+
+bool cod_user_data_read(const struct cod_bytes *user_data, json_t **ret_node_config, bool *ret_has_foreign,
+                        struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes unpacked = { 0 };
+	*ret_has_foreign = cod_is_gzip(user_data) && !cod_gunzip(user_data, UNPACKED_MAX, &unpacked, err);
+	if (*ret_has_foreign) {
+		err->code = ENOENT;
+		return cod_fail_within(err, "cannot look for a node config in the user-data");
+	}
+
+	cod_cleanup(cod_strings_free) struct cod_strings parts = { 0 };
+	cod_autofree char *text = NULL;
+	cod_mime_split(unpacked.data ?: user_data->data ?: "", &parts);
+	for (size_t i = 0; i < parts.count; i++) {
+		cod_autofree char *found = find_node_config(parts.items[i], ret_has_foreign);
+		if (found && text)
+			return cod_fail(err, EBADMSG, "the user-data holds two node configs; keep one");
+		text = text ?: cod_take(found);
+	}
+	if (!text)
+		return cod_fail(err, ENOENT, "the user-data holds no node config");
+	return cod_json_parse(text, strlen(text), ret_node_config, err) ||
+	       cod_fail_within(err, "the node config in the user-data");
+}

@@ -1,0 +1,53 @@
+/* EC2's instance metadata service, version 2. */
+#include "discovery/cloud.h"
+
+#define META_DATA "/latest/meta-data/"
+
+/* The listing has a line INDEX=NAME for each key pair. */
+static bool read_keys(struct cod_metadata *metadata, struct cod_facts *facts, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes listing = { 0 };
+	if (!cod_metadata_read_optional(metadata, META_DATA "public-keys/", &listing, err))
+		return false;
+	for (char *rest = listing.data, *line; (line = strsep(&rest, "\n"));) {
+		if (!cod_matches(line, "[0-9]+=.*"))
+			continue;
+		cod_cleanup(cod_bytes_free) struct cod_bytes key = { 0 };
+		cod_autofree char *path = cod_format(META_DATA "public-keys/%s/openssh-key", strsep(&line, "="));
+		if (!cod_metadata_read_optional(metadata, path, &key, err))
+			return false;
+		cod_facts_add_keys(facts, key.data ?: "");
+	}
+	return true;
+}
+
+static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, struct cod_error *err)
+{
+	struct cod_bytes id;
+	if (!cod_metadata_read(metadata, META_DATA "instance-id", &id, err))
+		return false;
+	facts->instance = cod_trim(id.data);
+	return cod_metadata_read_optional(metadata, "/latest/user-data", &facts->user_data, err) &&
+	       read_keys(metadata, facts, err);
+}
+
+static bool read_tag(struct cod_metadata *metadata, const char *name, char **ret_value, struct cod_error *err)
+{
+	cod_autofree char *path = cod_format(META_DATA "tags/instance/%s", name);
+	struct cod_bytes value = { 0 };
+	bool done = cod_metadata_read_optional(metadata, path, &value, err);
+	*ret_value = value.data;
+	return done;
+}
+
+const struct cod_cloud cod_cloud_aws = {
+	.name = "aws",
+	/* Xen instances have only the UUID, whose first field may be byte-swapped. */
+	.signs = COD_DMI_SIGNS({ "sys_vendor", "Amazon EC2" },
+	                       { "product_uuid", "[eE][cC]2.*|[[:xdigit:]]{4}2[[:xdigit:]][eE][cC]-.*" }),
+	.token = { "/latest/api/token", "X-aws-ec2-metadata-token-ttl-seconds: 21600", "X-aws-ec2-metadata-token" },
+	.tag_place = "in the instance's tags, and allow tags in its metadata options",
+	.guarded = { COD_METADATA_ADDRESS, "fd00:ec2::254", "80" },
+	.describe = describe,
+	.read_tag = read_tag,
+};

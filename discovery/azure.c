@@ -1,0 +1,79 @@
+/* Azure's instance metadata service, and the wire server that waits to hear of a boot. */
+#include "discovery/cloud.h"
+
+#define COMPUTE "/metadata/instance/compute?api-version=2021-08-01"
+#define WIRE_SERVER "168.63.129.16"
+#define WIRE_HEADERS "x-ms-version: 2012-11-30", "x-ms-agent-name: cod"
+
+static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, struct cod_error *err)
+{
+	json_auto_t *compute = NULL;
+	if (!cod_metadata_read_json(metadata, COMPUTE, &compute, err))
+		return false;
+	/* Not the name, which a scale set gives out again. */
+	facts->instance = cod_copy(cod_json_text(compute, "vmId"));
+	cod_json_each (key, json_object_get(compute, "publicKeys"))
+		cod_facts_add_keys(facts, cod_json_text(key, "keyData"));
+	return cod_facts_decode_user_data(facts, cod_json_text(compute, "userData"), err);
+}
+
+static bool read_tag(struct cod_metadata *metadata, const char *name, char **ret_value, struct cod_error *err)
+{
+	json_auto_t *compute = NULL;
+	if (!cod_metadata_read_json(metadata, COMPUTE, &compute, err))
+		return false;
+	cod_json_each (tag, json_object_get(compute, "tagsList"))
+		if (!*ret_value && strcasecmp(cod_json_text(tag, "name"), name) == 0)
+			*ret_value = cod_copy(cod_json_text(tag, "value"));
+	return true;
+}
+
+/* The text of the first element @name, still escaped, as it only goes back into XML. NULL if there is none. */
+static char *element(const char *xml, const char *name)
+{
+	cod_autofree char *opening = cod_format("<%s>", name);
+	const char *start = strstr(xml, opening), *end = start ? strchr(start + 1, '<') : NULL;
+	if (!end)
+		return NULL;
+	start += strlen(opening);
+	return cod_trim(cod_must(strndup(start, (size_t)(end - start))));
+}
+
+static bool report_ready(struct cod_metadata *metadata, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes goal = { 0 }, answer = { 0 };
+	struct cod_http_request ask = { .url = "http://" WIRE_SERVER "/machine/?comp=goalstate",
+		                        .headers = COD_ARGV(WIRE_HEADERS) };
+	if (!cod_metadata_send(metadata, &ask, &goal, err))
+		return false;
+	cod_autofree char *incarnation = element(goal.data, "Incarnation");
+	cod_autofree char *container = element(goal.data, "ContainerId"), *role = element(goal.data, "InstanceId");
+	if (!incarnation || !container || !role)
+		return cod_fail(err, EBADMSG, "%s names no incarnation, container or instance", ask.url);
+
+	cod_autofree char *health =
+		cod_format("<?xml version=\"1.0\" encoding=\"utf-8\"?><Health>"
+	                   "<GoalStateIncarnation>%s</GoalStateIncarnation><Container><ContainerId>%s</ContainerId>"
+	                   "<RoleInstanceList><Role><InstanceId>%s</InstanceId><Health><State>Ready</State></Health>"
+	                   "</Role></RoleInstanceList></Container></Health>",
+	                   incarnation, container, role);
+	struct cod_http_request tell = {
+		.url = "http://" WIRE_SERVER "/machine?comp=health",
+		.headers = COD_ARGV(WIRE_HEADERS, "Content-Type: text/xml;charset=utf-8"),
+		.body = health,
+		.body_size = strlen(health),
+	};
+	return cod_metadata_send(metadata, &tell, &answer, err);
+}
+
+const struct cod_cloud cod_cloud_azure = {
+	.name = "azure",
+	.signs = COD_DMI_SIGNS({ "chassis_asset_tag", "7783-7084-3265-9085-8269-3286-77" }),
+	.header = "Metadata: true",
+	.retries_not_found = true,
+	.tag_place = "in the machine's tags",
+	.guarded = { COD_METADATA_ADDRESS ", " WIRE_SERVER, NULL, "80, 32526" },
+	.describe = describe,
+	.read_tag = read_tag,
+	.report_ready = report_ready,
+};

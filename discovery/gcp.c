@@ -1,0 +1,59 @@
+/* Compute Engine's metadata server. */
+#include "cluster/protocol.h"
+#include "discovery/cloud.h"
+
+#define BASE "/computeMetadata/v1/"
+
+/* A line is USER:KEY. Only the admin's count, and not those that expire, since nothing here would remove them. */
+static void add_keys(struct cod_facts *facts, const char *lines)
+{
+	cod_autofree char *copy = cod_copy(lines);
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+		const char *key = cod_after(cod_trim(line), COD_ADMIN_USER ":");
+		if (key && !strstr(key, "\"expireOn\""))
+			cod_facts_add_keys(facts, key);
+	}
+}
+
+static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes project_keys = { 0 };
+	json_auto_t *attributes = NULL;
+	/* By itself, as in JSON it is a number too large for Jansson. */
+	struct cod_bytes id;
+	if (!cod_metadata_read(metadata, BASE "instance/id", &id, err))
+		return false;
+	facts->instance = cod_trim(id.data);
+	if (!cod_metadata_read_json(metadata, BASE "instance/attributes/?recursive=true", &attributes, err))
+		return false;
+	if (strcasecmp(cod_json_text(attributes, "block-project-ssh-keys"), "true") != 0 &&
+	    !cod_metadata_read_optional(metadata, BASE "project/attributes/ssh-keys", &project_keys, err))
+		return false;
+	add_keys(facts, cod_json_text(attributes, "ssh-keys"));
+	add_keys(facts, project_keys.data ?: "");
+
+	const char *user_data = cod_json_text(attributes, "user-data");
+	if (cod_equal(cod_json_text(attributes, "user-data-encoding"), "base64"))
+		return cod_facts_decode_user_data(facts, user_data, err);
+	cod_bytes_append(&facts->user_data, user_data, strlen(user_data));
+	return true;
+}
+
+static bool read_tag(struct cod_metadata *metadata, const char *name, char **ret_value, struct cod_error *err)
+{
+	cod_autofree char *path = cod_format(BASE "instance/attributes/%s", name);
+	struct cod_bytes value = { 0 };
+	bool done = cod_metadata_read_optional(metadata, path, &value, err);
+	*ret_value = value.data;
+	return done;
+}
+
+const struct cod_cloud cod_cloud_gcp = {
+	.name = "gcp",
+	.signs = COD_DMI_SIGNS({ "product_name", "Google( Compute Engine)?" }, { "product_serial", "GoogleCloud-.*" }),
+	.header = "Metadata-Flavor: Google",
+	.tag_place = "in the instance's custom metadata",
+	.guarded = { COD_METADATA_ADDRESS, "fd20:ce::254", "80, 443" },
+	.describe = describe,
+	.read_tag = read_tag,
+};

@@ -1,0 +1,167 @@
+#include "common/clock.h"
+#include "common/log.h"
+#include "discovery/cloud.h"
+
+#define DMI_FOLDER "/sys/class/dmi/id"
+#define REPLY_MAX COD_MIB /* twice the most that any of the clouds lets a machine have */
+#define REQUEST_MIN_MS (2 * COD_SECOND)
+#define REQUEST_MAX_MS (30 * COD_SECOND)
+#define CONNECT_MS (2 * COD_SECOND)
+#define RETRY_MIN_MS 200
+#define RETRY_MAX_MS (5 * COD_SECOND)
+
+/* AWS is last, as another cloud's UUID can match its sign by chance. */
+static const struct cod_cloud *const clouds[] = { &cod_cloud_azure, &cod_cloud_gcp, &cod_cloud_oci, &cod_cloud_aws };
+
+struct cod_metadata *cod_metadata_detect(void)
+{
+	for (size_t i = 0; i < COD_COUNT(clouds); i++) {
+		for (const struct cod_dmi_sign *sign = clouds[i]->signs; sign->file; sign++) {
+			cod_autofree char *path = cod_format(DMI_FOLDER "/%s", sign->file), *text = cod_file_text(path);
+			if (!cod_matches(text, sign->pattern))
+				continue;
+			struct cod_metadata *metadata = cod_new(1, sizeof(*metadata));
+			metadata->cloud = clouds[i];
+			return metadata;
+		}
+	}
+	return NULL;
+}
+
+void cod_metadata_free(struct cod_metadata *metadata)
+{
+	free(metadata->token_header);
+	free(metadata);
+}
+
+const char *cod_metadata_cloud(const struct cod_metadata *metadata)
+{
+	return metadata->cloud->name;
+}
+
+void cod_metadata_allow(struct cod_metadata *metadata, int64_t patience_ms)
+{
+	metadata->deadline = cod_now_ms() + patience_ms;
+}
+
+/* One item to get: either a @path of the metadata service, or a whole @request. */
+struct query {
+	const char *path;
+	const struct cod_http_request *request;
+	struct cod_bytes *ret_body;
+	json_t **ret_json; /* in place of @ret_body */
+	bool may_pass;     /* the last failure is worth another try */
+};
+
+static bool send_once(struct cod_metadata *metadata, struct cod_http_request request, struct cod_bytes *ret,
+                      bool *ret_may_pass, struct cod_error *err)
+{
+	cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();
+	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
+	request.direct = true;
+	request.reply_max = REPLY_MAX;
+	request.connect_timeout_ms = CONNECT_MS;
+	request.timeout_ms = cod_min(cod_max(metadata->deadline - cod_now_ms(), REQUEST_MIN_MS), REQUEST_MAX_MS);
+	if (!cod_http_send(http, &request, &reply, err)) {
+		*ret_may_pass = err->code == ECOMM;
+		return cod_fail_within(err, "%s", request.url);
+	}
+	if (reply.status / 100 == 2) {
+		ret->size = reply.body.size;
+		ret->data = cod_take(reply.body.data);
+		return true;
+	}
+
+	bool not_found = reply.status == 404 || reply.status == 410;
+	bool expired = reply.status == 401 && metadata->token_header;
+	if (expired)
+		free(cod_take(metadata->token_header));
+	*ret_may_pass = expired || reply.status == 429 || reply.status >= 500 ||
+	                (not_found && metadata->cloud->retries_not_found);
+	return cod_fail(err, not_found ? ENOENT : EIO, "%s answers with status %ld%s", request.url, reply.status,
+	                reply.status == 403 ? "; turn the metadata service on for this instance" : "");
+}
+
+static bool renew_token(struct cod_metadata *metadata, bool *ret_may_pass, struct cod_error *err)
+{
+	const struct cod_cloud *cloud = metadata->cloud;
+	cod_cleanup(cod_bytes_free) struct cod_bytes token = { 0 };
+	cod_autofree char *url = cod_format("http://" COD_METADATA_ADDRESS "%s", cloud->token.path);
+	struct cod_http_request request = {
+		.method = "PUT", .url = url, .headers = COD_ARGV(cloud->token.request_header), .body = ""
+	};
+	if (!send_once(metadata, request, &token, ret_may_pass, err)) {
+		if (err->code == ENOENT) /* which would say that the item is missing */
+			err->code = EIO;
+		return false;
+	}
+	*ret_may_pass = true;
+	if (!cod_matches(cod_trim(token.data), "[[:graph:]]+"))
+		return cod_fail(err, EBADMSG, "%s answers with something that is not a token", url);
+	metadata->token_header = cod_format("%s: %s", cloud->token.header_name, token.data);
+	return true;
+}
+
+static bool attempt(struct cod_metadata *metadata, struct query *query, struct cod_error *err)
+{
+	const struct cod_cloud *cloud = metadata->cloud;
+	if (query->request)
+		return send_once(metadata, *query->request, query->ret_body, &query->may_pass, err);
+	if (cloud->token.path && !metadata->token_header && !renew_token(metadata, &query->may_pass, err))
+		return false;
+
+	cod_cleanup(cod_bytes_free) struct cod_bytes document = { 0 };
+	cod_autofree char *url = cod_format("http://" COD_METADATA_ADDRESS "%s", query->path);
+	struct cod_http_request request = { .url = url, .headers = COD_ARGV(metadata->token_header ?: cloud->header) };
+	if (!send_once(metadata, request, query->ret_body ?: &document, &query->may_pass, err))
+		return false;
+	/* A reply that gives no length can be cut short with no other sign than this. */
+	query->may_pass = true;
+	return !query->ret_json || cod_json_parse(document.data, document.size, query->ret_json, err) ||
+	       cod_fail_within(err, "%s", url);
+}
+
+static bool persist(struct cod_metadata *metadata, struct query query, struct cod_error *err)
+{
+	struct cod_backoff backoff = { RETRY_MIN_MS, RETRY_MAX_MS };
+	for (bool first = true; !attempt(metadata, &query, err); first = false) {
+		cod_error_prefix(err, "the metadata service of %s", metadata->cloud->name);
+		if (!query.may_pass || cod_now_ms() >= metadata->deadline)
+			return false;
+		if (first)
+			cod_log("%s; trying again", err->message);
+		cod_backoff_sleep(&backoff);
+		if (!cod_keep_going(err))
+			return false;
+	}
+	return true;
+}
+
+bool cod_metadata_read(struct cod_metadata *metadata, const char *path, struct cod_bytes *ret, struct cod_error *err)
+{
+	return persist(metadata, (struct query){ .path = path, .ret_body = ret }, err);
+}
+
+bool cod_metadata_read_optional(struct cod_metadata *metadata, const char *path, struct cod_bytes *ret,
+                                struct cod_error *err)
+{
+	return cod_metadata_read(metadata, path, ret, err) || err->code == ENOENT;
+}
+
+bool cod_metadata_read_json(struct cod_metadata *metadata, const char *path, json_t **ret, struct cod_error *err)
+{
+	return persist(metadata, (struct query){ .path = path, .ret_json = ret }, err);
+}
+
+bool cod_metadata_send(struct cod_metadata *metadata, const struct cod_http_request *request, struct cod_bytes *ret,
+                       struct cod_error *err)
+{
+	return persist(metadata, (struct query){ .request = request, .ret_body = ret }, err);
+}
+
+bool cod_metadata_get(struct cod_metadata *metadata, const char *path, int64_t patience_ms, struct cod_bytes *ret,
+                      struct cod_error *err)
+{
+	cod_metadata_allow(metadata, patience_ms);
+	return cod_metadata_read(metadata, path, ret, err);
+}
