@@ -76,6 +76,20 @@ def test_a_node_joins_by_metadata_alone_and_never_through_a_proxy(lab, cloud):
     assert getattr(instance, "reports", ["Ready"]) == ["Ready"]
 
 
+def test_a_whole_cluster_comes_from_user_data(lab):
+    def instance(cloud, role, **facts):
+        made = lab.cluster.cod.run("cod-image", "user-data", "--cluster", "apart", "--role", role, "--provider", cloud,
+                                   input=b"", env={"COD_HOME": str(lab.cluster.cod.home.parent / "apart")})
+        return cloud_machine.new_instance(lab.service, cloud, user_data=made.stdout, **facts)
+    head = instance("azure", "head")
+    node = instance("gcp", "compute", tags={"cod-head": head.address})
+    lab.boot(node)
+    lab.boot(head)
+    lab.await_words(node, "boot complete")
+    assert lab.cluster.exec("srun", "hostname", "-i", node=head.id).split() == [node.address]
+    assert head.reports == ["Ready"]
+
+
 @each_cloud
 def test_throttling_server_errors_and_truncated_replies_are_retried(lab, cloud):
     instance = lab.instance(cloud)
@@ -189,6 +203,12 @@ def test_a_job_cannot_reach_the_service_but_can_reach_dns(lab, cloud):
             said = [lab.cluster.exec("srun", "-w", name, "python3", "-c", PROBE, address, port) for port in (80, 53)]
         assert said == ["refused\n", "open\n"]
         assert lab.cluster.exec("python3", "-c", PROBE, address, 80, node=name, user="root") == "open\n"
+
+
+def test_the_guard_replaces_an_earlier_one(lab):
+    name = lab.join(lab.instance("aws"), before="nft 'add table inet cod_metadata; add chain inet cod_metadata output "
+                    "{ type filter hook output priority 0; }; add rule inet cod_metadata output tcp dport 80 accept'")
+    assert lab.cluster.exec("python3", "-c", PROBE, metadata.ADDRESS, 80, node=name) == "refused\n"
 
 
 @pytest.mark.parametrize("cloud, address", [("aws", "fd00:ec2::254"), ("gcp", "fd20:ce::254"),
