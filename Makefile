@@ -18,22 +18,24 @@ BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openss
 	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev
 RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils uidmap
 TEST_PACKAGES := iproute2 libcmocka-dev openssl procps python3-pytest util-linux
+VM_TEST_PACKAGES := dnsmasq-base e2fsprogs fdisk nftables ovmf qemu-system-x86 qemu-utils
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
 
 FOLDERS := builder cluster common discovery firstboot head launcher providers
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
-PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-supervisor
+PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-supervisor cod-vm
 main_of_cod := launcher/main_cod.c
 main_of_cod-launch := launcher/main_launch.c
 main_of_cod-image := builder/main.c
 main_of_cod-firstboot := firstboot/main.c
 main_of_cod-head := head/main.c
 main_of_cod-supervisor := providers/local/supervisor/main.c
+main_of_cod-vm := providers/qemu/vm.c
 LIBRARY_SOURCES := $(filter-out $(foreach program,$(PROGRAMS),$(main_of_$(program))),$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: all units deps demo test bench lint tidy format clean help
+.PHONY: all units deps demo test test-vm test-full bench lint tidy format clean help
 .SECONDARY:
 .SECONDEXPANSION:
 
@@ -81,6 +83,13 @@ test: deps ## Run the unit, image and end-to-end tests
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all units
 	$(call pytest,test) tests/unit tests/image tests/e2e
+
+test-vm test-full: test-%: deps
+	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES)
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(call pytest,$*) tests/$*
+test-vm: ## Boot the disks in QEMU
+test-full: ## Run the slow rest
 
 bench: deps ## Time cod against baselines in one run
 	@scripts/install-packages $(TEST_PACKAGES)

@@ -4,10 +4,8 @@
 #define MEMORY_MAX_MIB ((int64_t)1 << 32)
 
 static const char *const phase_names[] = {
-	[COD_PHASE_PREPARING] = "preparing",
-	[COD_PHASE_PREPARED] = "prepared",
-	[COD_PHASE_RUNNING] = "running",
-	[COD_PHASE_FAILED] = "failed",
+	[COD_PHASE_PREPARING] = "preparing", [COD_PHASE_PREPARED] = "prepared",   [COD_PHASE_RUNNING] = "running",
+	[COD_PHASE_FAILED] = "failed",       [COD_PHASE_REBOOTING] = "rebooting",
 };
 
 const char *cod_phase_name(enum cod_phase phase)

@@ -10,6 +10,7 @@
 
 #define COD_HEAD_NAME "head"
 #define COD_ADMIN_USER "cod"
+#define COD_HEAD_USER "slurm" /* whom cod-head runs as */
 
 #define COD_SEED_PATH "/etc/cod/node.json"
 #define COD_MACHINE_STATE "/var/lib/cod"
@@ -18,6 +19,9 @@
 #define COD_MACHINE_RUN "/run/cod"
 /* How far this machine's firstboot has come. */
 #define COD_BOOT_REPORT_PATH COD_MACHINE_RUN "/boot.json"
+/* cod-head lists the members' addresses here, and firstboot exports /home to them. */
+#define COD_ADDRESSES_FOLDER COD_MACHINE_RUN "/members"
+#define COD_ADDRESSES_PATH COD_ADDRESSES_FOLDER "/addresses"
 #define COD_MUNGE_KEY_PATH "/etc/munge/munge.key"
 
 #define COD_INSTANCE_MAX 255
@@ -33,12 +37,13 @@ enum cod_refusal {
 	COD_REFUSED_GROUP = 422,
 };
 
-/* How far a joined machine has come, by its own report. The roster stores these numbers. */
+/* How far a joined machine has come, by its own report. */
 enum cod_phase {
 	COD_PHASE_PREPARING,
 	COD_PHASE_PREPARED, /* waits for leave to start slurmd */
 	COD_PHASE_RUNNING,
 	COD_PHASE_FAILED,
+	COD_PHASE_REBOOTING,
 };
 
 const char *cod_phase_name(enum cod_phase phase);

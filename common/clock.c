@@ -6,11 +6,21 @@
 
 static volatile sig_atomic_t caught;
 
-int64_t cod_now_ms(void)
+static int64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * COD_SECOND + now.tv_nsec / 1000000;
+}
+
+int64_t cod_now_ms(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t cod_wall_clock_ms(void)
+{
+	return read_clock(CLOCK_REALTIME);
 }
 
 static void on_signal(int signal_number)

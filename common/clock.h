@@ -10,6 +10,9 @@
 /* Monotonic; it stands still while the machine is suspended. */
 int64_t cod_now_ms(void);
 
+/* Since 1970. */
+int64_t cod_wall_clock_ms(void);
+
 /* From now on SIGINT, SIGTERM and SIGHUP set a flag that every wait heeds, and SIGPIPE is ignored. */
 void cod_interrupt_catch(void);
 /* The signal that arrived, or 0. */

@@ -82,9 +82,15 @@ char *cod_unix_lines(char *text)
 
 char *cod_printable(char *text)
 {
-	for (unsigned char *at = (unsigned char *)text; *at; at++)
-		if ((*at < ' ' || *at > '~') && *at != '\n' && *at != '\t')
-			*at = *at == '\r' ? ' ' : '?';
+	char *to = text;
+	for (const char *at = text; *at; at++) {
+		size_t colour = at[0] == '\033' && at[1] == '[' ? 2 + strspn(at + 2, "0123456789;?!=") : 0;
+		if (colour && at[colour])
+			at += colour;
+		else if (*at != '\r')
+			*to++ = (*at >= ' ' && *at <= '~') || *at == '\n' || *at == '\t' ? *at : '?';
+	}
+	*to = '\0';
 	return text;
 }
 

@@ -21,7 +21,7 @@ const char *cod_last_lines(const char *text, unsigned lines);
 char *cod_trim(char *text);
 /* Turns CRLF into LF, in place. */
 char *cod_unix_lines(char *text);
-/* Replaces, in place, whatever is not printable ASCII, a tab or a newline, so that a peer cannot steer a terminal. */
+/* Leaves, in place, only printable ASCII, tabs and newlines, so that a peer cannot steer a terminal. */
 char *cod_printable(char *text);
 /* Whether the whole of @text matches the extended regular expression @pattern. */
 bool cod_matches(const char *text, const char *pattern);

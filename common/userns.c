@@ -111,6 +111,15 @@ static bool apply_mapping(const struct id_kind *kind, pid_t pid, struct cod_erro
 	return cod_process_run(&(struct cod_command){ .argv = cod_strings_argv(&argv) }, NULL, err);
 }
 
+static bool map_caller(pid_t pid, struct cod_error *err)
+{
+	cod_autofree char *uid_map = cod_format("/proc/%d/uid_map", pid), *uid = cod_format("0 %u 1", geteuid());
+	cod_autofree char *gid_map = cod_format("/proc/%d/gid_map", pid), *gid = cod_format("0 %u 1", getegid());
+	cod_autofree char *groups = cod_format("/proc/%d/setgroups", pid);
+	return cod_file_poke(uid_map, uid, err) && cod_file_poke(groups, "deny", err) &&
+	       cod_file_poke(gid_map, gid, err);
+}
+
 static bool setting_is(const char *name, const char *value)
 {
 	cod_autofree char *path = cod_format("/proc/sys/%s", name), *text = cod_file_text(path);
@@ -139,7 +148,7 @@ static bool run_inside(const struct cod_userns_task *task, struct cod_error *err
 		return false;
 	if (task->folder && chdir(task->folder) < 0)
 		return cod_fail(err, errno, "cannot enter %s: %m", task->folder);
-	if (setgroups(0, NULL) < 0 || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0)
+	if (!task->as_caller && (setgroups(0, NULL) < 0 || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0))
 		return cod_fail(err, errno, "cannot become root in a user namespace: %m");
 	/* A change of user clears both of these. */
 	prctl(PR_SET_DUMPABLE, 1);
@@ -197,7 +206,8 @@ bool cod_userns_run(const struct cod_userns_task *task, struct cod_error *err)
 		               ? fail_forbidden(errno, err)
 		               : cod_fail(err, errno, "cannot start a process: %m");
 
-	bool done = apply_mapping(&uids, pid, err) && apply_mapping(&gids, pid, err) &&
+	bool done = (task->as_caller ? map_caller(pid, err)
+	                             : apply_mapping(&uids, pid, err) && apply_mapping(&gids, pid, err)) &&
 	            (cod_write_all(channel, "", 1) || cod_fail(err, errno, "lost the namespace's process: %m")) &&
 	            await_child(pid, channel, err);
 	if (done && task->serve)

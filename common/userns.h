@@ -26,6 +26,8 @@ struct cod_userns_task {
 	/* If given, the caller is released once run() has succeeded, and the child lives on in here. */
 	void (*serve)(void *context);
 	void *context;
+	/* Maps the caller to root, and no other id. That needs no subordinate range, and keeps the caller's access. */
+	bool as_caller;
 };
 
 /* Runs @task in a child, and waits for it. The child's error becomes the caller's. */

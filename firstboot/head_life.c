@@ -3,6 +3,8 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "firstboot/cloud_init.h"
+#include "firstboot/exports.h"
 #include "firstboot/setup.h"
 
 #define MUNGE_KEY_SIZE 128
@@ -41,29 +43,42 @@ static bool prepare(struct cod_machine *machine, char ret_address[INET_ADDRSTRLE
 
 static bool start_slurm(struct cod_machine *machine, struct cod_error *err)
 {
-	return machine->services->start(COD_HEAD, NULL, err) && cod_run(err, "cod-head", "configure") &&
+	cod_machine_enter(machine, "slurm");
+	return machine->services->start(COD_HEAD, NULL, err) &&
+	       cod_run(err, "cod-head", "configure", machine->is_real ? "--real-machines" : NULL) &&
 	       cod_setup_await_munge(err) && machine->services->start(COD_SLURMCTLD, NULL, err);
+}
+
+static void follow_own_address(char address[INET_ADDRSTRLEN])
+{
+	char current[INET_ADDRSTRLEN];
+	struct cod_error err;
+	if (!cod_net_own_address(current, &err) || cod_equal(current, address))
+		return;
+	cod_log("the head's address is now %s", current);
+	if (cod_setup_names(COD_HEAD_NAME, current, current, &err))
+		memcpy(address, current, sizeof(current));
+	else
+		cod_log("%s", err.message);
 }
 
 bool cod_live_as_head(struct cod_machine *machine, struct cod_error *err)
 {
-	char address[INET_ADDRSTRLEN], current[INET_ADDRSTRLEN];
+	char address[INET_ADDRSTRLEN];
+	cod_cleanup(cod_exports_free) struct cod_exports exports = { .watch = -1 };
 	cod_machine_enter(machine, "prepare");
-	if (!prepare(machine, address, err))
-		return false;
-	cod_machine_enter(machine, "slurm");
-	if (!start_slurm(machine, err))
+	if (!prepare(machine, address, err) || !cod_cloud_init_run_user_parts(machine, err) ||
+	    (machine->is_real && !cod_exports_open(&exports, err)) || !start_slurm(machine, err) ||
+	    (machine->is_real && !machine->services->start(COD_NFSD, NULL, err)))
 		return false;
 	cod_machine_enter(machine, NULL);
 
-	while (cod_sleep(ADDRESS_CHECK_MS)) {
-		if (!cod_net_own_address(current, err) || cod_equal(current, address))
-			continue;
-		cod_log("the head's address is now %s", current);
-		if (cod_setup_names(COD_HEAD_NAME, current, current, err))
-			strcpy(address, current);
-		else
+	while (!cod_interrupted()) {
+		if (!machine->is_real)
+			cod_sleep(ADDRESS_CHECK_MS);
+		else if (!cod_exports_follow(&exports, ADDRESS_CHECK_MS, err))
 			cod_log("%s", err->message);
+		follow_own_address(address);
 	}
 	return true;
 }

@@ -6,6 +6,7 @@
 
 struct cod_machine {
 	struct cod_platform platform;
+	bool is_real; /* it has a kernel and systemd of its own */
 	const struct cod_services *services;
 	json_t *timings; /* milliseconds, by phase */
 	const char *phase;

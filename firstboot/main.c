@@ -1,32 +1,57 @@
 #include "cluster/protocol.h"
 #include "common/cli.h"
 #include "common/clock.h"
+#include "common/log.h"
+#include "firstboot/cloud_init.h"
 #include "firstboot/init.h"
 #include "firstboot/machine.h"
+
+/* Nobody is locked out of a machine that cod cannot make use of. One that has been in a cluster is left as it is. */
+static bool leave_to_cloud_init(struct cod_error *why)
+{
+	struct cod_error err;
+	if (why->code == EINTR || cod_file_exists(COD_MACHINE_STATE))
+		return false;
+	cod_log("%s; leaving this machine to cloud-init",
+	        why->code == ENOENT ? "there is no user-data of cod's" : why->message);
+	if (!cod_cloud_init_take_over(&err))
+		cod_log("%s", err.message);
+	return why->code == ENOENT;
+}
 
 static bool live(struct cod_machine *machine, struct cod_error *err)
 {
 	cod_machine_enter(machine, "platform");
-	if (!cod_platform_learn(&machine->platform, err) || !cod_platform_guard(&machine->platform, NULL, err) ||
-	    !cod_platform_report_ready(&machine->platform, err) || !cod_folder_make(COD_MACHINE_STATE, 0755, err))
+	if (!cod_platform_learn(&machine->platform, err))
+		return machine->is_real && leave_to_cloud_init(err);
+	if (!cod_platform_guard(&machine->platform, NULL, err) || !cod_platform_report_ready(&machine->platform, err) ||
+	    !cod_folder_make(COD_MACHINE_STATE, 0755, err))
 		return false;
 	return machine->platform.config.is_head ? cod_live_as_head(machine, err) : cod_live_as_node(machine, err);
 }
 
 static bool boot(struct cod_arguments *arguments, struct cod_error *err)
 {
-	if (getpid() != 1)
-		return cod_fail_usage(err, "'boot' is for a machine's init; start machines with cod-launch");
-	cod_init_run();
+	bool is_init = getpid() == 1;
+	if (!is_init && (getppid() != 1 || !getenv("INVOCATION_ID")))
+		return cod_fail_usage(err,
+		                      "'boot' is run by a machine's init, not by hand; start machines with cod-launch");
+	if (is_init)
+		cod_init_run();
 	umask(022);
 
 	json_auto_t *timings = json_object();
-	struct cod_machine machine = { .services = &cod_services_children, .timings = timings };
+	struct cod_machine machine = {
+		.is_real = !is_init,
+		.services = is_init ? &cod_services_children : &cod_services_systemd,
+		.timings = timings,
+	};
 	if (!live(&machine, err) && !cod_interrupted()) {
 		cod_machine_failed(&machine, err);
 		arguments->exit_status = COD_EXIT_FAILURE;
 	}
-	machine.services->finish();
+	if (machine.services->finish)
+		machine.services->finish();
 	cod_platform_free(&machine.platform);
 	return true;
 }

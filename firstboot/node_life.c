@@ -1,7 +1,9 @@
 /* A compute node's life: find the head, join, prepare, start slurmd when told to, hold the lease, and leave. */
 #include "common/clock.h"
 #include "common/log.h"
+#include "firstboot/cloud_init.h"
 #include "firstboot/hardware.h"
+#include "firstboot/keepalive.h"
 #include "firstboot/registration.h"
 #include "firstboot/setup.h"
 
@@ -49,6 +51,9 @@ static bool describe_self(struct node *node, struct cod_error *err)
 	struct cod_shape shape;
 	if (!cod_hardware_measure("", &shape, err) || !cod_setup_host_key(NULL, &host_key, err))
 		return false;
+	/* With a key from the provider, a node that never joins can still be looked into. */
+	if (json_array_size(node->machine->platform.ssh_keys) > 0 && !cod_setup_ssh(node->machine, NULL, err))
+		return false;
 	node->join_message = json_pack("{s:s, s:s, s:o, s:s}", "secret", config->token.secret, "group", config->group,
 	                               "shape", cod_shape_to_json(&shape), "host_key", host_key);
 	return cod_registration_open(node->machine, &node->link, err);
@@ -58,6 +63,7 @@ static bool describe_self(struct node *node, struct cod_error *err)
 static bool join(struct node *node, struct cod_error *err)
 {
 	json_decref(cod_take(node->welcome));
+	json_object_set(node->join_message, "name", json_object_get(node->link.identity, "name"));
 	for (struct cod_backoff backoff = { RETRY_MIN_MS, RETRY_MAX_MS }; cod_keep_going(err);) {
 		cod_machine_enter(node->machine, "find");
 		bool found = cod_discovery_find_head(&node->machine->platform, node->link.head, err);
@@ -86,13 +92,25 @@ static bool set_names(struct node *node, struct cod_error *err)
 	       cod_setup_names(cod_json_text(node->welcome, "name"), own_address, node->link.head, err);
 }
 
+static bool set_clock(const struct node *node, const json_t *answer, struct cod_error *err)
+{
+	return cod_setup_clock(cod_json_integer(answer, "time_ms"), node->link.round_trip_ms, err);
+}
+
 static bool prepare(struct node *node, struct cod_error *err)
 {
+	struct cod_machine *machine = node->machine;
+	const json_t *welcome = node->welcome;
+	cod_cleanup(cod_keepalive_stopp) __attribute__((unused)) struct cod_keepalive *keepalive =
+		cod_keepalive_start(&node->link, cod_json_integer(welcome, "next_ms"));
 	cod_cleanup(cod_bytes_free) struct cod_bytes munge_key = { 0 };
-	cod_machine_enter(node->machine, "prepare");
-	if (!set_names(node, err) || !cod_setup_ssh(node->machine, json_object_get(node->welcome, "admin_keys"), err) ||
-	    !cod_unbase64(cod_json_text(node->welcome, "munge_key"), &munge_key, err) ||
-	    !cod_setup_munge(node->machine, &munge_key, err) || !cod_setup_await_munge(err))
+	cod_machine_enter(machine, "prepare");
+	if (!set_clock(node, welcome, err) ||
+	    !cod_registration_keep_name(&node->link, cod_json_text(welcome, "name"), err) || !set_names(node, err) ||
+	    !cod_setup_ssh(machine, json_object_get(welcome, "admin_keys"), err) ||
+	    !cod_unbase64(cod_json_text(welcome, "munge_key"), &munge_key, err) ||
+	    !cod_setup_munge(machine, &munge_key, err) || !cod_setup_await_munge(err) ||
+	    !cod_setup_mounts(json_object_get(welcome, "mounts"), err) || !cod_cloud_init_run_user_parts(machine, err))
 		return false;
 	node->phase = COD_PHASE_PREPARED;
 	cod_machine_enter(node->machine, "admit");
@@ -173,8 +191,11 @@ static void stay(struct node *node)
 		json_auto_t *orders = NULL;
 		struct cod_error err;
 		if (heartbeat(node, &orders, &err)) {
-			node->complaint[0] = '\0';
 			backoff.next_ms = 100;
+			if (node->phase == COD_PHASE_RUNNING && !set_clock(node, orders, &err))
+				complain(node, &err);
+			else
+				node->complaint[0] = '\0';
 			int64_t pause = cod_json_integer(orders, "next_ms");
 			if (!obey(node, orders) && pause > 0) {
 				cod_registration_hang_up(&node->link);
@@ -190,13 +211,21 @@ static void stay(struct node *node)
 	}
 }
 
-static void leave(struct node *node)
+/* Only a machine that goes off leaves. One that reboots keeps its name, and a restart of firstboot ends no job. */
+static void say_goodbye(struct node *node)
 {
+	cod_interrupt_forget();
+	enum cod_ending ending = node->machine->services->ending();
+	if (ending == COD_ENDING_FIRSTBOOT)
+		return;
+	cod_setup_flush_mounts(json_object_get(node->welcome, "mounts"));
+	node->link.hurried = true;
+	node->phase = COD_PHASE_REBOOTING;
 	json_auto_t *message = json_object(), *reply = NULL;
 	struct cod_error err;
-	cod_interrupt_forget();
-	if (cod_registration_call(&node->link, "leave", message, &reply, &err))
-		cod_log("left the cluster");
+	if (ending == COD_ENDING_REBOOT ? heartbeat(node, &reply, &err)
+	                                : cod_registration_call(&node->link, "leave", message, &reply, &err))
+		cod_log(ending == COD_ENDING_REBOOT ? "rebooting" : "left the cluster");
 	else
 		cod_log("%s; this node's lease will run out instead", err.message);
 }
@@ -213,7 +242,7 @@ bool cod_live_as_node(struct cod_machine *machine, struct cod_error *err)
 			give_up_for_now(&node);
 		stay(&node);
 		if (cod_interrupted()) {
-			leave(&node);
+			say_goodbye(&node);
 			return true;
 		}
 		/* Its name may be another machine's by now. */

@@ -43,6 +43,14 @@ bool cod_registration_open(struct cod_machine *machine, struct cod_registration 
 	return true;
 }
 
+bool cod_registration_keep_name(struct cod_registration *registration, const char *name, struct cod_error *err)
+{
+	if (cod_equal(cod_json_text(registration->identity, "name"), name))
+		return true;
+	cod_json_set_text(registration->identity, "name", name);
+	return cod_json_store(IDENTITY_PATH, registration->identity, 0600, err);
+}
+
 void cod_registration_hang_up(struct cod_registration *registration)
 {
 	if (registration->http)
@@ -80,8 +88,6 @@ bool cod_registration_call(struct cod_registration *registration, const char *ro
 	json_object_set(message, "credential", json_object_get(registration->identity, "credential"));
 	cod_autofree char *body = cod_json_dump(message);
 	cod_autofree char *url = cod_format("https://%s:%d/v1/%s", registration->head, COD_REGISTRAR_PORT, route);
-	/* A machine that is shutting down cannot wait long. */
-	bool hurried = cod_equal(route, "leave");
 	struct cod_http_request request = {
 		.url = url,
 		.headers = COD_ARGV("Content-Type: application/json"),
@@ -89,14 +95,17 @@ bool cod_registration_call(struct cod_registration *registration, const char *ro
 		.body_size = strlen(body),
 		.pin = registration->machine->platform.config.token.pin,
 		.direct = true,
-		.timeout_ms = hurried ? 2 * COD_SECOND : CALL_TIMEOUT_MS,
+		.timeout_ms = registration->hurried ? 5 * COD_SECOND : CALL_TIMEOUT_MS,
 		.connect_timeout_ms = CONNECT_TIMEOUT_MS,
 	};
 
 	if (!registration->http)
 		registration->http = cod_http_new();
 	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
-	if (cod_http_send(registration->http, &request, &reply, err))
+	int64_t began = cod_now_ms();
+	bool answered = cod_http_send(registration->http, &request, &reply, err);
+	registration->round_trip_ms = cod_now_ms() - began;
+	if (answered)
 		return interpret(&reply, registration->head, ret_reply, err);
 	if (err->code == EKEYREJECTED)
 		return cod_fail(err, EKEYREJECTED,

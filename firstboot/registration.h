@@ -8,12 +8,16 @@
 struct cod_registration {
 	struct cod_machine *machine;
 	struct cod_http *http;
-	json_t *identity; /* the instance id and this node's credential */
+	json_t *identity; /* the instance id, this node's credential, and the name that it last had */
 	char head[INET_ADDRSTRLEN];
+	int64_t round_trip_ms; /* of the last call */
+	bool hurried;          /* the machine is shutting down, and cannot wait long */
 };
 
 /* Loads the node's credential, or makes and stores one. */
 bool cod_registration_open(struct cod_machine *machine, struct cod_registration *ret, struct cod_error *err);
+/* Stores the node's name, to ask for after a reboot that outlasts its lease. */
+bool cod_registration_keep_name(struct cod_registration *registration, const char *name, struct cod_error *err);
 void cod_registration_free(struct cod_registration *registration);
 
 /*

@@ -6,10 +6,18 @@
 enum cod_service {
 	COD_MUNGED,
 	COD_SSHD,
+	COD_NFSD, /* on real machines only */
 	COD_HEAD,
 	COD_SLURMCTLD,
 	COD_SLURMD,
 	COD_SERVICE_COUNT,
+};
+
+/* Why firstboot has been told to end. */
+enum cod_ending {
+	COD_ENDING_POWER_OFF,
+	COD_ENDING_REBOOT,
+	COD_ENDING_FIRSTBOOT, /* the machine runs on */
 };
 
 struct cod_services {
@@ -17,9 +25,12 @@ struct cod_services {
 	bool (*start)(enum cod_service service, const char *const *options, struct cod_error *err);
 	/* Returns once it has ended. */
 	void (*stop)(enum cod_service service);
-	/* Called last: ends whatever would not outlive firstboot in good order. */
+	enum cod_ending (*ending)(void);
+	/* If given, it is called last, to end in good order what would not outlive firstboot. */
 	void (*finish)(void);
 };
 
 /* Supervised children, where firstboot is the machine's init. */
 extern const struct cod_services cod_services_children;
+/* On real machines. */
+extern const struct cod_services cod_services_systemd;

@@ -3,12 +3,11 @@
 #include "common/log.h"
 #include "common/net.h"
 #include "common/process.h"
+#include "common/thread.h"
 #include "firstboot/services.h"
 
 #include <poll.h>
-#include <pthread.h>
 #include <pwd.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/pidfd.h>
 
@@ -142,18 +141,15 @@ static bool start(enum cod_service service, const char *const *options, struct c
 	    !(child->port ? cod_net_listen(SOCK_STREAM, child->port, &child->listener, err) : spawn(child, err)))
 		return false;
 
-	/* Signals are for the main thread, whose waits they cut short. */
-	pthread_attr_t attributes;
-	sigset_t all;
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
 	child->stop_request = eventfd(0, EFD_CLOEXEC);
-	child->running =
-		child->stop_request >= 0 &&
-		pthread_create(&child->keeper, &attributes, child->port ? serve_connections : keep_alive, child) == 0;
-	pthread_attr_destroy(&attributes);
+	child->running = child->stop_request >= 0 &&
+	                 cod_thread_start(&child->keeper, child->port ? serve_connections : keep_alive, child);
 	return child->running || cod_fail(err, EAGAIN, "cannot start a thread to watch %s", child->argv[0]);
+}
+
+static enum cod_ending ending(void)
+{
+	return COD_ENDING_POWER_OFF;
 }
 
 static void finish(void)
@@ -162,4 +158,4 @@ static void finish(void)
 		stop((enum cod_service)service);
 }
 
-const struct cod_services cod_services_children = { .start = start, .stop = stop, .finish = finish };
+const struct cod_services cod_services_children = { .start = start, .stop = stop, .ending = ending, .finish = finish };

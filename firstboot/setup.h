@@ -8,7 +8,7 @@ bool cod_setup_names(const char *name, const char *own_address, const char *head
 
 /* Installs @given ({private, public}) as the SSH host key; given NULL, makes one unless there is one. */
 bool cod_setup_host_key(const json_t *given, char **ret_public, struct cod_error *err);
-/* Lets @admin_keys in as the admin user, and starts sshd. */
+/* Lets @admin_keys, and those that the provider offers, in as the admin user, and starts sshd. */
 bool cod_setup_ssh(struct cod_machine *machine, const json_t *admin_keys, struct cod_error *err);
 bool cod_setup_admin_home(struct cod_error *err);
 
@@ -16,3 +16,11 @@ bool cod_setup_admin_home(struct cod_error *err);
 bool cod_setup_munge(struct cod_machine *machine, const struct cod_bytes *key, struct cod_error *err);
 /* Waits until munged answers. */
 bool cod_setup_await_munge(struct cod_error *err);
+
+/* Sets the clock by the head's if they are far apart, as munge would refuse every message. */
+bool cod_setup_clock(int64_t head_time_ms, int64_t round_trip_ms, struct cod_error *err);
+
+/* Mounts each of @mounts ({source, path, type, options}), waiting for a server that is not ready. */
+bool cod_setup_mounts(const json_t *mounts, struct cod_error *err);
+/* Writes out what is pending on them, as far as it can. */
+void cod_setup_flush_mounts(const json_t *mounts);

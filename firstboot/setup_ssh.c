@@ -32,8 +32,9 @@ bool cod_setup_host_key(const json_t *given, char **ret_public, struct cod_error
 
 bool cod_setup_ssh(struct cod_machine *machine, const json_t *admin_keys, struct cod_error *err)
 {
-	cod_autofree char *lines = cod_json_join(admin_keys, "\n");
-	cod_append(&lines, "\n");
+	cod_autofree char *own = cod_json_join(admin_keys, "\n"),
+			  *offered = cod_json_join(machine->platform.ssh_keys, "\n");
+	cod_autofree char *lines = cod_format("%s\n%s\n", own, offered);
 	return cod_folder_make(AUTHORIZED_KEYS, 0755, err) &&
 	       cod_file_put(AUTHORIZED_KEYS "/" COD_ADMIN_USER, lines, 0644, err) &&
 	       machine->services->start(COD_SSHD, NULL, err);

@@ -9,7 +9,7 @@
 static const char *state_of(const struct cod_member *member, const struct cod_record *record, int64_t silent_before)
 {
 	unsigned flags = record ? record->flags : COD_RECORD_UNTAKEN;
-	if (member->standing == COD_GONE || member->heard_at < silent_before)
+	if (member->standing == COD_GONE || (member->heard_at < silent_before && member->phase != COD_PHASE_REBOOTING))
 		return "lost";
 	if (member->phase == COD_PHASE_FAILED || (flags & COD_RECORD_INVALID))
 		return "failed";

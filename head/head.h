@@ -9,7 +9,8 @@
 
 struct cod_head {
 	struct cod_node_config config;
-	char *munge_key; /* in base64 */
+	char *munge_key;   /* in base64 */
+	bool exports_home; /* else the provider shares it */
 	struct cod_roster *roster;
 	struct cod_reconciler *reconciler;
 	int64_t refusal_logged_at;
@@ -21,7 +22,7 @@ extern const struct cod_route cod_registrar_routes[];
 extern const struct cod_route cod_admin_routes[];
 
 /* Opens the keys and ports as root, then serves as Slurm's user until it is told to stop. */
-bool cod_head_serve(struct cod_error *err);
+bool cod_head_serve(bool exports_home, struct cod_error *err);
 
 /* How often a member is to send a heartbeat. */
 int64_t cod_head_heartbeat_ms(const struct cod_head *head);

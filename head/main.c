@@ -4,26 +4,28 @@
 
 static bool serve(struct cod_arguments *arguments, struct cod_error *err)
 {
-	(void)arguments;
-	return cod_head_serve(err);
+	return cod_head_serve(cod_flag_given(arguments, "export-home"), err);
 }
 
 static bool configure(struct cod_arguments *arguments, struct cod_error *err)
 {
-	(void)arguments;
 	cod_cleanup(cod_node_config_free) struct cod_node_config config = { 0 };
-	return cod_node_config_load(COD_HEAD_CONFIG_PATH, &config, err) && cod_slurm_configure(config.spec, err);
+	return cod_node_config_load(COD_HEAD_CONFIG_PATH, &config, err) &&
+	       cod_slurm_configure(config.spec, cod_flag_given(arguments, "real-machines"), err);
 }
 
 static const struct cod_verb serve_verb = {
 	.name = "serve",
 	.summary = "Admit machines, and keep Slurm's node records in step with them",
+	.flags = COD_FLAGS({ .name = "export-home", .help = "have nodes mount /home from this machine" }),
 	.run = serve,
 };
 
 static const struct cod_verb configure_verb = {
 	.name = "configure",
 	.summary = "Write Slurm's configuration",
+	.flags = COD_FLAGS(
+		{ .name = "real-machines", .help = "nodes have their own kernel, so cgroups can confine jobs" }),
 	.run = configure,
 };
 

@@ -42,9 +42,11 @@ static void plan_active(struct cod_plan *plan, const struct cod_world *world, co
 {
 	/* With no record before the machine is prepared, no job can be placed on one that then fails. */
 	if (member->phase != COD_PHASE_PREPARED && member->phase != COD_PHASE_RUNNING) {
-		if (record && !(record->flags & COD_RECORD_DOWN) && member->phase == COD_PHASE_FAILED &&
-		    !(record->flags & COD_RECORD_DRAIN))
-			add(plan, COD_ACTION_DOWN, member, "machine failed to boot");
+		/* Setting a drained record down would overwrite the reason for the drain. */
+		if (record && member->phase != COD_PHASE_PREPARING &&
+		    !(record->flags & (COD_RECORD_DOWN | COD_RECORD_DRAIN)))
+			add(plan, COD_ACTION_DOWN, member,
+			    member->phase == COD_PHASE_FAILED ? "machine failed to boot" : "rebooting");
 		return;
 	}
 	if (!record) {
@@ -72,6 +74,12 @@ static void plan_active(struct cod_plan *plan, const struct cod_world *world, co
 		add(plan, COD_ACTION_UNDRAIN, member, NULL);
 }
 
+static int64_t lease_of(const struct cod_world *world, const struct cod_member *member)
+{
+	return cod_max(cod_json_integer(world->spec, "lease") * COD_SECOND,
+	               member->phase == COD_PHASE_REBOOTING ? COD_REBOOT_MS : 0);
+}
+
 static void plan_member(struct cod_plan *plan, const struct cod_world *world, const struct cod_member *member,
                         const struct cod_record *record)
 {
@@ -79,7 +87,7 @@ static void plan_member(struct cod_plan *plan, const struct cod_world *world, co
 		plan_removal(plan, record);
 	else if (member->standing == COD_GONE)
 		add(plan, COD_ACTION_FORGET, member, NULL);
-	else if (world->now - member->heard_at > cod_json_integer(world->spec, "lease") * COD_SECOND)
+	else if (world->now - member->heard_at > lease_of(world, member))
 		add(plan, COD_ACTION_EXPIRE, member, NULL);
 	else if (member->standing == COD_ACTIVE)
 		plan_active(plan, world, member, record);

@@ -13,6 +13,9 @@
 /* A member whose slurmd has not taken its record after this long is told to start it again. */
 #define COD_READMISSION_MS COD_MINUTE
 
+/* A machine that says it is rebooting keeps its name for at least this long. */
+#define COD_REBOOT_MS (10 * COD_MINUTE)
+
 struct cod_world {
 	const json_t *spec;
 	struct cod_members members;

@@ -1,10 +1,11 @@
 #include "head/reconciler.h"
 
 #include "common/log.h"
+#include "common/thread.h"
+#include "head/addresses.h"
 #include "head/plan.h"
 #include "head/slurm/scontrol.h"
 
-#include <pthread.h>
 #include <sys/eventfd.h>
 
 #define IDLE_PAUSE_MS (2 * COD_SECOND)
@@ -14,10 +15,12 @@
 struct cod_reconciler {
 	const json_t *spec;
 	struct cod_roster *roster;
+	bool exports_home;
 	int notify;
 	pthread_t thread;
 
 	/* The thread's own. */
+	char *addresses;
 	bool slurm_answered;
 	json_t *default_memory;
 	int64_t partitions_read_at;
@@ -124,6 +127,14 @@ static bool look(struct cod_reconciler *self, struct cod_world *world, struct co
 	return cod_roster_list(self->roster, &world->members, err);
 }
 
+/* Apart from the plan, since nodes mount /home whether or not Slurm is up. */
+static bool export_home(struct cod_reconciler *self, struct cod_error *err)
+{
+	cod_cleanup(cod_members_free) struct cod_members members = { 0 };
+	return !self->exports_home ||
+	       (cod_roster_list(self->roster, &members, err) && cod_addresses_publish(&members, &self->addresses, err));
+}
+
 static void publish(struct cod_reconciler *self, struct cod_outcome *outcome)
 {
 	pthread_mutex_lock(&self->mutex);
@@ -142,7 +153,7 @@ static bool run_pass(struct cod_reconciler *self, int64_t number)
 	struct cod_outcome outcome = { .pass = number };
 	cod_cleanup(cod_plan_free) struct cod_plan plan = { 0 };
 	struct cod_error err;
-	bool done = look(self, &world, &err);
+	bool done = export_home(self, &err) && look(self, &world, &err);
 	if (done) {
 		cod_plan_make(&world, &plan);
 		done = carry_out(self, &plan, &err);
@@ -190,20 +201,21 @@ static void *run(void *context)
 	return NULL;
 }
 
-bool cod_reconciler_start(const json_t *spec, struct cod_roster *roster, int notify, struct cod_reconciler **ret,
-                          struct cod_error *err)
+bool cod_reconciler_start(const json_t *spec, struct cod_roster *roster, bool exports_home, int notify,
+                          struct cod_reconciler **ret, struct cod_error *err)
 {
 	cod_autofree struct cod_reconciler *self = cod_new(1, sizeof(*self));
 	*self = (struct cod_reconciler){
 		.spec = spec,
 		.roster = roster,
+		.exports_home = exports_home,
 		.notify = notify,
 		.default_memory = json_object(),
 		.partitions_read_at = cod_now_ms(),
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.woken = PTHREAD_COND_INITIALIZER,
 	};
-	if (pthread_create(&self->thread, NULL, run, self) != 0)
+	if (!cod_thread_start(&self->thread, run, self))
 		return cod_fail(err, EAGAIN, "cannot start the reconciler's thread");
 	*ret = cod_take(self);
 	return true;
@@ -218,6 +230,7 @@ void cod_reconciler_stop(struct cod_reconciler *self)
 	pthread_join(self->thread, NULL);
 	cod_view_free(&self->outcome.view);
 	json_decref(self->default_memory);
+	free(self->addresses);
 	free(self);
 }
 

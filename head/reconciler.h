@@ -18,8 +18,8 @@ struct cod_outcome {
 };
 
 /* Adds to the eventfd @notify after each pass, and whenever it has admitted members. */
-bool cod_reconciler_start(const json_t *spec, struct cod_roster *roster, int notify, struct cod_reconciler **ret,
-                          struct cod_error *err);
+bool cod_reconciler_start(const json_t *spec, struct cod_roster *roster, bool exports_home, int notify,
+                          struct cod_reconciler **ret, struct cod_error *err);
 void cod_reconciler_stop(struct cod_reconciler *reconciler);
 COD_DEFINE_CLEANUP(struct cod_reconciler *, cod_reconciler_stop)
 

@@ -93,11 +93,26 @@ static bool read_joiner(struct cod_call *call, struct cod_member *ret)
 		return refuse(call, COD_REFUSED_GROUP, err.message);
 
 	snprintf(ret->instance, sizeof(ret->instance), "%s", instance);
+	snprintf(ret->name, sizeof(ret->name), "%s", cod_json_text(call->message, "name"));
 	snprintf(ret->group, sizeof(ret->group), "%s", group);
 	/* Of a machine's several addresses, the one that it calls from is the one that routes to the head. */
 	snprintf(ret->address, sizeof(ret->address), "%.15s", call->peer);
 	hash_credential(call, ret->credential_hash);
 	return true;
+}
+
+static void answer_member(struct cod_call *call, json_t *answer, int64_t next_ms)
+{
+	cod_json_set_integer(answer, "time_ms", cod_wall_clock_ms());
+	cod_json_set_integer(answer, "next_ms", next_ms);
+	cod_call_answer(call, answer);
+}
+
+static json_t *mounts(const struct cod_head *head)
+{
+	return !head->exports_home ? json_array()
+	                           : json_pack("[{s:s, s:s, s:s, s:s}]", "source", COD_HEAD_NAME ":/home", "path",
+	                                       "/home", "type", "nfs4", "options", "hard,nosuid,nodev,retry=0");
 }
 
 static void handle_join(struct cod_call *call)
@@ -113,8 +128,12 @@ static void handle_join(struct cod_call *call)
 	}
 	cod_log("%s joined from %s as %s", member.instance, member.address, member.name);
 	cod_tls_gate_trust(call->request);
-	cod_call_answer(call, json_pack("{s:s, s:s, s:O*}", "name", member.name, "munge_key", head->munge_key,
-	                                "admin_keys", json_object_get(head->config.json, "admin_keys")));
+	if (head->exports_home)
+		cod_reconciler_wake(head->reconciler);
+	answer_member(call,
+	              json_pack("{s:s, s:s, s:O*, s:o}", "name", member.name, "munge_key", head->munge_key,
+	                        "admin_keys", json_object_get(head->config.json, "admin_keys"), "mounts", mounts(head)),
+	              cod_head_heartbeat_ms(head));
 }
 
 /* A member that calls from a new address must join again, so that Slurm and its peers learn of it. */
@@ -134,8 +153,8 @@ static bool answer_heartbeat(struct cod_call *call, bool out_of_time)
 	bool waiting = member.phase == COD_PHASE_PREPARED && member.admission == 0;
 	if (waiting && !out_of_time)
 		return false;
-	json_int_t next_ms = waiting ? ADMISSION_RETRY_MS : cod_head_heartbeat_ms(call->head);
-	cod_call_answer(call, json_pack("{s:I, s:I}", "admission", (json_int_t)member.admission, "next_ms", next_ms));
+	answer_member(call, json_pack("{s:I}", "admission", (json_int_t)member.admission),
+	              waiting ? ADMISSION_RETRY_MS : cod_head_heartbeat_ms(call->head));
 	return true;
 }
 

@@ -212,6 +212,12 @@ bool cod_roster_details(struct cod_roster *roster, json_t **ret, struct cod_erro
 static bool choose_name(struct cod_roster *roster, struct cod_member *member, struct cod_error *err)
 {
 	struct cod_member holder;
+	const char *suffix = cod_after(member->name, member->group);
+	int64_t wished;
+	if (suffix && suffix[0] == '-' && suffix[1] >= '1' &&
+	    cod_parse_integer(suffix + 1, 1, COD_NODES_MAX, &wished) &&
+	    !find(roster, COD_BY_NAME, member->name, &holder, err))
+		return err->code == ENOENT;
 	for (int64_t number = cod_json_integer(roster->next_number, member->group) ?: 1; number <= COD_NODES_MAX;
 	     number++) {
 		snprintf(member->name, sizeof(member->name), "%s-%lld", member->group, (long long)number);

@@ -57,7 +57,8 @@ bool cod_roster_details(struct cod_roster *roster, json_t **ret, struct cod_erro
 
 /*
  * Enters @member's instance, group, address, credential and shape, and has that on disk before returning.
- * A new instance gets the lowest free name of its group; a known one keeps its name. Fills in the rest of @member.
+ * A known instance keeps its name. A new one gets the name in @member if that is a free one of its group, and else
+ * the lowest that is. Fills in the rest of @member.
  */
 bool cod_roster_join(struct cod_roster *roster, struct cod_member *member, const char *host_key, struct cod_error *err);
 /* Renews the lease. @report is a JSON object with the timings and any error. */

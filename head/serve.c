@@ -11,7 +11,6 @@
 #include <pwd.h>
 #include <sys/eventfd.h>
 
-#define HEAD_USER "slurm"
 #define ROSTER_FOLDER COD_MACHINE_STATE "/roster"
 #define DNS_PORT 53
 #define ADMIN_BODY_MAX (16 * COD_MIB)
@@ -70,7 +69,7 @@ static bool use_privileges(struct daemon *self, struct cod_error *err)
 {
 	umask(077);
 	cod_process_raise_file_limit();
-	const struct passwd *user = getpwnam(HEAD_USER);
+	const struct passwd *user = getpwnam(COD_HEAD_USER);
 	if (!load_keys(self, err) || !cod_folder_make(ROSTER_FOLDER, 0700, err))
 		return false;
 	if (user && chown(ROSTER_FOLDER, user->pw_uid, user->pw_gid) < 0)
@@ -78,7 +77,7 @@ static bool use_privileges(struct daemon *self, struct cod_error *err)
 	return cod_net_listen(SOCK_STREAM, COD_REGISTRAR_PORT, &self->registrar_fd, err) &&
 	       cod_net_listen(SOCK_DGRAM, DNS_PORT, &self->dns_fd, err) &&
 	       cod_net_unix_listen(SOCK_STREAM, COD_ADMIN_SOCKET, &self->admin_fd, err) &&
-	       cod_process_become(HEAD_USER, err);
+	       cod_process_become(COD_HEAD_USER, err);
 }
 
 /* Runs when the reconciler has news, and several times a second besides. */
@@ -109,9 +108,10 @@ static bool open_services(struct daemon *self, struct cod_error *err)
 	return cod_tls_gate_open(cod_server_http(self->registrar), self->registrar_fd, self->tls_key, &self->gate, err);
 }
 
-bool cod_head_serve(struct cod_error *err)
+bool cod_head_serve(bool exports_home, struct cod_error *err)
 {
-	cod_cleanup(daemon_free) struct daemon self = { .notify = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
+	cod_cleanup(daemon_free) struct daemon self = { .head.exports_home = exports_home,
+		                                        .notify = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) };
 	struct cod_head *head = &self.head;
 	if (!use_privileges(&self, err))
 		return false;
@@ -119,7 +119,7 @@ bool cod_head_serve(struct cod_error *err)
 	    !cod_mdns_announce(head->config.token.id, head->config.cluster, &self.announcement, err))
 		return false;
 	if (!cod_roster_open(ROSTER_FOLDER "/roster.db", &head->roster, err) ||
-	    !cod_reconciler_start(head->config.spec, head->roster, self.notify, &head->reconciler, err) ||
+	    !cod_reconciler_start(head->config.spec, head->roster, exports_home, self.notify, &head->reconciler, err) ||
 	    !open_services(&self, err))
 		return false;
 	cod_log("serving cluster %s, id %s", head->config.cluster, head->config.token.id);

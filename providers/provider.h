@@ -32,6 +32,14 @@ struct cod_check {
 	bool before_launch; /* it is quick, and what it finds would otherwise show late or obscurely */
 };
 
+/* The verdict of a check that passes with @finding, or has failed with its reason in @detail. */
+static inline enum cod_verdict cod_check_conclude(bool fine, const char *finding, struct cod_error *detail)
+{
+	if (fine)
+		cod_error_set(detail, 0, false, "%s", finding);
+	return fine ? COD_FINE : COD_PROBLEM;
+}
+
 enum cod_image_format {
 	COD_FORMAT_TAR, /* a root filesystem with no kernel; the rest are disks */
 	COD_FORMAT_RAW,

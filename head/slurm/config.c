@@ -19,8 +19,6 @@ static const char common_settings[] =
 	"# Holds until a machine has been measured; cod-head then gives its partition the real share.\n"
 	"DefMemPerCPU=256\n"
 	"SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=2\n"
-	"# This is also how long a requeued job waits.\n"
-	"AuthInfo=cred_expire=20\n"
 	"\n"
 	"# cod-head makes and deletes the node records as machines come and go.\n"
 	"MaxNodeCount=65536\n"
@@ -35,11 +33,31 @@ static const char common_settings[] =
 	"ResumeTimeout=300\n"
 	"PrivateData=cloud\n";
 
-char *cod_slurm_config(const json_t *spec)
+/* A credential's life is also how long a requeued job waits. Machines with clocks of their own need some slack. */
+static const struct {
+	const char *settings, *cgroup_conf;
+} containers = {
+	"ProctrackType=proctrack/linuxproc\n"
+	"TaskPlugin=task/none\n"
+	"AuthInfo=cred_expire=10\n",
+	"CgroupPlugin=disabled\n",
+}, machines = {
+	"ProctrackType=proctrack/cgroup\n"
+	"TaskPlugin=task/cgroup,task/affinity\n"
+	"AuthInfo=cred_expire=60\n"
+	"MessageTimeout=30\n",
+	"CgroupPlugin=cgroup/v2\n"
+	"ConstrainCores=yes\n"
+	"ConstrainDevices=yes\n"
+	"ConstrainRAMSpace=yes\n"
+	"ConstrainSwapSpace=yes\n",
+};
+
+char *cod_slurm_config(const json_t *spec, bool real_machines)
 {
 	char *text = cod_format("# Written by cod-head at each boot; changes made here are lost.\nClusterName=%s\n%s",
 	                        cod_json_text(spec, "name"), common_settings);
-	cod_append(&text, "\nProctrackType=proctrack/linuxproc\nTaskPlugin=task/none\n");
+	cod_append(&text, "\n%s", (real_machines ? machines : containers).settings);
 	cod_json_each (group, cod_spec_groups(spec)) {
 		const char *name = cod_json_text(group, "name");
 		/* No group's name has an underscore, so no node can share the set's name. */
@@ -49,11 +67,11 @@ char *cod_slurm_config(const json_t *spec)
 	return text;
 }
 
-bool cod_slurm_configure(const json_t *spec, struct cod_error *err)
+bool cod_slurm_configure(const json_t *spec, bool real_machines, struct cod_error *err)
 {
-	cod_autofree char *text = cod_slurm_config(spec);
+	cod_autofree char *text = cod_slurm_config(spec, real_machines);
 	/* Debian's plugstack.conf includes a pattern, which configless Slurm cannot pass on to the nodes. */
 	return cod_file_put("/etc/slurm/plugstack.conf", "", 0644, err) &&
-	       cod_file_put("/etc/slurm/cgroup.conf", "CgroupPlugin=disabled\n", 0644, err) &&
+	       cod_file_put("/etc/slurm/cgroup.conf", (real_machines ? machines : containers).cgroup_conf, 0644, err) &&
 	       cod_file_put("/etc/slurm/slurm.conf", text, 0644, err);
 }

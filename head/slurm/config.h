@@ -3,6 +3,6 @@
 #include "common/json.h"
 
 /* slurm.conf for @spec. It lists no node, so no join or departure ever changes it. */
-char *cod_slurm_config(const json_t *spec);
+char *cod_slurm_config(const json_t *spec, bool real_machines);
 /* Writes Slurm's configuration files. */
-bool cod_slurm_configure(const json_t *spec, struct cod_error *err);
+bool cod_slurm_configure(const json_t *spec, bool real_machines, struct cod_error *err);

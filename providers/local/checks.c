@@ -5,6 +5,7 @@
 #include "providers/local/control.h"
 #include "providers/local/local.h"
 #include "providers/local/overlay.h"
+#include "providers/local/sandbox.h"
 
 #define HEAD_DISK (16 * COD_MIB)
 #define NODE_DISK COD_MIB
@@ -12,27 +13,15 @@
 /* Entries for each node when it talks only to the head and along Slurm's tree. */
 #define NEIGHBOURS_AT_LEAST 4
 
-static enum cod_verdict conclude(bool fine, const char *finding, struct cod_error *detail)
-{
-	if (fine)
-		cod_error_set(detail, 0, false, "%s", finding);
-	return fine ? COD_FINE : COD_PROBLEM;
-}
-
 static enum cod_verdict check_id_range(int64_t nodes, struct cod_error *detail)
 {
 	(void)nodes;
 	if (geteuid() == 0)
-		return conclude(true, "root needs none", detail);
+		return cod_check_conclude(true, "root needs none", detail);
 	cod_autofree char *mapping = NULL;
-	return conclude(cod_process_need("newuidmap", "uidmap", detail) && cod_userns_describe(&mapping, detail),
-	                "found in /etc/subuid and /etc/subgid", detail);
-}
-
-static enum cod_verdict check_namespaces(int64_t nodes, struct cod_error *detail)
-{
-	(void)nodes;
-	return conclude(cod_userns_check(detail), "allowed", detail);
+	return cod_check_conclude(cod_process_need("newuidmap", "uidmap", detail) &&
+	                                  cod_userns_describe(&mapping, detail),
+	                          "found in /etc/subuid and /etc/subgid", detail);
 }
 
 static bool try_overlay(void *context, struct cod_error *err)
@@ -52,7 +41,7 @@ static enum cod_verdict check_overlay(int64_t nodes, struct cod_error *detail)
 	bool fine = cod_folder_make(state, 0700, detail) && cod_userns_make_folder(trial, detail) &&
 	            cod_userns_run(&(struct cod_userns_task){ .folder = trial, .run = try_overlay }, detail);
 	cod_userns_remove(trial, &(struct cod_error){ 0 });
-	return conclude(fine, "can be mounted", detail);
+	return cod_check_conclude(fine, "can be mounted", detail);
 }
 
 static enum cod_verdict check_disk(int64_t nodes, struct cod_error *detail)
@@ -79,7 +68,7 @@ static enum cod_verdict check_neighbours(int64_t nodes, struct cod_error *detail
 	cod_autofree char *text = cod_file_text("/proc/sys/net/ipv4/neigh/default/gc_thresh3");
 	int64_t limit, machines = nodes + 1, fits = 1;
 	if (!text || !cod_parse_integer(text, 1, INT32_MAX, &limit))
-		return conclude(true, "its limit cannot be read from this network namespace", detail);
+		return cod_check_conclude(true, "its limit cannot be read from this network namespace", detail);
 	while ((fits + 1) * (fits + 1) <= limit)
 		fits++;
 	cod_error_set(detail, 0, false, "the host's neighbour table lets about %lld machines all talk to each other",
@@ -97,7 +86,7 @@ static enum cod_verdict check_neighbours(int64_t nodes, struct cod_error *detail
 const struct cod_check *const cod_local_checks[] = {
 	&(const struct cod_check){ "size", check_size, true },
 	&(const struct cod_check){ "subordinate ids", check_id_range, true },
-	&(const struct cod_check){ "user namespaces", check_namespaces, false },
+	&cod_sandbox_namespace_check,
 	&(const struct cod_check){ "overlays", check_overlay, false },
 	&(const struct cod_check){ "disk", check_disk, true },
 	&(const struct cod_check){ "neighbour table", check_neighbours, true },

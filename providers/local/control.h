@@ -8,6 +8,8 @@
 #define COD_CONTROL_SOCKET "control"
 #define COD_CONSOLES_FOLDER "consoles"
 
+#define COD_TUN_DEVICE "/dev/net/tun"
+
 #define COD_LOCAL_NETWORK 0x0a4d0000U /* 10.77.0.0/16 */
 #define COD_LOCAL_PREFIX 16
 #define COD_LOCAL_HEAD_ADDRESS "10.77.0.1"

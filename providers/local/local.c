@@ -1,10 +1,8 @@
 /* The local provider: each machine is a set of namespaces over the image, with firstboot as its PID 1. */
 #include "providers/local/local.h"
 
-#include "cluster/node_config.h"
 #include "cluster/spec.h"
 #include "common/clock.h"
-#include "providers/local/control.h"
 #include "providers/local/sandbox.h"
 #include "providers/local/trees.h"
 
@@ -25,27 +23,22 @@ static bool choose_tree(struct cod_cluster *cluster, const json_t *image_file, c
 	                        cluster->token.id, cluster->folder, ret_root, err);
 }
 
+static json_t *describe(const struct cod_cluster *cluster, const char *group)
+{
+	return json_pack("{s:o}", "seed", cod_sandbox_node_config(&cod_provider_local, cluster, group));
+}
+
 static bool start(struct cod_cluster *cluster, const json_t *image_file, struct cod_error *err)
 {
 	cod_autofree char *root = NULL;
 	if (!choose_tree(cluster, image_file, &root, err) || !cod_sandbox_open(cluster, root, err))
 		return false;
 
-	const char *discovery = cod_provider_discovery(&cod_provider_local, cluster);
-	const char *head_address = cod_equal(discovery, "static") ? COD_LOCAL_HEAD_ADDRESS : NULL;
-	cod_json_each (group, cod_spec_groups(cluster->spec)) {
-		const char *name = cod_json_text(group, "name");
-		if (!cod_sandbox_call(cluster,
-		                      json_pack("{s:s, s:{s:s, s:o}}", "do", "define", "machine", "group", name, "seed",
-		                                cod_node_config_make(cluster, name, discovery, head_address)),
-		                      NULL, err))
+	cod_json_each (group, cod_spec_groups(cluster->spec))
+		if (!cod_sandbox_define(cluster, cod_json_text(group, "name"),
+		                        describe(cluster, cod_json_text(group, "name")), err))
 			return false;
-	}
-	return cod_sandbox_call(cluster,
-	                        json_pack("{s:s, s:{s:s, s:s, s:b, s:o}}", "do", "start", "machine", "instance",
-	                                  COD_SANDBOX_HEAD, "address", COD_LOCAL_HEAD_ADDRESS, "keep_disk", true,
-	                                  "seed", cod_node_config_make(cluster, NULL, discovery, NULL)),
-	                        NULL, err);
+	return cod_sandbox_start_head(cluster, describe(cluster, NULL), err);
 }
 
 static bool destroy(struct cod_cluster *cluster, struct cod_error *err)

@@ -3,14 +3,18 @@
 
 #include "providers/provider.h"
 
-#define COD_SANDBOX_HEAD "head" /* the head's instance id */
-
+extern const struct cod_check cod_sandbox_namespace_check;
 extern const struct cod_group_operations cod_sandbox_groups;
 
-/* Starts the cluster's supervisor unless it runs. It shows @image, a file or a folder, to its machines. */
+char *cod_sandbox_folder(const struct cod_cluster *cluster);
+/* Starts the cluster's supervisor unless it runs. @image is the containers' root, or NULL for emulators. */
 bool cod_sandbox_open(const struct cod_cluster *cluster, const char *image, struct cod_error *err);
-/* Takes over @request. */
-bool cod_sandbox_call(const struct cod_cluster *cluster, json_t *request, json_t **ret_answer, struct cod_error *err);
+/* The node config for @group, or for the head if that is NULL. */
+json_t *cod_sandbox_node_config(const struct cod_provider *provider, const struct cod_cluster *cluster,
+                                const char *group);
+/* These take over @machine, which says how it boots. */
+bool cod_sandbox_define(const struct cod_cluster *cluster, const char *group, json_t *machine, struct cod_error *err);
+bool cod_sandbox_start_head(const struct cod_cluster *cluster, json_t *machine, struct cod_error *err);
 
 /* These fit the provider table. */
 bool cod_sandbox_stop(struct cod_cluster *cluster, struct cod_error *err);

@@ -55,7 +55,7 @@ TEST(slurm_conf_has_a_partition_for_each_group_and_no_node)
 {
 	json_auto_t *spec = json_pack("{s:[{s:s}, {s:s}]}", "groups", "name", "cpu", "name", "gpu");
 	assert_true(cod_spec_complete(spec, &err));
-	cod_autofree char *text = cod_slurm_config(spec);
+	cod_autofree char *text = cod_slurm_config(spec, false);
 	assert_contains(text, "PartitionName=cpu Nodes=group_cpu Default=YES");
 	assert_contains(text, "PartitionName=gpu Nodes=group_gpu Default=NO");
 	assert_null(strstr(text, "NodeName"));

@@ -6,7 +6,7 @@
 #include "common/net.h"
 #include "common/process.h"
 #include "providers/local/control.h"
-#include "providers/local/supervisor/container.h"
+#include "providers/local/supervisor/emulator.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -19,7 +19,8 @@
 #define PASSING_DISKS "passing"
 #define FIRST_NODE_ADDRESS (COD_LOCAL_NETWORK + 10)
 #define BOOT_TIMEOUT_MS COD_MINUTE
-#define SHUTDOWN_GRACE_MS (30 * COD_SECOND)
+#define CONTAINER_GRACE_MS (30 * COD_SECOND)
+#define EMULATOR_GRACE_MS (150 * COD_SECOND)
 #define CONSOLE_KEPT (8 * (off_t)COD_MIB)
 
 static const char *instance_of(const struct cod_guest *guest)
@@ -114,7 +115,7 @@ static _Noreturn void become_machine(const struct cod_boot *boot, int console, i
 	dup2(console, STDERR_FILENO);
 
 	struct cod_error err;
-	cod_container_boot(boot, &err);
+	(json_object_get(boot->machine, "emulator") ? cod_emulator_boot : cod_container_boot)(boot, &err);
 	fprintf(stderr, "%s\n", err.message);
 	cod_write_all(booting, err.message, strlen(err.message));
 	_exit(1);
@@ -198,7 +199,8 @@ void cod_guest_shut_down(struct cod_guest *guest)
 {
 	if (guest->pid && !guest->kill_at) {
 		kill(guest->pid, SIGTERM);
-		guest->kill_at = cod_now_ms() + SHUTDOWN_GRACE_MS;
+		guest->kill_at = cod_now_ms() +
+		                 (json_object_get(guest->machine, "emulator") ? EMULATOR_GRACE_MS : CONTAINER_GRACE_MS);
 	}
 }
 

@@ -6,9 +6,11 @@
 #include <arpa/inet.h>
 #include <libmnl/libmnl.h>
 #include <linux/if_ether.h>
+#include <linux/if_tun.h>
 #include <linux/rtnetlink.h>
 #include <linux/veth.h>
 #include <net/if.h>
+#include <sys/ioctl.h>
 
 #define BRIDGE "br0"
 #define MESSAGE_SIZE 8192
@@ -106,6 +108,22 @@ bool cod_network_make_bridge(unsigned *ret_index, struct cod_error *err)
 		return false;
 	*ret_index = if_nametoindex(BRIDGE);
 	return configure(BRIDGE, COD_LOCAL_BRIDGE_ADDRESS, err);
+}
+
+bool cod_network_make_tap(unsigned bridge, int *ret_fd, struct cod_error *err)
+{
+	struct ifreq tap = { .ifr_name = "tap%d", .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
+	cod_autoclose int fd = open(COD_TUN_DEVICE, O_RDWR);
+	if (fd < 0 || ioctl(fd, TUNSETIFF, &tap) < 0)
+		return cod_fail(err, errno, "cannot make a tap device with " COD_TUN_DEVICE ": %m");
+	char buffer[MESSAGE_SIZE];
+	struct nlmsghdr *message = begin_link(buffer, tap.ifr_name, 0);
+	mnl_attr_put_u32(message, IFLA_MASTER, bridge);
+	cod_cleanup(mnl_socket_closep) struct mnl_socket *netlink = NULL;
+	if (!cod_netlink_open(&netlink, err) || !transact(netlink, message, "put a tap device on the bridge", err))
+		return false;
+	*ret_fd = cod_take_fd(&fd);
+	return true;
 }
 
 bool cod_network_plug_in(struct mnl_socket *outer, unsigned bridge, const char *address, struct cod_error *err)

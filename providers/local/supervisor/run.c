@@ -183,7 +183,7 @@ static bool open_image(void *context, struct cod_error *err)
 {
 	const struct supervisor *self = context;
 	cod_autofree char *mount_point = cod_format("%s/" COD_IMAGE_MOUNT, self->folder);
-	return mount(self->image, mount_point, NULL, MS_BIND, NULL) == 0 ||
+	return !self->image || mount(self->image, mount_point, NULL, MS_BIND, NULL) == 0 ||
 	       cod_fail(err, errno, "cannot mount %s: %m", self->image);
 }
 
@@ -223,15 +223,16 @@ static bool run(struct cod_arguments *arguments, struct cod_error *err)
 	                                                 .open = open_image,
 	                                                 .run = set_up,
 	                                                 .serve = serve,
-	                                                 .context = &self },
+	                                                 .context = &self,
+	                                                 .as_caller = !self.image },
 	                      err);
 }
 
 const struct cod_verb cod_supervisor_run_verb = {
 	.name = "run",
-	.usage = "FOLDER IMAGE",
-	.summary = "Start a supervisor in the background, for machines that boot IMAGE and keep their disks in FOLDER",
-	.min_words = 2,
+	.usage = "FOLDER [IMAGE]",
+	.summary = "Start a supervisor in the background, for containers over IMAGE or else for emulators",
+	.min_words = 1,
 	.max_words = 2,
 	.run = run,
 };

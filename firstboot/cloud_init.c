@@ -1,0 +1,79 @@
+#include "firstboot/cloud_init.h"
+
+#include "common/clock.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "common/process.h"
+
+#define RUN_FOLDER "/run/cloud-init"
+#define STATE_FOLDER "/var/lib/cloud"
+#define SETTINGS "/etc/cloud/cloud.cfg.d/90-cod.cfg"
+#define OUTPUT "/var/log/cloud-init-output.log"
+#define TIMEOUT_MS (2 * COD_HOUR)
+#define OUTPUT_LINES 12
+
+static const char beside_firstboot[] = "# Written by cod-firstboot, which sees to these itself.\n"
+				       "network: {config: disabled}\n"
+				       "preserve_hostname: true\n"
+				       "manage_etc_hosts: false\n"
+				       "ssh_deletekeys: false\n"
+				       "ssh_genkeytypes: [ed25519]\n"
+				       "ssh: {emit_keys_to_console: false}\n"
+				       "users: []\n"
+				       "locale: false\n"
+				       "apt: {preserve_sources_list: true}\n";
+
+/* Does the work of cloud-init's systemd generator, late. Fails with ENODATA where it finds no source of data. */
+static bool run_stages(struct cod_error *err)
+{
+	if (!cod_run(err, "/usr/lib/cloud-init/ds-identify"))
+		return err->code == EIO && cod_fail(err, ENODATA, "cloud-init knows no source of data on this machine");
+	struct cod_command command = { .argv = COD_ARGV("systemctl", "start", "cloud-init.target"),
+		                       .timeout_ms = TIMEOUT_MS };
+	return cod_file_put(RUN_FOLDER "/enabled", "", 0644, err) && cod_process_run(&command, NULL, err);
+}
+
+static bool check_result(struct cod_error *err)
+{
+	cod_autofree char *text = cod_file_text(RUN_FOLDER "/result.json"), *output = NULL;
+	json_auto_t *result = text ? json_loads(text, 0, NULL) : NULL;
+	const json_t *errors = json_object_get(json_object_get(result, "v1"), "errors");
+	if (errors && json_array_size(errors) == 0)
+		return true;
+	cod_autofree char *reasons = cod_json_join(errors, "; ");
+	bool has_output = cod_file_tail(OUTPUT, 2 * COD_KIB, &output, err);
+	return cod_fail(err, EIO, "cloud-init failed: %s\n" OUTPUT " ends:\n%s",
+	                *reasons ? reasons : "it did not finish",
+	                has_output ? cod_last_lines(cod_trim(output), OUTPUT_LINES) : "");
+}
+
+/* It caches the user-data, and so the token, in several forms. */
+static bool keep_private(const char *folder, struct cod_error *err)
+{
+	return cod_folder_make(folder, 0700, err) &&
+	       (chmod(folder, 0700) == 0 || cod_fail(err, errno, "cannot protect %s: %m", folder));
+}
+
+bool cod_cloud_init_run_user_parts(struct cod_machine *machine, struct cod_error *err)
+{
+	if (!machine->platform.has_foreign_user_data)
+		return true;
+	if (!machine->is_real) {
+		cod_log("skipping the user's own user-data, as this machine has no cloud-init");
+		return true;
+	}
+	cod_machine_enter(machine, "cloud-init");
+	return keep_private(RUN_FOLDER, err) && keep_private(STATE_FOLDER, err) &&
+	       cod_file_put(SETTINGS, beside_firstboot, 0644, err) && run_stages(err) && check_result(err);
+}
+
+bool cod_cloud_init_take_over(struct cod_error *err)
+{
+	unlink(SETTINGS);
+	bool ran = run_stages(err);
+	struct cod_error ssh;
+	if (cod_run(&ssh, "ssh-keygen", "-A") && cod_services_systemd.start(COD_SSHD, NULL, &ssh))
+		return ran;
+	*err = ssh;
+	return false;
+}

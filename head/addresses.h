@@ -1,0 +1,9 @@
+#pragma once
+
+#include "head/roster.h"
+
+/*
+ * Keeps the file of the members' addresses up to date, from which firstboot, as root, makes the exports of /home.
+ * *@written is what the last call wrote.
+ */
+bool cod_addresses_publish(const struct cod_members *members, char **written, struct cod_error *err);

@@ -1,0 +1,18 @@
+#include "providers/local/supervisor/emulator.h"
+
+#include "common/file.h"
+#include "providers/local/supervisor/network.h"
+
+bool cod_emulator_boot(const struct cod_boot *boot, struct cod_error *err)
+{
+	cod_autoclose int tap = -1;
+	if (!cod_folder_make(boot->disk, 0700, err) || !cod_network_make_tap(boot->bridge, &tap, err))
+		return false;
+	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_json_to_strings(json_object_get(boot->machine, "emulator"), &argv);
+	cod_strings_add(&argv, boot->disk, cod_json_text(boot->machine, "instance"),
+	                cod_json_text(boot->machine, "address"));
+	cod_strings_addf(&argv, "%d", tap);
+	execv(argv.items[0], argv.items);
+	return cod_fail(err, errno, "cannot run %s: %m", argv.items[0]);
+}

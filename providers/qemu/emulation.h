@@ -1,0 +1,17 @@
+#pragma once
+
+#include "common/error.h"
+#include "common/text.h"
+
+#define COD_QEMU_PROGRAM "qemu-system-x86_64"
+#define COD_QEMU_IMAGE "image.qcow2" /* in the supervisor's folder */
+#define COD_QEMU_MEMORY_MIB 1024
+
+/* QEMU for a machine with no network, that boots the qcow2 file @disk and has its console on standard output. */
+void cod_qemu_command(const char *accelerator, const char *disk, struct cod_strings *argv);
+
+/*
+ * "kvm" if the image in @folder gets as far as its init under KVM, else "tcg". On a host that is itself virtual,
+ * /dev/kvm can exist, and even run the firmware, and yet fail with a kernel.
+ */
+const char *cod_qemu_choose_accelerator(const char *folder);
