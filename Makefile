@@ -12,10 +12,11 @@ HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fst
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Each program gets only the libraries that it calls.
 COD_LDFLAGS := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
-LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz
+LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz \
+	-lcrypt -lexpat -linih
 
 BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openssl-dev libevent-dev libjansson-dev \
-	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev
+	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev libcrypt-dev libexpat1-dev libinih-dev
 RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils uidmap
 TEST_PACKAGES := iproute2 libcmocka-dev openssl procps python3-pytest util-linux
 VM_TEST_PACKAGES := dnsmasq-base e2fsprogs fdisk nftables ovmf qemu-system-x86 qemu-utils
@@ -23,23 +24,26 @@ LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
 
 FOLDERS := builder cluster common discovery firstboot head launcher providers
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
-PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-supervisor cod-vm
+PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-supervisor cod-vm cod-aws
 main_of_cod := launcher/main_cod.c
 main_of_cod-launch := launcher/main_launch.c
+main_of_cod-aws := launcher/main_cloud.c
 main_of_cod-image := builder/main.c
 main_of_cod-firstboot := firstboot/main.c
 main_of_cod-head := head/main.c
 main_of_cod-supervisor := providers/local/supervisor/main.c
 main_of_cod-vm := providers/qemu/vm.c
+# One program, which goes by its name.
+LINKS := $(addprefix $(BUILD)/bin/,cod-azure cod-gcp cod-oci)
 LIBRARY_SOURCES := $(filter-out $(foreach program,$(PROGRAMS),$(main_of_$(program))),$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: all units deps demo test test-vm test-full bench lint tidy format clean help
+.PHONY: all units deps demo test test-vm test-full conformance bench lint tidy format clean help
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(PROGRAMS:%=$(BUILD)/bin/%) $(BUILD)/share/cod/images ## Build the programs
+all: $(PROGRAMS:%=$(BUILD)/bin/%) $(LINKS) $(BUILD)/share/cod/images ## Build the programs
 
 $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
@@ -58,6 +62,9 @@ $(BUILD)/bin/%: $(BUILD)/objects/$$(basename $$(main_of_$$*)).o $(BUILD)/objects
 	@mkdir -p $(@D)
 	@echo "LD $@"
 	@$(CC) $(CFLAGS) $(COD_LDFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(LINKS): | $(BUILD)/bin/cod-aws
+	@ln -sf cod-aws $@
 
 $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libcod.a
 	@mkdir -p $(@D)
@@ -82,7 +89,7 @@ pytest = COD_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS) --jun
 test: deps ## Run the unit, image and end-to-end tests
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all units
-	$(call pytest,test) tests/unit tests/image tests/e2e
+	$(call pytest,test) tests/unit tests/image tests/e2e tests/cloud
 
 test-vm test-full: test-%: deps
 	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES)
@@ -90,6 +97,12 @@ test-vm test-full: test-%: deps
 	$(call pytest,$*) tests/$*
 test-vm: ## Boot the disks in QEMU
 test-full: ## Run the slow rest
+
+conformance: deps ## Check the clouds' requests and fakes against their vendors' own models and signers
+	@scripts/install-packages $(TEST_PACKAGES)
+	@for installer in tests/conformance/install-*; do $$installer $(abspath $(BUILD))/oracles || exit; done
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(call pytest,conformance) tests/conformance
 
 bench: deps ## Time cod against baselines in one run
 	@scripts/install-packages $(TEST_PACKAGES)

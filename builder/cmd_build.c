@@ -68,25 +68,13 @@ static bool build(struct cod_arguments *arguments, struct cod_error *err)
 	return true;
 }
 
-/* Only the default image is made from nothing: any other name that is missing is more likely a slip. */
-static bool bring_up_to_date(const char *provider_name, const char *name, struct cod_error *err)
-{
-	const struct cod_provider *providers[2] = { 0 };
-	json_auto_t *existing = NULL, *recipe = NULL, *manifest = NULL;
-	if (!cod_provider_find(provider_name, providers, err))
-		return false;
-	if (cod_image_load(name, &existing, err))
-		recipe = json_incref(json_object_get(existing, "recipe"));
-	else if (err->code != ENOENT || !cod_equal(name, COD_DEFAULT_IMAGE) ||
-	         !cod_recipe_from_flags(NULL, &recipe, err))
-		return false;
-	return cod_build_image(&(struct cod_build){ name, recipe, providers, false }, &manifest, err);
-}
-
 /* Progress goes straight to the user, and an error to the launcher, which gives it as its own. */
 static bool provide(struct cod_arguments *arguments, struct cod_error *err)
 {
-	if (!bring_up_to_date(arguments->words[0], arguments->words[1], err)) {
+	const struct cod_provider *provider;
+	json_auto_t *manifest = NULL;
+	if (!cod_provider_find(arguments->words[0], &provider, err) ||
+	    !cod_refresh_image(provider, arguments->words[1], &manifest, err)) {
 		printf("%s: %s\n", program_invocation_short_name, err->message);
 		arguments->exit_status = COD_EXIT_FAILURE;
 	}
@@ -106,10 +94,14 @@ const struct cod_verb cod_image_build_verb = {
 	.examples = "  cod-image build\n"
 		    "  cod-image build --name science --package python3-numpy --script setup.sh\n",
 	.flags = COD_FLAGS(
-		{ "provider", "PROVIDER", "the provider to build for, or all", "local", 0, true },
-		{ "name", "IMAGE", "the image's name", COD_DEFAULT_IMAGE, 0, false },
-		{ "package", "PACKAGE", "a further Debian package", NULL, 0, true },
-		{ "script", "FILE", "a script to run as root in the image", NULL, 0, true },
+		{ .name = "provider",
+	          .value = "PROVIDER",
+	          .help = "the provider to build for, or all",
+	          .fallback = "local",
+	          .repeats = true },
+		{ .name = "name", .value = "IMAGE", .help = "the image's name", .fallback = COD_DEFAULT_IMAGE },
+		{ .name = "package", .value = "PACKAGE", .help = "a further Debian package", .repeats = true },
+		{ .name = "script", .value = "FILE", .help = "a script to run as root in the image", .repeats = true },
 		{ .name = "mirror", .value = "URL", .help = "the Debian archive, instead of mmdebstrap's default" },
 		{ .name = "fresh", .help = "download the packages again, to get their updates" },
 		{ .name = "output", .value = "DIR", .help = "copy the files there too" }, COD_FLAG_JSON),

@@ -2,6 +2,7 @@
 #include "builder/build.h"
 #include "builder/commands.h"
 #include "cluster/image.h"
+#include "cluster/spec.h"
 #include "common/progress.h"
 #include "common/table.h"
 
@@ -27,6 +28,8 @@ static void print_with_sizes(const json_t *rows, const char *const *keys)
 
 static bool list(struct cod_arguments *arguments, struct cod_error *err)
 {
+	if (cod_flag_given(arguments, "provider"))
+		return cod_list_published(arguments, err);
 	json_auto_t *manifests = NULL, *rows = json_array();
 	if (!cod_image_load_all(&manifests, err))
 		return false;
@@ -76,7 +79,8 @@ static bool inspect(struct cod_arguments *arguments, struct cod_error *err)
 
 static bool delete_image(struct cod_arguments *arguments, struct cod_error *err)
 {
-	if (!cod_delete_image(arguments->words[0], err))
+	if (cod_flag_given(arguments, "provider") ? !cod_delete_published(arguments, err)
+	                                          : !cod_delete_image(arguments->words[0], err))
 		return false;
 	json_auto_t *result = json_pack("{s:s, s:s}", "name", arguments->words[0], "state", "deleted");
 	if (cod_flag_given(arguments, "json"))
@@ -89,7 +93,10 @@ static bool delete_image(struct cod_arguments *arguments, struct cod_error *err)
 const struct cod_verb cod_image_list_verb = {
 	.name = "list",
 	.summary = "List your images",
-	.flags = COD_FLAGS(COD_FLAG_JSON),
+	.flags = COD_FLAGS(
+		{ .name = "provider", .value = "CLOUD", .help = "list those that were published there instead" },
+		COD_FLAG_JSON),
+	COD_TAKES_ACCESS_FLAGS,
 	.run = list,
 };
 
@@ -106,7 +113,9 @@ const struct cod_verb cod_image_delete_verb = {
 	.name = "delete",
 	.usage = "IMAGE",
 	.summary = "Remove an image; clusters that were launched from it go on working",
-	.flags = COD_FLAGS(COD_FLAG_YES, COD_FLAG_JSON),
+	.flags = COD_FLAGS({ .name = "provider", .value = "CLOUD", .help = "remove its copies from there instead" },
+	                   COD_FLAG_YES, COD_FLAG_JSON),
+	COD_TAKES_ACCESS_FLAGS,
 	.min_words = 1,
 	.max_words = 1,
 	.run = delete_image,

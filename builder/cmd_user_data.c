@@ -37,7 +37,7 @@ static const struct cod_flag *cluster_flag(size_t index)
 {
 	const struct cod_flag *flag;
 	for (size_t i = 0; (flag = cod_spec_flag(i)); i++)
-		if (!cod_matches(flag->name, OPTIONS_LEFT_OUT) && index-- == 0)
+		if (!cod_options[i].cloud_only && !cod_matches(flag->name, OPTIONS_LEFT_OUT) && index-- == 0)
 			break;
 	return flag;
 }

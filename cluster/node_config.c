@@ -1,5 +1,6 @@
 #include "cluster/node_config.h"
 
+#include "cluster/admin.h"
 #include "cluster/protocol.h"
 #include "cluster/spec.h"
 
@@ -14,10 +15,7 @@ json_t *cod_node_config_make(const struct cod_cluster *cluster, const char *grou
 		cod_json_set_text(config, "head", head_address);
 		return config;
 	}
-	/* The user's parts travel beside the config, and space there is short. */
-	json_t *spec = json_copy(cluster->spec);
-	json_object_del(spec, "user-data");
-	json_object_set_new(config, "spec", spec);
+	json_object_set_new(config, "spec", cod_spec_for_head(cluster->spec));
 	for (const char *const *key = COD_ARGV("tls_key", "ssh_host_key", "admin_keys"); *key; key++)
 		json_object_set(config, *key, json_object_get(cluster->record, *key));
 	return config;
@@ -25,10 +23,8 @@ json_t *cod_node_config_make(const struct cod_cluster *cluster, const char *grou
 
 static bool check_head(struct cod_node_config *config, struct cod_error *err)
 {
-	cod_json_each (key, json_object_get(config->json, "admin_keys"))
-		if (!cod_ssh_key_is_valid(json_string_value(key) ?: ""))
-			return cod_fail(err, EINVAL, "\"admin_keys\" holds something that is not an SSH public key");
-	return cod_spec_complete(config->spec, err);
+	return cod_admin_check_keys(json_object_get(config->json, "admin_keys"), err) &&
+	       cod_spec_complete(config->spec, err);
 }
 
 static bool check_node(const struct cod_node_config *config, struct cod_error *err)

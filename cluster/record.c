@@ -94,6 +94,8 @@ static bool make_keys(struct cod_cluster *cluster, struct cod_error *err)
 	json_object_update_new(cluster->record, json_pack("{s:s, s:s, s:[s], s:{s:s, s:s}}", "token", token, "tls_key",
 	                                                  tls_key, "admin_keys", admin_key, "ssh_host_key", "private",
 	                                                  host_private.data, "public", host_public));
+	json_array_extend(json_object_get(cluster->record, "admin_keys"),
+	                  cod_json_at(cluster->record, "spec.ssh-pub-key-path"));
 	return true;
 }
 
@@ -160,8 +162,22 @@ bool cod_cluster_open(const char *name, bool lock, struct cod_cluster **ret, str
 	return true;
 }
 
+struct cod_cluster *cod_cluster_without_record(const char *name, const char *id, const char *provider)
+{
+	struct cod_cluster *cluster = cod_new(1, sizeof(*cluster));
+	cluster->lock = -1;
+	cluster->record = json_pack("{s:s, s:{s:s, s:s, s:[]}}", "state", "running", "spec", "name", name, "provider",
+	                            provider, "groups");
+	cluster->spec = json_object_get(cluster->record, "spec");
+	cluster->name = cod_json_text(cluster->spec, "name");
+	snprintf(cluster->token.id, sizeof(cluster->token.id), "%s", id);
+	return cluster;
+}
+
 bool cod_cluster_save(const struct cod_cluster *cluster, struct cod_error *err)
 {
+	if (!cluster->folder)
+		return true;
 	cod_autofree char *path = cod_cluster_path(cluster, RECORD_FILE);
 	return cod_json_store(path, cluster->record, 0600, err);
 }
@@ -174,5 +190,5 @@ bool cod_cluster_set_state(struct cod_cluster *cluster, const char *state, struc
 
 bool cod_cluster_forget(struct cod_cluster *cluster, struct cod_error *err)
 {
-	return cod_tree_remove(cluster->folder, err);
+	return !cluster->folder || cod_tree_remove(cluster->folder, err);
 }

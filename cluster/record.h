@@ -26,6 +26,8 @@ bool cod_cluster_check_unused(const char *name, struct cod_error *err);
 bool cod_cluster_create(json_t *spec, const char *state, struct cod_cluster **ret, struct cod_error *err);
 /* A NULL @name is the only cluster there is. With @lock, no other command can change it until it is freed. */
 bool cod_cluster_open(const char *name, bool lock, struct cod_cluster **ret, struct cod_error *err);
+/* A cluster that is known only by its cloud's tags. It has no folder and no keys, and saving it does nothing. */
+struct cod_cluster *cod_cluster_without_record(const char *name, const char *id, const char *provider);
 bool cod_cluster_save(const struct cod_cluster *cluster, struct cod_error *err);
 /* Saves the record with a new state: starting, running, stopped or failed. */
 bool cod_cluster_set_state(struct cod_cluster *cluster, const char *state, struct cod_error *err);

@@ -1,52 +1,34 @@
 #include "cluster/spec.h"
 
+#include "cluster/admin.h"
 #include "cluster/user_data.h"
 
 #include <ctype.h>
 
-#define NAME_PATTERN "[a-z][a-z0-9-]{0,19}"
-#define NAME_RULE "a lower-case letter, then up to 19 lower-case letters, digits or hyphens"
 #define DAY 86400
 
-static const struct cod_option options[] = {
-	{ .flag = { "nodes", "N", "how many nodes to start", "5", 'n' },
-	  .type = COD_OPTION_COUNT,
-	  .of_group = true,
-	  .max = COD_NODES_MAX },
-	{ .flag = { "name", "NAME", "the cluster's name", "mycluster" }, .pattern = NAME_PATTERN, .rule = NAME_RULE },
-	{ .flag = { "provider", "PROVIDER", "where the machines run", "local" },
-	  .pattern = NAME_PATTERN,
-	  .rule = "the name of a provider, such as local" },
-	{ .flag = { "image", "IMAGE", "what the machines boot; see cod-image", "default" },
-	  .pattern = NAME_PATTERN,
-	  .rule = NAME_RULE },
-	{ .flag = { "discovery", "METHOD", "how nodes find the head: auto, static, metadata or mdns", "auto" },
-	  .pattern = "auto|static|metadata|mdns",
-	  .rule = "auto, static, metadata or mdns" },
-	{ .flag = { "lease", "TIME", "how long a silent node keeps its place", "60s" },
-	  .type = COD_OPTION_DURATION,
-	  .min = 2,
-	  .max = DAY },
-	{ .flag = { "user-data", "FILE", "your own cloud-config or script, for cloud-init to run", .repeats = true },
-	  .type = COD_OPTION_USER_DATA },
-	{ .flag = { "on-error", "ACTION", "when the launch fails: cleanup, or abort to keep what was made", "cleanup" },
-	  .pattern = "cleanup|abort",
-	  .rule = "cleanup or abort" },
-	{ .flag = { "timeout", "TIME", "how long to wait for nodes; the default depends on the provider" },
-	  .type = COD_OPTION_DURATION,
-	  .min = 1,
-	  .max = DAY },
-};
+static bool is_for_access(const struct cod_option *option)
+{
+	return option->scope == COD_OF_LOCATION || option->scope == COD_OF_COMMAND;
+}
 
 const struct cod_flag *cod_spec_flag(size_t index)
 {
-	return index < COD_COUNT(options) ? &options[index].flag : NULL;
+	return cod_options[index].flag.name ? &cod_options[index].flag : NULL;
+}
+
+const struct cod_flag *cod_access_flag(size_t index)
+{
+	for (const struct cod_option *option = cod_options; option->flag.name; option++)
+		if (is_for_access(option) && index-- == 0)
+			return &option->flag;
+	return NULL;
 }
 
 bool cod_name_check(const char *what, const char *name, struct cod_error *err)
 {
-	return cod_matches(name, NAME_PATTERN) ||
-	       cod_fail_usage(err, "'%.80s' cannot name %s: use " NAME_RULE, name, what);
+	return cod_matches(name, COD_NAME_PATTERN) ||
+	       cod_fail_usage(err, "'%.80s' cannot name %s: use " COD_NAME_RULE, name, what);
 }
 
 bool cod_duration_parse(const char *text, int64_t *ret_seconds)
@@ -60,16 +42,53 @@ bool cod_duration_parse(const char *text, int64_t *ret_seconds)
 	return true;
 }
 
+static bool parse_text(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err)
+{
+	if (!cod_matches(text, option->pattern))
+		return cod_fail_usage(err, "'%.80s' will not do: use %s", option->flag.secret ? "***" : text,
+		                      option->rule);
+	if (cod_equal(option->flag.name, "tag") && strncasecmp(text, "cod-", strlen("cod-")) == 0)
+		return cod_fail_usage(err, "tags that start with cod- are cod's own");
+	*ret = json_string(text);
+	return true;
+}
+
+static bool parse_list(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err)
+{
+	cod_autofree char *copy = cod_copy(text);
+	json_auto_t *items = json_array();
+	json_t *item;
+	for (char *rest = copy, *word; (word = strsep(&rest, ","));)
+		if (!parse_text(option, cod_trim(word), &item, err) || json_array_append_new(items, item) < 0)
+			return false;
+	*ret = cod_take(items);
+	return true;
+}
+
+char *cod_option_text(const json_t *value)
+{
+	if (json_is_array(value))
+		return cod_json_join(value, ", ");
+	return json_is_string(value) ? cod_copy(json_string_value(value)) : cod_json_dump(value);
+}
+
 bool cod_option_parse(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err)
 {
 	long long min = option->min, max = option->max;
 	int64_t number = 0;
 	switch (option->type) {
 	case COD_OPTION_TEXT:
-		if (!cod_matches(text, option->pattern))
-			return cod_fail_usage(err, "'%.80s' will not do: use %s", text, option->rule);
-		*ret = json_string(text);
-		return true;
+		return parse_text(option, text, ret, err);
+	case COD_OPTION_LIST:
+		return parse_list(option, text, ret, err);
+	case COD_OPTION_SWITCH:
+		*ret = json_boolean(cod_equal(text, "true"));
+		return cod_matches(text, "true|false") ||
+		       cod_fail_usage(err, "'%.80s' will not do: use true or false", text);
+	case COD_OPTION_SSH_KEYS:
+		return cod_admin_read_keys(text, ret, err);
+	case COD_OPTION_PASSWORD:
+		return cod_admin_hash_password(text, ret, err);
 	case COD_OPTION_USER_DATA:
 		return cod_user_data_read_part(text, ret, err);
 	case COD_OPTION_COUNT:
@@ -103,35 +122,79 @@ static bool set_option(json_t *section, const struct cod_option *option, const c
 	return json_array_append_new(json_object_get(section, name), value) == 0;
 }
 
-/* @given is a flag's text, an array of them, or NULL. */
-static bool set_flag(json_t *section, const struct cod_option *option, const json_t *given, struct cod_error *err)
+/* @given is a value, or for an option that repeats an array of them, or NULL. */
+static bool set_values(json_t *section, const struct cod_option *option, const json_t *given, struct cod_error *err)
 {
-	cod_json_each (each, given)
-		if (!set_option(section, option, json_string_value(each), err))
+	json_auto_t *values = !given                                         ? NULL
+	                      : option->flag.repeats && json_is_array(given) ? json_deep_copy(given)
+	                                                                     : json_pack("[o]", json_deep_copy(given));
+	if (given)
+		json_object_del(section, option->flag.name);
+	cod_json_each (value, values) {
+		cod_autofree char *text = cod_option_text(value);
+		if (!set_option(section, option, text, err))
 			return false;
-	return set_option(section, option, json_string_value(given), err);
-}
-
-/* Reads each stored value again as if it had been typed, so that one set of rules covers every source. */
-static bool complete_section(json_t *section, bool is_group, struct cod_error *err)
-{
-	for (const struct cod_option *option = options; option < options + COD_COUNT(options); option++) {
-		if (option->of_group != is_group)
-			continue;
-		const json_t *stored = json_object_get(section, option->flag.name);
-		/* What is stored is no path: a spec from elsewhere never makes cod read a file. */
-		if (option->type == COD_OPTION_USER_DATA) {
-			if (!cod_user_data_check_parts(stored, err))
-				return cod_fail_within(err, "%s", option->flag.name);
-			continue;
-		}
-		cod_autofree char *text = !stored                  ? NULL
-		                          : json_is_string(stored) ? cod_copy(json_string_value(stored))
-		                                                   : cod_json_dump(stored);
-		if (!set_option(section, option, text ?: option->flag.fallback, err))
-			return cod_fail_within(err, "%s", option->flag.name);
 	}
 	return true;
+}
+
+/* A stored value is read again as if it had been typed, so that one set of rules covers every source. */
+static bool complete_option(json_t *section, const struct cod_option *option, struct cod_error *err)
+{
+	const json_t *stored = json_object_get(section, option->flag.name);
+	if (!stored)
+		return set_option(section, option, option->flag.fallback, err);
+	switch (option->type) {
+	case COD_OPTION_USER_DATA:
+		return cod_user_data_check_parts(stored, err);
+	case COD_OPTION_SSH_KEYS:
+		return cod_admin_check_keys(stored, err);
+	case COD_OPTION_PASSWORD:
+		return cod_admin_hash_is_valid(json_string_value(stored)) || cod_fail(err, EINVAL, "not a crypt hash");
+	default:
+		return set_values(section, option, stored, err);
+	}
+}
+
+static bool complete_section(json_t *section, bool is_group, struct cod_error *err)
+{
+	for (const struct cod_option *option = cod_options; option->flag.name; option++)
+		if ((option->scope == COD_OF_GROUP) == is_group && !complete_option(section, option, err))
+			return cod_fail_within(err, "%s", option->flag.name);
+	return true;
+}
+
+json_t *cod_access_options(void)
+{
+	static json_t *access;
+	return access = access ?: json_object();
+}
+
+bool cod_access_from_flags(const json_t *flags, struct cod_error *err)
+{
+	for (const struct cod_option *option = cod_options; option->flag.name; option++)
+		if (is_for_access(option) &&
+		    !set_values(cod_access_options(), option, json_object_get(flags, option->flag.name), err))
+			return cod_fail_within(err, "--%s", option->flag.name);
+	return true;
+}
+
+void cod_spec_keep_location(json_t *spec, const json_t *settings)
+{
+	for (const struct cod_option *option = cod_options; option->flag.name; option++)
+		if (option->scope == COD_OF_LOCATION)
+			json_object_set(spec, option->flag.name, json_object_get(settings, option->flag.name));
+}
+
+json_t *cod_spec_for_head(const json_t *spec)
+{
+	json_t *lean = json_deep_copy(spec);
+	for (const struct cod_option *option = cod_options; option->flag.name; option++)
+		if (option->type == COD_OPTION_USER_DATA || option->type == COD_OPTION_SSH_KEYS ||
+		    is_for_access(option))
+			json_object_del(lean, option->flag.name);
+	json_object_del(lean, "tag");
+	return lean;
 }
 
 bool cod_spec_complete(json_t *spec, struct cod_error *err)
@@ -148,12 +211,13 @@ bool cod_spec_complete(json_t *spec, struct cod_error *err)
 bool cod_spec_from_flags(const json_t *flags, json_t **ret_spec, struct cod_error *err)
 {
 	json_auto_t *spec = json_pack("{s:[{s:s}]}", "groups", "name", COD_DEFAULT_GROUP);
-	for (const struct cod_option *option = options; option < options + COD_COUNT(options); option++) {
+	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
 		const json_t *given = json_object_get(flags, option->flag.name);
-		if (!set_flag(option->of_group ? cod_spec_group(spec, NULL) : spec, option, given, err))
+		if (!is_for_access(option) &&
+		    !set_values(option->scope == COD_OF_GROUP ? cod_spec_group(spec, NULL) : spec, option, given, err))
 			return cod_fail_within(err, "--%s", option->flag.name);
 	}
-	if (!cod_spec_complete(spec, err))
+	if (!cod_access_from_flags(flags, err) || !cod_spec_complete(spec, err))
 		return false;
 	*ret_spec = cod_take(spec);
 	return true;

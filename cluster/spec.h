@@ -1,38 +1,38 @@
 /*
  * The spec is what a user asks of a cluster: a JSON object keyed by option name, with its node groups in the array
- * "groups". One row of the option table gives an option's flag, its key, its default and its help.
+ * "groups".
  */
 #pragma once
 
-#include "common/cli.h"
+#include "cluster/options.h"
 
 #define COD_DEFAULT_GROUP "compute"
-#define COD_NODES_MAX 65536
 
-enum cod_option_type {
-	COD_OPTION_TEXT,
-	COD_OPTION_COUNT,
-	COD_OPTION_DURATION,  /* kept as seconds */
-	COD_OPTION_USER_DATA, /* files, read at once and kept as an array of parts */
-};
-
-struct cod_option {
-	struct cod_flag flag;
-	enum cod_option_type type;
-	bool of_group;       /* as a flag, it sets the default group */
-	const char *pattern; /* what a text must match */
-	const char *rule;    /* the pattern in words */
-	int64_t min, max;
-};
-
-/* The table as flags, for a verb's more_flags. */
+/* The table as flags, for a verb's more_flags: all of it, or only the options for access to a cloud. */
 const struct cod_flag *cod_spec_flag(size_t index);
+const struct cod_flag *cod_access_flag(size_t index);
+/* For a verb that may have to reach a cloud. */
+#define COD_TAKES_ACCESS_FLAGS                                                                                         \
+	.more_flags = cod_access_flag,                                                                                 \
+	.more_flags_note =                                                                                             \
+		"It also takes --region, --profile, --endpoint and a cloud's credentials; see 'cod-launch --help'"
+
+/* A value as it would be typed. */
+char *cod_option_text(const json_t *value);
 bool cod_option_parse(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err);
 
-/* A whole spec: the flags that were given, over the defaults. */
+/* A whole spec: the flags that were given, over the defaults. It also takes note of the access options. */
 bool cod_spec_from_flags(const json_t *flags, json_t **ret_spec, struct cod_error *err);
 /* Checks a spec that came from elsewhere, and fills in the defaults of options that it lacks. */
 bool cod_spec_complete(json_t *spec, struct cod_error *err);
+/* Copies the options that say where on a cloud from @settings. */
+void cod_spec_keep_location(json_t *spec, const json_t *settings);
+/* The spec without what only the launcher needs, as space in user-data is short. */
+json_t *cod_spec_for_head(const json_t *spec);
+
+/* Takes note of the access options among @flags. They hold for the whole command, and go over any record's. */
+bool cod_access_from_flags(const json_t *flags, struct cod_error *err);
+json_t *cod_access_options(void);
 
 json_t *cod_spec_groups(const json_t *spec);
 /* The group @name, or the default one for NULL. NULL if there is none. */

@@ -2,16 +2,13 @@
 
 #include "common/text.h"
 
-#include <ctype.h>
 #include <openssl/x509.h>
 
 #define DIGITS (COD_SHA256_HEX - 1)
 
 bool cod_token_parse(const char *text, struct cod_token *ret, struct cod_error *err)
 {
-	cod_autofree char *clean = cod_trim(cod_copy(text));
-	for (char *at = clean; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	cod_autofree char *clean = cod_lower(cod_trim(cod_copy(text)));
 	if (cod_matches(clean, "cod([2-9]|[1-9][0-9]+):.*"))
 		return cod_fail(err, EPROTONOSUPPORT,
 		                "the token has the format %.*s, and cod " COD_VERSION " reads cod1; upgrade cod",

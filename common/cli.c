@@ -1,13 +1,18 @@
 #include "common/cli.h"
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/progress.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <signal.h>
 
 #define FLAGS_MAX 200
+#define SECRET_MAX (64 * COD_KIB)
 #define FIRST_FLAG 1000 /* getopt's value for flag 0, clear of any letter */
+
+#define FROM_FILE FLAGS_MAX /* added to the value of a secret's flag, for its -file form */
 
 static const struct cod_flag help_flag = { .name = "help", .letter = 'h', .help = "show this help" };
 
@@ -21,15 +26,25 @@ bool cod_flag_given(const struct cod_arguments *arguments, const char *name)
 	return json_object_get(arguments->flags, name);
 }
 
-static size_t gather_flags(const struct cod_verb *verb, const struct cod_flag *flags[FLAGS_MAX])
+/* Those of @verb->more_flags come last; the count of the others goes to @ret_own. */
+static size_t gather_flags(const struct cod_verb *verb, const struct cod_flag *flags[FLAGS_MAX], size_t *ret_own)
 {
 	size_t count = 0;
-	for (size_t i = 0; verb->more_flags && verb->more_flags(i); i++)
-		flags[count++] = verb->more_flags(i);
 	for (const struct cod_flag *flag = verb->flags; flag && flag->name; flag++)
 		flags[count++] = flag;
 	flags[count++] = &help_flag;
+	*ret_own = count;
+	for (size_t i = 0; verb->more_flags && verb->more_flags(i); i++)
+		flags[count++] = verb->more_flags(i);
 	return count;
+}
+
+static char *variable_of(const struct cod_flag *secret)
+{
+	char *name = cod_format("COD_%s", secret->name);
+	for (char *at = name; *at; at++)
+		*at = *at == '-' ? '_' : (char)toupper(*at);
+	return name;
 }
 
 static char *full_name(const struct cod_verb *verb)
@@ -37,22 +52,42 @@ static char *full_name(const struct cod_verb *verb)
 	return cod_format("%s%s%s", program_invocation_short_name, verb->name ? " " : "", verb->name ?: "");
 }
 
+static void print_flag(const struct cod_flag *flag)
+{
+	cod_autofree char *left = flag->letter ? cod_format("-%c, ", flag->letter) : cod_copy("    ");
+	cod_append(&left, "--%s %s", flag->name, flag->value ?: "");
+	if (flag->heading)
+		printf("\n%s:\n", flag->heading);
+	printf("  %-34s %s", left, flag->help);
+	if (flag->fallback)
+		printf(" (default: %s)", flag->fallback);
+	puts(flag->repeats ? " (may be repeated)" : "");
+	if (flag->secret) {
+		cod_autofree char *variable = variable_of(flag);
+		printf("  %-34s or --%s-file FILE, or $%s\n", "", flag->name, variable);
+	}
+	if (flag->aliases) {
+		cod_autofree char *aliases = cod_strings_join(flag->aliases, ", --");
+		printf("  %-34s or --%s\n", "", aliases);
+	}
+}
+
 static void print_help(const struct cod_verb *verb)
 {
 	const struct cod_flag *flags[FLAGS_MAX];
-	size_t count = gather_flags(verb, flags);
+	size_t own, count = gather_flags(verb, flags, &own), plain = own;
 	cod_autofree char *name = full_name(verb);
 	printf("Usage: %s [OPTION]...%s%s\n\n%s.\n\nOptions:\n", name, verb->usage ? " " : "", verb->usage ?: "",
 	       verb->summary ?: "For cod's own use");
-	for (size_t i = 0; i < count; i++) {
-		const struct cod_flag *flag = flags[i];
-		cod_autofree char *left = flag->letter ? cod_format("-%c, ", flag->letter) : cod_copy("    ");
-		cod_append(&left, "--%s %s", flag->name, flag->value ?: "");
-		printf("  %-28s %s", left, flag->help);
-		if (flag->fallback)
-			printf(" (default: %s)", flag->fallback);
-		puts(flag->repeats ? " (may be repeated)" : "");
-	}
+	if (verb->more_flags_note)
+		count = own;
+	for (; plain < count && !flags[plain]->heading; plain++)
+		print_flag(flags[plain]);
+	for (size_t i = 0; i < count; i++)
+		if (i < own || i >= plain)
+			print_flag(flags[i]);
+	if (verb->more_flags_note)
+		printf("\n%s.\n", verb->more_flags_note);
 	if (verb->examples)
 		printf("\nExamples:\n%s", verb->examples);
 }
@@ -69,16 +104,46 @@ static bool store_flag(json_t *given, const struct cod_flag *flag, const char *t
 	return json_array_append_new(json_object_get(given, flag->name), value) == 0;
 }
 
+static bool store_secret_from_file(json_t *given, const struct cod_flag *flag, const char *path, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes file = { 0 };
+	if (!cod_file_read(path, SECRET_MAX, &file, err))
+		return cod_fail_usage(err, "--%s-file: %s", flag->name, err->message);
+	return store_flag(given, flag, cod_after(cod_trim(file.data), "\xef\xbb\xbf") ?: file.data, err);
+}
+
+static bool store_found(json_t *given, const struct cod_flag *flag, bool from_file, struct cod_error *err)
+{
+	bool stored =
+		from_file ? store_secret_from_file(given, flag, optarg, err) : store_flag(given, flag, optarg, err);
+	if (flag->secret && !from_file)
+		memset(optarg, '*', strlen(optarg));
+	return stored;
+}
+
 static bool parse_flags(const struct cod_verb *verb, int argc, char **argv, json_t *given, struct cod_error *err)
 {
 	const struct cod_flag *flags[FLAGS_MAX];
-	struct option options[FLAGS_MAX + 1] = { 0 };
-	size_t count = gather_flags(verb, flags);
+	struct option options[2 * FLAGS_MAX] = { 0 }, *option = options;
+	size_t own, count = gather_flags(verb, flags, &own);
 	cod_autofree char *letters = cod_copy(":");
+	cod_cleanup(cod_strings_free) struct cod_strings file_forms = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		options[i] = (struct option){ flags[i]->name, flags[i]->value != NULL, NULL, FIRST_FLAG + (int)i };
-		if (flags[i]->letter)
-			cod_append(&letters, "%c%s", flags[i]->letter, flags[i]->value ? ":" : "");
+		const struct cod_flag *flag = flags[i];
+		*option++ = (struct option){ flag->name, flag->value != NULL, NULL, FIRST_FLAG + (int)i };
+		for (const char *const *alias = flag->aliases; alias && *alias; alias++)
+			*option++ = (struct option){ *alias, flag->value != NULL, NULL, FIRST_FLAG + (int)i };
+		if (flag->letter)
+			cod_append(&letters, "%c%s", flag->letter, flag->value ? ":" : "");
+		if (!flag->secret)
+			continue;
+		cod_strings_addf(&file_forms, "%s-file", flag->name);
+		*option++ = (struct option){ file_forms.items[file_forms.count - 1], true, NULL,
+			                     FIRST_FLAG + FROM_FILE + (int)i };
+		cod_autofree char *variable = variable_of(flag);
+		const char *inherited = getenv(variable);
+		if (inherited && *inherited && !store_flag(given, flag, inherited, err))
+			return false;
 	}
 
 	optind = 0;
@@ -91,10 +156,12 @@ static bool parse_flags(const struct cod_verb *verb, int argc, char **argv, json
 		if (found == '?') /* without the value, which may be a secret */
 			return cod_fail_usage(err, optopt ? "%.*s takes no value" : "unknown option %.*s",
 			                      (int)strcspn(word, "="), word);
-		for (size_t i = 0; i < count; i++)
-			if ((found == options[i].val || found == flags[i]->letter) &&
-			    !store_flag(given, flags[i], optarg, err))
+		for (int i = 0; i < (int)count; i++) {
+			bool from_file = found == FIRST_FLAG + FROM_FILE + i;
+			if ((from_file || found == FIRST_FLAG + i || found == flags[i]->letter) &&
+			    !store_found(given, flags[i], from_file, err))
 				return false;
+		}
 	}
 	return true;
 }

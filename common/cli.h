@@ -11,6 +11,10 @@ struct cod_flag {
 	const char *fallback; /* the default, as it would be typed */
 	char letter;
 	bool repeats;
+	/* It may also come from --NAME-file FILE or from COD_NAME, and is wiped from the process's arguments. */
+	bool secret;
+	const char *const *aliases;
+	const char *heading; /* starts a section of the help */
 };
 
 #define COD_FLAGS(...) ((const struct cod_flag[]){ __VA_ARGS__, { 0 } })
@@ -39,6 +43,7 @@ struct cod_verb {
 	const struct cod_flag *flags;
 	/* Further flags from another table; NULL after the last. */
 	const struct cod_flag *(*more_flags)(size_t index);
+	const char *more_flags_note; /* if given, the help says this instead of listing them */
 	int min_words, max_words;
 	bool takes_command;
 	int failure_status; /* if not 0, the exit status for any failure of its own */

@@ -33,6 +33,24 @@ void cod_http_free(struct cod_http *http)
 void cod_http_reply_free(struct cod_http_reply *reply)
 {
 	cod_bytes_free(&reply->body);
+	json_decref(cod_take(reply->headers));
+}
+
+char *cod_url_escape(const char *text)
+{
+	char *escaped = cod_must(curl_easy_escape(NULL, text, 0)), *copy = cod_copy(escaped);
+	curl_free(escaped);
+	return copy;
+}
+
+static json_t *reply_headers(CURL *curl)
+{
+	json_t *headers = json_object();
+	for (struct curl_header *header = NULL; (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header));) {
+		cod_autofree char *name = cod_lower(cod_copy(header->name));
+		cod_json_set_text(headers, name, header->value);
+	}
+	return headers;
 }
 
 static size_t on_data(char *data, size_t size, size_t count, void *context)
@@ -78,9 +96,12 @@ static void configure(CURL *curl, const struct cod_http_request *request)
 	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)(request->timeout_ms ?: 30 * COD_SECOND));
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)(request->connect_timeout_ms ?: 5 * COD_SECOND));
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, (long)request->once);
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
+	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)(request->silence_ms / COD_SECOND));
 	if (request->direct)
 		curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	if (request->body) {
@@ -115,7 +136,7 @@ bool cod_http_send(struct cod_http *http, const struct cod_http_request *request
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
 
 	if (result == CURLE_OK) {
-		*ret = (struct cod_http_reply){ .body = sink.body };
+		*ret = (struct cod_http_reply){ .body = sink.body, .headers = reply_headers(curl) };
 		curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &ret->status);
 		return true;
 	}

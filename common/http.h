@@ -3,6 +3,7 @@
 
 #include "common/error.h"
 #include "common/file.h"
+#include "common/json.h"
 
 /* Keeps connections open between requests. */
 struct cod_http;
@@ -20,14 +21,17 @@ struct cod_http_request {
 	/* Trust only the server whose public key has this SHA-256, in hex. It is checked before anything is sent. */
 	const char *pin;
 	const char *unix_socket;
-	bool direct;                /* never through a proxy */
-	int64_t timeout_ms;         /* 0 is 30 s */
+	bool once;          /* on a new connection, since libcurl silently repeats a request when a reused one dies */
+	bool direct;        /* never through a proxy */
+	int64_t timeout_ms; /* 0 is 30 s */
 	int64_t connect_timeout_ms; /* 0 is 5 s */
+	int64_t silence_ms;         /* how long the server may send nothing; 0 is for as long as the time-out */
 	size_t reply_max;           /* 0 is 1 MiB */
 };
 
 struct cod_http_reply {
 	long status;
+	json_t *headers; /* by name, in lower case */
 	struct cod_bytes body;
 };
 
@@ -38,3 +42,6 @@ struct cod_http_reply {
 bool cod_http_send(struct cod_http *http, const struct cod_http_request *request, struct cod_http_reply *ret,
                    struct cod_error *err);
 void cod_http_reply_free(struct cod_http_reply *reply);
+
+/* Escapes all but the unreserved characters of a URL. */
+char *cod_url_escape(const char *text);

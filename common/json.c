@@ -20,6 +20,22 @@ bool cod_json_flag(const json_t *object, const char *key)
 	return json_is_true(json_object_get(object, key));
 }
 
+json_t *cod_json_at(const json_t *value, const char *path)
+{
+	for (size_t length; value && *path; path += length + (path[length] == '.')) {
+		length = strcspn(path, ".");
+		value = json_is_array(value) && *path >= '0' && *path <= '9'
+		                ? json_array_get(value, strtoul(path, NULL, 10))
+		                : json_object_getn(value, path, length);
+	}
+	return (json_t *)value;
+}
+
+const char *cod_json_text_at(const json_t *value, const char *path)
+{
+	return json_string_value(cod_json_at(value, path)) ?: "";
+}
+
 void cod_json_set_text(json_t *object, const char *key, const char *text)
 {
 	if (!text) {
@@ -49,6 +65,22 @@ bool cod_json_contains(const json_t *array, const char *text)
 		if (cod_equal(json_string_value(item), text))
 			return true;
 	return false;
+}
+
+static int compare_items(const void *a, const void *b, void *compare)
+{
+	return (*(int (**)(const json_t *, const json_t *))compare)(*(json_t *const *)a, *(json_t *const *)b);
+}
+
+void cod_json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b))
+{
+	size_t count = json_array_size(array);
+	cod_autofree json_t **items = cod_new(count, sizeof(json_t *));
+	cod_json_each (item, array)
+		items[item_index] = json_incref(item);
+	qsort_r(items, count, sizeof(json_t *), compare_items, &compare);
+	for (size_t i = 0; i < count; i++)
+		json_array_set_new(array, i, items[i]);
 }
 
 void cod_json_to_strings(const json_t *array, struct cod_strings *list)

@@ -17,6 +17,11 @@ const char *cod_json_text(const json_t *object, const char *key);
 int64_t cod_json_integer(const json_t *object, const char *key);
 bool cod_json_flag(const json_t *object, const char *key);
 
+/* Follows @path, such as "properties.addresses.0.ip", through objects and arrays. NULL if it leads nowhere. */
+json_t *cod_json_at(const json_t *value, const char *path);
+/* The string there, or "". */
+const char *cod_json_text_at(const json_t *value, const char *path);
+
 /* Sets a string member. Bytes that are not UTF-8 become '?'; a NULL @text removes the member. */
 void cod_json_set_text(json_t *object, const char *key, const char *text);
 void cod_json_set_integer(json_t *object, const char *key, int64_t value);
@@ -24,6 +29,7 @@ void cod_json_set_integer(json_t *object, const char *key, int64_t value);
 /* The first object in @array whose member @key is @text, or NULL. */
 json_t *cod_json_find(const json_t *array, const char *key, const char *text);
 bool cod_json_contains(const json_t *array, const char *text);
+void cod_json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b));
 /* Adds the strings of @array to @list. */
 void cod_json_to_strings(const json_t *array, struct cod_strings *list);
 char *cod_json_join(const json_t *array, const char *separator);

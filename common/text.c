@@ -80,6 +80,13 @@ char *cod_unix_lines(char *text)
 	return text;
 }
 
+char *cod_lower(char *text)
+{
+	for (char *at = text; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return text;
+}
+
 char *cod_printable(char *text)
 {
 	char *to = text;

@@ -19,6 +19,8 @@ const char *cod_after(const char *text, const char *prefix);
 const char *cod_last_lines(const char *text, unsigned lines);
 /* Cuts white space from both ends, in place. */
 char *cod_trim(char *text);
+/* In place, for ASCII. */
+char *cod_lower(char *text);
 /* Turns CRLF into LF, in place. */
 char *cod_unix_lines(char *text);
 /* Leaves, in place, only printable ASCII, tabs and newlines, so that a peer cannot steer a terminal. */

@@ -37,6 +37,7 @@ static bool prepare(struct cod_machine *machine, char ret_address[INET_ADDRSTRLE
 	return cod_net_own_address(ret_address, err) && cod_setup_names(COD_HEAD_NAME, ret_address, ret_address, err) &&
 	       cod_setup_munge(machine, &munge_key, err) &&
 	       (!seeding || cod_json_store(COD_HEAD_CONFIG_PATH, config, 0600, err)) && cod_setup_admin_home(err) &&
+	       cod_setup_admin_password(cod_json_text_at(config, "spec.cluster-password"), err) &&
 	       cod_setup_host_key(json_object_get(config, "ssh_host_key"), &host_key, err) &&
 	       cod_setup_ssh(machine, json_object_get(config, "admin_keys"), err);
 }

@@ -107,6 +107,7 @@ static bool prepare(struct node *node, struct cod_error *err)
 	cod_machine_enter(machine, "prepare");
 	if (!set_clock(node, welcome, err) ||
 	    !cod_registration_keep_name(&node->link, cod_json_text(welcome, "name"), err) || !set_names(node, err) ||
+	    !cod_setup_admin_password(cod_json_text(welcome, "admin_password"), err) ||
 	    !cod_setup_ssh(machine, json_object_get(welcome, "admin_keys"), err) ||
 	    !cod_unbase64(cod_json_text(welcome, "munge_key"), &munge_key, err) ||
 	    !cod_setup_munge(machine, &munge_key, err) || !cod_setup_await_munge(err) ||

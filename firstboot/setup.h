@@ -10,6 +10,8 @@ bool cod_setup_names(const char *name, const char *own_address, const char *head
 bool cod_setup_host_key(const json_t *given, char **ret_public, struct cod_error *err);
 /* Lets @admin_keys, and those that the provider offers, in as the admin user, and starts sshd. */
 bool cod_setup_ssh(struct cod_machine *machine, const json_t *admin_keys, struct cod_error *err);
+/* @hash may be "". sshd takes no password, so it serves the serial console only. */
+bool cod_setup_admin_password(const char *hash, struct cod_error *err);
 bool cod_setup_admin_home(struct cod_error *err);
 
 /* Starts munged on @key, whatever key a munged that is already running holds. */

@@ -3,6 +3,7 @@
 #include "firstboot/setup.h"
 
 #include <pwd.h>
+#include <sys/mman.h>
 
 #define HOST_KEY "/etc/ssh/ssh_host_ed25519_key"
 /* Outside /home, so that the admin gets in while that is not mounted. The image's sshd_config names it. */
@@ -38,6 +39,19 @@ bool cod_setup_ssh(struct cod_machine *machine, const json_t *admin_keys, struct
 	return cod_folder_make(AUTHORIZED_KEYS, 0755, err) &&
 	       cod_file_put(AUTHORIZED_KEYS "/" COD_ADMIN_USER, lines, 0644, err) &&
 	       machine->services->start(COD_SSHD, NULL, err);
+}
+
+bool cod_setup_admin_password(const char *hash, struct cod_error *err)
+{
+	if (!*hash)
+		return true;
+	/* By standard input, as anyone can read a command line. */
+	cod_autofree char *line = cod_format(COD_ADMIN_USER ":%s\n", hash);
+	cod_autoclose int input = memfd_create("password", MFD_CLOEXEC);
+	if (input < 0 || !cod_write_all(input, line, strlen(line)) || lseek(input, 0, SEEK_SET) < 0)
+		return cod_fail(err, errno, "cannot set the admin's password: %m");
+	return cod_process_run(&(struct cod_command){ .argv = COD_ARGV("chpasswd", "--encrypted"), .input = input },
+	                       NULL, err);
 }
 
 bool cod_setup_admin_home(struct cod_error *err)

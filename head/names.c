@@ -1,6 +1,5 @@
 #include "head/names.h"
 
-#include <ctype.h>
 #include <event2/dns_struct.h>
 
 /* Names and addresses are reused, so nobody is to cache them. */
@@ -9,9 +8,7 @@
 static int answer_address(struct evdns_server_request *request, const struct evdns_server_question *question,
                           struct cod_roster *roster)
 {
-	cod_autofree char *name = cod_copy(question->name);
-	for (char *at = name; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
+	cod_autofree char *name = cod_lower(cod_copy(question->name));
 	struct cod_member member;
 	struct cod_error err;
 	if (!cod_roster_find(roster, COD_BY_NAME, name, &member, &err))

@@ -131,8 +131,9 @@ static void handle_join(struct cod_call *call)
 	if (head->exports_home)
 		cod_reconciler_wake(head->reconciler);
 	answer_member(call,
-	              json_pack("{s:s, s:s, s:O*, s:o}", "name", member.name, "munge_key", head->munge_key,
-	                        "admin_keys", json_object_get(head->config.json, "admin_keys"), "mounts", mounts(head)),
+	              json_pack("{s:s, s:s, s:O*, s:O*, s:o}", "name", member.name, "munge_key", head->munge_key,
+	                        "admin_keys", json_object_get(head->config.json, "admin_keys"), "admin_password",
+	                        json_object_get(head->config.spec, "cluster-password"), "mounts", mounts(head)),
 	              cod_head_heartbeat_ms(head));
 }
 

@@ -28,7 +28,7 @@ static bool run_on_machine(struct cod_arguments *arguments, bool by_ssh, struct 
 
 	cod_autoremote struct cod_remote remote = { 0 };
 	json_auto_t *machine = NULL;
-	if (!cod_remote_open(cod_named_cluster(arguments), false, &remote, err) ||
+	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, false, &remote, err) ||
 	    !cod_status_find_machine(&remote, cod_flag_text(arguments, "node"), &machine, err))
 		return false;
 	const char *const *command = (const char *const *)arguments->command;
@@ -72,7 +72,7 @@ static bool copy(struct cod_arguments *arguments, struct cod_error *err)
 	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
 	/* -s is SFTP, under which no shell sees the remote path. */
 	cod_strings_add(&argv, "scp", "-s", "-r", "-p");
-	if (!cod_remote_open(*name ? name : NULL, false, &remote, err) ||
+	if (!cod_remote_open(*name ? name : NULL, arguments->flags, false, &remote, err) ||
 	    !cod_status_find_machine(&remote, cod_flag_text(arguments, "node"), &machine, err) ||
 	    !cod_ssh_options(&remote, machine, &argv, err))
 		return false;
@@ -101,6 +101,7 @@ const struct cod_verb cod_exec_verb = {
 	.max_words = 1,
 	.takes_command = true,
 	.failure_status = OWN_FAILURE,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = exec,
 };
 
@@ -112,6 +113,7 @@ const struct cod_verb cod_ssh_verb = {
 	.max_words = 1,
 	.takes_command = true,
 	.failure_status = OWN_FAILURE,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = ssh,
 };
 
@@ -124,5 +126,6 @@ const struct cod_verb cod_cp_verb = {
 	.flags = COD_FLAGS(COD_FLAG_NODE),
 	.min_words = 2,
 	.max_words = 2,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = copy,
 };

@@ -60,7 +60,9 @@ static bool doctor(struct cod_arguments *arguments, struct cod_error *err)
 const struct cod_verb cod_doctor_verb = {
 	.name = "doctor",
 	.summary = "Say what this host lacks to launch a cluster, and the remedy",
-	.flags = COD_FLAGS({ "provider", "PROVIDER", "the provider to check for", "local", 0, false },
-	                   { "nodes", "N", "the size to check for", "5", 'n', false }, COD_FLAG_JSON),
+	.flags = COD_FLAGS(
+		{ .name = "provider", .value = "PROVIDER", .help = "the provider to check for", .fallback = "local" },
+		{ .name = "nodes", .value = "N", .help = "the size to check for", .fallback = "5", .letter = 'n' },
+		COD_FLAG_JSON),
 	.run = doctor,
 };

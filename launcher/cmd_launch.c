@@ -3,6 +3,7 @@
 #include "common/process.h"
 #include "common/progress.h"
 #include "launcher/commands.h"
+#include "launcher/plan.h"
 #include "launcher/resize.h"
 #include "launcher/status.h"
 #include "launcher/wait.h"
@@ -22,6 +23,16 @@ static bool bring_up(struct cod_remote *remote, const json_t *image_file, bool w
 	       cod_cluster_set_state(cluster, "running", err);
 }
 
+static void mention_machines(const struct cod_remote *remote, struct cod_error *err)
+{
+	json_auto_t *machines = NULL;
+	if (!remote->provider->service || !cod_remote_list(remote, &machines, &(struct cod_error){ 0 }))
+		return;
+	cod_json_each (machine, machines)
+		cod_error_append(err, "%s%s", machine_index ? ", " : "\nThese machines are billed: ",
+		                 cod_json_text(machine, "instance"));
+}
+
 /* Adds to @err what became of the cluster. */
 static void give_up(struct cod_remote *remote, struct cod_error *err)
 {
@@ -38,6 +49,7 @@ static void give_up(struct cod_remote *remote, struct cod_error *err)
 		cod_error_append(err, "\nCleaning up failed too: %s", cleanup.message);
 	}
 	cod_cluster_set_state(cluster, "failed", &cleanup);
+	mention_machines(remote, err);
 	cod_error_append(err,
 	                 "\nCluster %s was kept: look at it with 'cod status %s', and remove it with 'cod delete %s'.",
 	                 cluster->name, cluster->name, cluster->name);
@@ -57,18 +69,68 @@ static void say_how_to_go_on(const struct cod_cluster *cluster, int64_t elapsed_
 	         name, nodes ?: 1, name, name);
 }
 
+/* These are cm-cod's, so that its command lines work as they are typed. */
+static bool heed_foreign_flags(const struct cod_arguments *arguments, struct cod_error *err)
+{
+	const char *manager = cod_flag_text(arguments, "wlm");
+	if (manager && strcasecmp(manager, "slurm") != 0)
+		return cod_fail_usage(err, "--wlm %.40s: cod runs Slurm only", manager);
+	if (cod_flag_given(arguments, "license-product-key"))
+		cod_note("cod needs no licence key; it is ignored.");
+	return true;
+}
+
+static void mention_ignored_options(const struct cod_arguments *arguments, const struct cod_provider *provider)
+{
+	for (const struct cod_option *option = cod_options; option->flag.name; option++)
+		if (option->cloud_only && !provider->service && !option->flag.secret &&
+		    cod_flag_given(arguments, option->flag.name))
+			cod_note("--%s is for clouds; provider %s ignores it.", option->flag.name, provider->name);
+}
+
+/* Shows a dry run, or asks before a launch that will be billed. */
+static bool review(const struct cod_arguments *arguments, const struct cod_provider *provider, json_t *spec,
+                   struct cod_error *err)
+{
+	bool dry_run = cod_flag_given(arguments, "dry-run");
+	bool asks =
+		provider->service && !cod_flag_given(arguments, "yes") && isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+	json_auto_t *plan = NULL;
+	if (!cod_plan_launch(provider, spec,
+	                     dry_run ? COD_PLANNING_DRY_RUN
+	                     : asks  ? COD_PLANNING_QUESTION
+	                             : COD_PLANNING_LAUNCH,
+	                     &plan, err))
+		return false;
+	cod_json_each (warning, json_object_get(plan, "warnings"))
+		cod_note("Warning: %s", json_string_value(warning));
+	cod_autofree char *text = cod_plan_describe(plan);
+	if (dry_run && cod_flag_given(arguments, "json"))
+		cod_json_print(plan);
+	else if (dry_run)
+		fputs(text, stdout);
+	cod_append(&text, "The cluster is billed until you delete it");
+	return dry_run || !asks || cod_confirm(false, text, err);
+}
+
 static bool launch(struct cod_arguments *arguments, struct cod_error *err)
 {
-	int64_t began = cod_now_ms();
 	bool wait = !cod_flag_given(arguments, "no-wait");
 	json_auto_t *spec = NULL, *image_file = NULL, *status = NULL;
 	cod_autoremote struct cod_remote remote = { 0 };
-	if (!cod_spec_from_flags(arguments->flags, &spec, err) ||
+	if (!heed_foreign_flags(arguments, err) || !cod_spec_from_flags(arguments->flags, &spec, err) ||
 	    !cod_provider_find(cod_json_text(spec, "provider"), &remote.provider, err) ||
 	    !cod_cluster_check_unused(cod_json_text(spec, "name"), err) ||
-	    !cod_process_need("ssh-keygen", "openssh-client", err) ||
-	    !cod_check_before_launch(remote.provider, cod_spec_total_nodes(spec), err) ||
-	    !cod_image_provide(remote.provider, spec, &image_file, err) ||
+	    !cod_process_need("ssh-keygen", "openssh-client", err))
+		return false;
+	mention_ignored_options(arguments, remote.provider);
+	if (!review(arguments, remote.provider, spec, err))
+		return false;
+	if (cod_flag_given(arguments, "dry-run"))
+		return true;
+
+	int64_t began = cod_now_ms();
+	if (!cod_image_provide(remote.provider, spec, &image_file, err) ||
 	    !cod_cluster_create(spec, "starting", &remote.cluster, err))
 		return false;
 	if (!bring_up(&remote, image_file, wait, &status, err)) {
@@ -90,8 +152,16 @@ static bool launch(struct cod_arguments *arguments, struct cod_error *err)
 const struct cod_verb cod_launch_verb = {
 	.summary = "Start a Slurm cluster, and wait until every node can take a job",
 	.examples = "  cod-launch --nodes 5\n"
-		    "  cod-launch --name class --nodes 20 --discovery static\n",
+		    "  cod-launch --name class --nodes 20 --discovery static\n"
+		    "  cod-launch --provider aws --region eu-west-1 --node-type c7i.large,c6i.large --dry-run\n",
 	.more_flags = cod_spec_flag,
-	.flags = COD_FLAGS(COD_FLAG_NO_WAIT, COD_FLAG_YES, COD_FLAG_JSON),
+	.flags = COD_FLAGS({ .name = "dry-run", .help = "show what would be created, and create nothing" },
+	                   COD_FLAG_NO_WAIT,
+	                   { .name = "wlm", .value = "slurm", .help = "for cm-cod's sake; there is no other" },
+	                   { .name = "license-product-key",
+	                     .value = "KEY",
+	                     .help = "for cm-cod's sake; it is ignored",
+	                     .secret = true },
+	                   COD_FLAG_YES, COD_FLAG_JSON),
 	.run = launch,
 };

@@ -36,7 +36,7 @@ static bool stop(struct cod_arguments *arguments, struct cod_error *err)
 {
 	cod_autoremote struct cod_remote remote = { 0 };
 	json_auto_t *machines = NULL;
-	if (!cod_remote_open(cod_named_cluster(arguments), true, &remote, err) ||
+	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, true, &remote, err) ||
 	    !cod_remote_list(&remote, &machines, err))
 		return false;
 	json_auto_t *instances = cod_node_instances(machines);
@@ -74,8 +74,11 @@ static bool start(struct cod_arguments *arguments, struct cod_error *err)
 {
 	cod_autoremote struct cod_remote remote = { 0 };
 	json_auto_t *image_file = NULL, *unfit = NULL;
-	if (!cod_remote_open(cod_named_cluster(arguments), true, &remote, err))
+	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, true, &remote, err))
 		return false;
+	if (!remote.cluster->folder || cod_equal(cod_json_text(remote.cluster->record, "state"), "external"))
+		return cod_fail(err, ENOKEY, "only the machine on which cod-launch made cluster %s can start it",
+		                remote.cluster->name);
 	struct cod_cluster *cluster = remote.cluster;
 	const struct cod_provider *provider = remote.provider;
 	int64_t nodes = cod_spec_total_nodes(cluster->spec);
@@ -94,7 +97,7 @@ static bool start(struct cod_arguments *arguments, struct cod_error *err)
 static bool delete_cluster(struct cod_arguments *arguments, struct cod_error *err)
 {
 	cod_autoremote struct cod_remote remote = { 0 };
-	if (!cod_remote_open(cod_named_cluster(arguments), true, &remote, err))
+	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, true, &remote, err))
 		return false;
 	cod_autofree char *warning =
 		cod_format("Deleting cluster %s ends its jobs and erases its /home", remote.cluster->name);
@@ -107,8 +110,9 @@ const struct cod_verb cod_stop_verb = {
 	.name = "stop",
 	.usage = "[NAME]",
 	.summary = "Shut a cluster down, keeping its /home, its keys and its queue",
-	.flags = COD_FLAGS(COD_FLAG_YES, COD_FLAG_JSON),
+	.flags = COD_FLAGS(COD_FLAG_YES, COD_FLAG_CLOUD, COD_FLAG_JSON),
 	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = stop,
 };
 
@@ -116,8 +120,9 @@ const struct cod_verb cod_start_verb = {
 	.name = "start",
 	.usage = "[NAME]",
 	.summary = "Bring a cluster back after a stop, a crash or a reboot",
-	.flags = COD_FLAGS(COD_FLAG_NO_WAIT, COD_FLAG_YES, COD_FLAG_JSON),
+	.flags = COD_FLAGS(COD_FLAG_NO_WAIT, COD_FLAG_YES, COD_FLAG_CLOUD, COD_FLAG_JSON),
 	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = start,
 };
 
@@ -125,7 +130,8 @@ const struct cod_verb cod_delete_verb = {
 	.name = "delete",
 	.usage = "[NAME]",
 	.summary = "Remove a cluster, with all its machines and data",
-	.flags = COD_FLAGS(COD_FLAG_YES, COD_FLAG_JSON),
+	.flags = COD_FLAGS(COD_FLAG_YES, COD_FLAG_CLOUD, COD_FLAG_JSON),
 	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = delete_cluster,
 };

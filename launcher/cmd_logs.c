@@ -39,7 +39,7 @@ static bool show_logs(struct cod_arguments *arguments, struct cod_error *err)
 		return cod_fail_usage(err, "--follow and --json do not go together");
 	cod_autoremote struct cod_remote remote = { 0 };
 	cod_autofree char *instance = NULL, *seen = NULL;
-	if (!cod_remote_open(cod_named_cluster(arguments), false, &remote, err) ||
+	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, false, &remote, err) ||
 	    !find_instance(&remote, cod_flag_text(arguments, "node"), &instance, err))
 		return false;
 
@@ -56,7 +56,8 @@ static bool show_logs(struct cod_arguments *arguments, struct cod_error *err)
 			fputs(news, stdout);
 		free(seen);
 		seen = text;
-	} while (follow && fflush(stdout) == 0 && cod_sleep(cod_max(remote.provider->poll_ms, FOLLOW_MIN_MS)));
+	} while (follow && fflush(stdout) == 0 &&
+	         cod_sleep(cod_max(cod_provider_poll_ms(remote.provider), FOLLOW_MIN_MS)));
 	return true;
 }
 
@@ -66,8 +67,15 @@ const struct cod_verb cod_logs_verb = {
 	.summary = "Show a machine's console: its boot, and what its daemons say",
 	.examples = "  cod logs\n"
 		    "  cod logs --node compute-2 --follow\n",
-	.flags = COD_FLAGS(COD_FLAG_NODE, { "lines", "N", "how many of the last lines to show", "200", 'n', false },
-	                   { .name = "follow", .letter = 'f', .help = "go on showing new lines" }, COD_FLAG_JSON),
+	.flags = COD_FLAGS(COD_FLAG_NODE,
+	                   { .name = "lines",
+	                     .value = "N",
+	                     .help = "how many of the last lines to show",
+	                     .fallback = "200",
+	                     .letter = 'n' },
+	                   { .name = "follow", .letter = 'f', .help = "go on showing new lines" }, COD_FLAG_CLOUD,
+	                   COD_FLAG_JSON),
 	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = show_logs,
 };

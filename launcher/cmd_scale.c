@@ -93,7 +93,8 @@ static bool scale(struct cod_arguments *arguments, struct cod_error *err)
 	cod_autoremote struct cod_remote remote = { 0 };
 	json_auto_t *head = NULL, *machines = NULL, *status = NULL;
 	json_t *settings;
-	if (!cod_remote_open(arguments->word_count > 1 ? arguments->words[0] : NULL, true, &remote, err) ||
+	if (!cod_remote_open(arguments->word_count > 1 ? arguments->words[0] : NULL, arguments->flags, true, &remote,
+	                     err) ||
 	    !cod_spec_need_group(remote.cluster->spec, cod_flag_text(arguments, "group"), &settings, err) ||
 	    !cod_remote_head(&remote, &head, err) || !cod_remove_dead_machines(&remote, err) ||
 	    !cod_remote_list(&remote, &machines, err))
@@ -128,5 +129,6 @@ const struct cod_verb cod_scale_verb = {
 	                   COD_FLAG_NO_WAIT, COD_FLAG_YES, COD_FLAG_JSON),
 	.min_words = 1,
 	.max_words = 2,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = scale,
 };

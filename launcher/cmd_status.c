@@ -5,11 +5,10 @@
 #include "launcher/status.h"
 
 /* One cluster that cannot be read does not hide the others. */
-static bool summarise(const char *name, json_t *rows, struct cod_error *err)
+static bool summarise(const char *name, const struct cod_remote *remote, json_t *rows, struct cod_error *err)
 {
-	cod_autoremote struct cod_remote remote = { 0 };
 	json_t *status;
-	if (cod_remote_open(name, false, &remote, err) && cod_status_read(&remote, &status, err)) {
+	if (remote && cod_status_read(remote, &status, err)) {
 		cod_json_set_integer(status, "nodes", (int64_t)json_array_size(json_object_get(status, "nodes")));
 		json_object_del(status, "head");
 	} else {
@@ -21,20 +20,49 @@ static bool summarise(const char *name, json_t *rows, struct cod_error *err)
 	return err->code != EINTR;
 }
 
-static bool list(struct cod_arguments *arguments, struct cod_error *err)
+static bool list_recorded(const struct cod_provider *only, json_t *rows, struct cod_error *err)
 {
 	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
-	json_auto_t *rows = json_array();
 	cod_cluster_names(&names);
-	for (size_t i = 0; i < names.count; i++)
-		if (!summarise(names.items[i], rows, err))
+	for (size_t i = 0; i < names.count; i++) {
+		cod_autoremote struct cod_remote remote = { 0 };
+		bool opened = cod_remote_open(names.items[i], NULL, false, &remote, err);
+		if ((!only || (opened && remote.provider == only)) &&
+		    !summarise(names.items[i], opened ? &remote : NULL, rows, err))
 			return false;
+	}
+	return true;
+}
+
+static bool list_unrecorded(const struct cod_provider *provider, json_t *rows, struct cod_error *err)
+{
+	json_auto_t *clusters = NULL;
+	if (!provider->service->find_clusters(provider, NULL, &clusters, err))
+		return false;
+	cod_json_each (found, clusters) {
+		const char *name = cod_json_text(found, "name"), *id = cod_json_text(found, "id");
+		cod_autoremote struct cod_remote remote = { cod_cluster_without_record(name, id, provider->name),
+			                                    provider };
+		if (!cod_json_find(rows, "id", id) && !summarise(name, &remote, rows, err))
+			return false;
+	}
+	return true;
+}
+
+static bool list(struct cod_arguments *arguments, struct cod_error *err)
+{
+	const char *wanted = cod_flag_text(arguments, "provider");
+	const struct cod_provider *only = NULL;
+	json_auto_t *rows = json_array();
+	if (!cod_access_from_flags(arguments->flags, err) || (wanted && !cod_provider_find(wanted, &only, err)) ||
+	    !list_recorded(only, rows, err) || (only && only->service && !list_unrecorded(only, rows, err)))
+		return false;
 	if (cod_flag_given(arguments, "json"))
 		cod_json_print(rows);
-	else if (names.count == 0)
+	else if (json_array_size(rows) == 0)
 		cod_note("There is no cluster; start one with 'cod-launch'.");
 	else
-		cod_table_print(rows, COD_ARGV("name", "provider", "state", "nodes", "created"));
+		cod_table_print(rows, COD_ARGV("name", "provider", "state", "nodes", "id", "created"));
 	return true;
 }
 
@@ -75,7 +103,7 @@ static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
 {
 	cod_autoremote struct cod_remote remote = { 0 };
 	json_auto_t *status = NULL;
-	if (!cod_remote_open(cod_named_cluster(arguments), false, &remote, err) ||
+	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, false, &remote, err) ||
 	    !cod_status_read(&remote, &status, err))
 		return false;
 	if (cod_flag_given(arguments, "json"))
@@ -88,7 +116,8 @@ static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
 const struct cod_verb cod_list_verb = {
 	.name = "list",
 	.summary = "List your clusters",
-	.flags = COD_FLAGS(COD_FLAG_JSON),
+	.flags = COD_FLAGS(COD_FLAG_CLOUD, COD_FLAG_JSON),
+	COD_TAKES_ACCESS_FLAGS,
 	.run = list,
 };
 
@@ -96,7 +125,9 @@ const struct cod_verb cod_status_verb = {
 	.name = "status",
 	.usage = "[NAME]",
 	.summary = "Show a cluster's machines",
-	.flags = COD_FLAGS({ .name = "timings", .help = "show how long each phase of each boot took" }, COD_FLAG_JSON),
+	.flags = COD_FLAGS({ .name = "timings", .help = "show how long each phase of each boot took" }, COD_FLAG_CLOUD,
+	                   COD_FLAG_JSON),
 	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
 	.run = show_status,
 };

@@ -1,16 +1,21 @@
 #pragma once
 
-#include "common/cli.h"
+#include "cluster/spec.h"
 
 extern const struct cod_verb cod_launch_verb;
 extern const struct cod_verb cod_list_verb, cod_status_verb, cod_logs_verb;
 extern const struct cod_verb cod_exec_verb, cod_ssh_verb, cod_cp_verb;
 extern const struct cod_verb cod_scale_verb, cod_stop_verb, cod_start_verb, cod_delete_verb;
-extern const struct cod_verb cod_doctor_verb;
+extern const struct cod_verb cod_doctor_verb, cod_types_verb, cod_config_verb;
 
 #define COD_FLAG_NODE                                                                                                  \
 	{                                                                                                              \
 		.name = "node", .value = "NODE", .help = "a node's name or instance id, instead of the head"           \
+	}
+#define COD_FLAG_CLOUD                                                                                                 \
+	{                                                                                                              \
+		.name = "provider", .value = "CLOUD",                                                                  \
+		.help = "look on this cloud too, for clusters that have no record here"                                \
 	}
 #define COD_FLAG_NO_WAIT                                                                                               \
 	{                                                                                                              \

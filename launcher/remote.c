@@ -1,14 +1,59 @@
 #include "launcher/remote.h"
 
+#include "cluster/spec.h"
 #include "common/process.h"
 #include "launcher/ssh.h"
 
 #define HEAD_PROGRAM "cod-head"
 
-bool cod_remote_open(const char *name, bool lock, struct cod_remote *ret, struct cod_error *err)
+static bool find_by_tags(const char *name, const char *cloud, struct cod_remote *ret, struct cod_error *err)
 {
-	return cod_cluster_open(name, lock, &ret->cluster, err) &&
-	       cod_provider_find(cod_json_text(ret->cluster->spec, "provider"), &ret->provider, err);
+	json_auto_t *clusters = NULL;
+	if (!cod_provider_find_cloud(cloud, &ret->provider, err) ||
+	    !ret->provider->service->find_clusters(ret->provider, NULL, &clusters, err))
+		return false;
+	cod_autofree char *ids = NULL;
+	cod_json_each (cluster, clusters)
+		if (cod_equal(cod_json_text(cluster, "name"), name))
+			cod_append_item(&ids, ", ", cod_json_text(cluster, "id"));
+	if (ids && strchr(ids, ','))
+		return cod_fail_usage(err, "several clusters on %s are named %s; name one by its id: %s", cloud, name,
+		                      ids);
+	const json_t *found = cod_json_find(clusters, "id", ids ?: name);
+	if (!found)
+		return cod_fail(err, ENOENT, "there is no cluster named %.80s, here or on %s; is --region right?", name,
+		                cloud);
+	ret->cluster = cod_cluster_without_record(cod_json_text(found, "name"), cod_json_text(found, "id"), cloud);
+	return true;
+}
+
+bool cod_remote_open(const char *name, const json_t *flags, bool lock, struct cod_remote *ret, struct cod_error *err)
+{
+	const char *wanted = json_string_value(json_object_get(flags, "provider"));
+	if (!cod_access_from_flags(flags, err))
+		return false;
+	if (!cod_cluster_open(name, lock, &ret->cluster, err))
+		return name && wanted && (err->code == ENOENT || cod_matches(name, "[0-9a-f]{12}")) &&
+		       find_by_tags(name, wanted, ret, err);
+
+	const char *provider = cod_json_text(ret->cluster->spec, "provider");
+	if (wanted && !cod_equal(wanted, provider)) {
+		if (!name)
+			return cod_fail_usage(err, "name the cluster that you mean");
+		cod_cluster_free(cod_take(ret->cluster));
+		return find_by_tags(name, wanted, ret, err);
+	}
+	/* In another region or account the cluster would seem to be gone, and its record be dropped while it is billed.
+	 */
+	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
+		const json_t *kept = json_object_get(ret->cluster->spec, option->flag.name),
+			     *given = json_object_get(cod_access_options(), option->flag.name);
+		if (option->scope == COD_OF_LOCATION && kept && given && !json_equal(kept, given) &&
+		    !cod_matches(option->flag.name, "profile|endpoint"))
+			return cod_fail_usage(err, "cluster %s has the %s %s; leave out --%s", ret->cluster->name,
+			                      option->flag.name, json_string_value(kept), option->flag.name);
+	}
+	return cod_provider_find(provider, &ret->provider, err);
 }
 
 void cod_remote_close(struct cod_remote *remote)
@@ -21,16 +66,10 @@ bool cod_remote_list(const struct cod_remote *remote, json_t **ret_machines, str
 	return remote->provider->groups->list(remote->cluster, ret_machines, err);
 }
 
-json_t *cod_machines_head(const json_t *machines)
-{
-	cod_json_each (machine, machines)
-		if (!json_object_get(machine, "group"))
-			return machine;
-	return NULL;
-}
-
 bool cod_remote_head(const struct cod_remote *remote, json_t **ret_head, struct cod_error *err)
 {
+	if ((*ret_head = json_incref(json_object_get(remote->cluster->record, "head"))))
+		return true;
 	json_auto_t *machines = NULL;
 	if (!cod_remote_list(remote, &machines, err))
 		return false;

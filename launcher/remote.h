@@ -10,13 +10,14 @@ struct cod_remote {
 
 #define cod_autoremote cod_cleanup(cod_remote_close)
 
-/* @name and @lock are as for cod_cluster_open(). */
-bool cod_remote_open(const char *name, bool lock, struct cod_remote *ret, struct cod_error *err);
+/*
+ * @name and @lock are as for cod_cluster_open(). With "provider" among @flags, a cluster that has no record here is
+ * looked for on that cloud.
+ */
+bool cod_remote_open(const char *name, const json_t *flags, bool lock, struct cod_remote *ret, struct cod_error *err);
 void cod_remote_close(struct cod_remote *remote);
 
 bool cod_remote_list(const struct cod_remote *remote, json_t **ret_machines, struct cod_error *err);
-/* The head among a provider's @machines, or NULL. */
-json_t *cod_machines_head(const json_t *machines);
 /* Fails, saying what to do, unless the head is running. */
 bool cod_remote_head(const struct cod_remote *remote, json_t **ret_head, struct cod_error *err);
 

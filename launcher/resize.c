@@ -22,6 +22,8 @@ bool cod_image_provide(const struct cod_provider *provider, const json_t *spec, 
                        struct cod_error *err)
 {
 	const char *name = cod_json_text(spec, "image");
+	if (provider->service && provider->service->is_image_id(provider, name))
+		return true;
 	cod_autofree char *builder = cod_path_beside_program("cod-image");
 	/* It shows its own progress, and gives any error on its standard output. */
 	cod_autofree char *output = NULL;

@@ -5,7 +5,8 @@
 
 /* Runs the checks that would otherwise make a launch of @nodes fail late or obscurely. */
 bool cod_check_before_launch(const struct cod_provider *provider, int64_t nodes, struct cod_error *err);
-/* The entry of the spec's image for @provider, built or brought up to date first if need be. */
+/* The entry of the spec's image for @provider, built or brought up to date first if need be. It stays NULL for a
+ * cloud's own image. */
 bool cod_image_provide(const struct cod_provider *provider, const json_t *spec, json_t **ret_file,
                        struct cod_error *err);
 

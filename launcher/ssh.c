@@ -49,9 +49,45 @@ static bool pin_host_key(const struct cod_remote *remote, const json_t *machine,
 	return cod_equal(pinned, line) || (cod_folder_make(folder, 0700, err) && cod_file_put(path, line, 0600, err));
 }
 
+static void add_proxy(const struct cod_strings *command, struct cod_strings *argv)
+{
+	cod_autofree char *line = shell_line(cod_strings_argv(command)), *proxy = escaped(line, "%", '%');
+	cod_strings_addf(argv, "-oProxyCommand=%s", proxy);
+}
+
+/* Only a cloud's head can be reached directly. */
+static bool add_route(const struct cod_remote *remote, const json_t *machine, struct cod_strings *argv,
+                      struct cod_error *err)
+{
+	const char *address =
+		json_string_value(json_object_get(machine, "public_address")) ?: cod_json_text(machine, "address");
+	if (!cod_matches(address, "[0-9.]+"))
+		return cod_fail(err, EHOSTUNREACH, "machine %s has no address yet", cod_json_text(machine, "instance"));
+	cod_strings_addf(argv, "-oHostName=%s", address);
+
+	cod_cleanup(cod_strings_free) struct cod_strings proxy = { 0 };
+	json_auto_t *head = NULL;
+	if (remote->provider->dial) {
+		remote->provider->dial(remote->cluster, address, &proxy);
+		cod_strings_add(argv, "-oProxyUseFdpass=yes");
+	} else if (json_object_get(machine, "group")) {
+		cod_strings_add(&proxy, "ssh");
+		if (!cod_remote_head(remote, &head, err) || !cod_ssh_options(remote, head, &proxy, err))
+			return false;
+		cod_strings_addf(&proxy, "-W%s:%d", address, COD_SSH_PORT);
+		cod_strings_add(&proxy, COD_SSH_ALIAS);
+	}
+	if (proxy.count > 0)
+		add_proxy(&proxy, argv);
+	return true;
+}
+
 bool cod_ssh_options(const struct cod_remote *remote, const json_t *machine, struct cod_strings *argv,
                      struct cod_error *err)
 {
+	if (!remote->cluster->folder)
+		return cod_fail(err, ENOKEY, "the record of cluster %s, with its keys, is not on this machine",
+		                remote->cluster->name);
 	if (!cod_process_need("ssh", "openssh-client", err) || !pin_host_key(remote, machine, argv, err))
 		return false;
 	cod_autofree char *identity = cod_cluster_path(remote->cluster, COD_ADMIN_KEY_FILE);
@@ -60,14 +96,7 @@ bool cod_ssh_options(const struct cod_remote *remote, const json_t *machine, str
 	                "-oIdentitiesOnly=yes", "-oStrictHostKeyChecking=yes", "-oGlobalKnownHostsFile=none",
 	                "-oUpdateHostKeys=no", "-oBatchMode=yes", "-oLogLevel=ERROR", "-oConnectTimeout=30",
 	                "-oServerAliveInterval=30");
-	cod_strings_addf(argv, "-oHostName=%s", cod_json_text(machine, "address"));
-
-	cod_cleanup(cod_strings_free) struct cod_strings dial = { 0 };
-	remote->provider->dial(remote->cluster, cod_json_text(machine, "address"), &dial);
-	cod_autofree char *line = shell_line(cod_strings_argv(&dial)), *proxy = escaped(line, "%", '%');
-	cod_strings_add(argv, "-oProxyUseFdpass=yes");
-	cod_strings_addf(argv, "-oProxyCommand=%s", proxy);
-	return true;
+	return add_route(remote, machine, argv, err);
 }
 
 bool cod_ssh_command(const struct cod_remote *remote, const json_t *machine, const char *user,

@@ -20,9 +20,8 @@ static json_t *describe(const json_t *machine, const char *state)
 	                 json_object_get(machine, "pid"));
 }
 
-static int by_label(const void *a, const void *b)
+static int by_label(const json_t *first, const json_t *second)
 {
-	const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
 	int unnamed = json_is_null(json_object_get(first, "name")) - json_is_null(json_object_get(second, "name"));
 	return unnamed ?: strverscmp(cod_machine_label(first), cod_machine_label(second));
 }
@@ -44,15 +43,11 @@ static json_t *merge_nodes(const json_t *machines, const json_t *roster)
 			json_object_set_new(by_instance, instance, describe(machine, "booting"));
 	}
 
-	cod_autofree json_t **sorted = cod_new(json_object_size(by_instance), sizeof(json_t *));
-	size_t count = 0;
 	const char *instance;
 	json_t *node, *nodes = json_array();
 	json_object_foreach (by_instance, instance, node)
-		sorted[count++] = node;
-	qsort(sorted, count, sizeof(json_t *), by_label);
-	for (size_t i = 0; i < count; i++)
-		json_array_append(nodes, sorted[i]);
+		json_array_append(nodes, node);
+	cod_json_sort(nodes, by_label);
 	return nodes;
 }
 
@@ -66,6 +61,7 @@ static json_t *merge_head(const json_t *machine, const json_t *roster)
 	                    : cod_json_flag(roster, "slurm_answers") ? "idle"
 	                                                             : "booting";
 	json_t *head = describe(machine, state);
+	json_object_set(head, "public_address", json_object_get(machine, "public_address"));
 	cod_json_set_text(head, "name", COD_HEAD_NAME);
 	json_object_set(head, "timings", json_object_get(boot, "timings"));
 	json_object_set(head, "error", json_object_get(boot, "error") ?: json_object_get(roster, "error"));

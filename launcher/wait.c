@@ -45,7 +45,8 @@ static void wait_free(struct wait *self)
 
 static bool follow(struct wait *self, struct cod_error *err)
 {
-	const json_t *head = cod_machines_head(self->machines);
+	const json_t *head =
+		json_object_get(self->remote->cluster->record, "head") ?: cod_machines_head(self->machines);
 	if (self->follower || !cod_json_flag(head, "running") || cod_now_ms() - self->followed_at < FOLLOW_RETRY_MS)
 		return true;
 	self->followed_at = cod_now_ms();
@@ -101,7 +102,7 @@ static bool is_ready(const json_t *machine)
 
 static bool update(struct wait *self, struct cod_error *err)
 {
-	if (!self->machines || cod_now_ms() - self->listed_at >= self->remote->provider->poll_ms) {
+	if (!self->machines || cod_now_ms() - self->listed_at >= cod_provider_poll_ms(self->remote->provider)) {
 		json_decref(cod_take(self->machines));
 		if (!cod_remote_list(self->remote, &self->machines, err))
 			return false;
@@ -130,7 +131,8 @@ static void append_console(const struct wait *self, const json_t *machine, struc
 
 static bool check_machines(const struct wait *self, struct cod_error *err)
 {
-	if (!cod_machines_head(self->machines))
+	/* A cloud's list may lag, so there only the time-out says that a head is missing. */
+	if (!cod_machines_head(self->machines) && !self->remote->provider->service)
 		return cod_fail(err, EHOSTDOWN, "the cluster's machines have gone");
 	cod_json_each (machine, self->machines) {
 		if (matters(self, machine) && !cod_json_flag(machine, "running")) {

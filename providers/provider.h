@@ -2,7 +2,7 @@
  * A provider starts and removes machines. It knows nothing of Slurm, and no other code knows one provider from another.
  *
  * A machine is a JSON object with "instance", "address", "running", "group" (none for the head) and, where its death
- * is the machine's power cut, the host's "pid".
+ * is the machine's power cut, the host's "pid". On a cloud the head also has "public_address".
  */
 #pragma once
 
@@ -55,11 +55,38 @@ struct cod_image_kind {
 	const char *const *layers;
 };
 
+enum cod_planning {
+	COD_PLANNING_LAUNCH,
+	COD_PLANNING_QUESTION, /* a launch about which the user will be asked, so prices are wanted */
+	COD_PLANNING_DRY_RUN,  /* it needs no credentials, and gives up quickly on a cloud that does not answer */
+};
+
+struct cod_provider;
+
+/* What a cloud can be asked apart from any one cluster. @spec, which may be NULL, says where. */
+struct cod_service_operations {
+	/* Checks @spec, settles its location, and adds to @plan: machines, resources, warnings, checked,
+	 * dollars_per_hour. */
+	bool (*plan_launch)(const struct cod_provider *provider, json_t *spec, enum cod_planning purpose, json_t *plan,
+	                    struct cod_error *err);
+	/* The "id" and "name" of each cluster there, from the cloud's tags alone. */
+	bool (*find_clusters)(const struct cod_provider *provider, const json_t *spec, json_t **ret,
+	                      struct cod_error *err);
+	bool (*list_types)(const struct cod_provider *provider, const json_t *spec, json_t *types,
+	                   struct cod_error *err);
+	bool (*is_image_id)(const struct cod_provider *provider, const char *image);
+	bool (*publish)(const struct cod_provider *provider, const json_t *spec, const char *name,
+	                const json_t *image_file, char **ret_id, struct cod_error *err);
+	bool (*list_images)(const struct cod_provider *provider, const json_t *spec, json_t *images,
+	                    struct cod_error *err);
+	bool (*delete_image)(const struct cod_provider *provider, const json_t *spec, const json_t *image,
+	                     struct cod_error *err);
+};
+
 struct cod_provider {
 	const char *name;
 	const char *discovery; /* what "auto" means here */
 	int64_t boot_timeout_ms, boot_timeout_per_node_ms;
-	int64_t poll_ms; /* how often its machines may be listed */
 	struct cod_image_kind image;
 	size_t user_data_max; /* bytes, before any base64; 0 where machines take none */
 	const struct cod_check *const *checks;
@@ -80,6 +107,9 @@ struct cod_provider {
 
 	/* The rest may be NULL. */
 
+	/* A cloud has both of these; see providers/cloud/. */
+	const struct cod_service_operations *service;
+	const struct cod_dialect *dialect;
 	/* Whether start() can do without an image, as it still has the one that the cluster was launched from. */
 	bool (*keeps_image)(const struct cod_cluster *cluster);
 	/* Drops what was kept for images that are not among @manifests. */
@@ -95,5 +125,11 @@ struct cod_provider {
 extern const struct cod_provider *const cod_providers[];
 
 bool cod_provider_find(const char *name, const struct cod_provider **ret, struct cod_error *err);
+/* Like that, for a command that only a cloud can serve. @name may be NULL. */
+bool cod_provider_find_cloud(const char *name, const struct cod_provider **ret, struct cod_error *err);
+/* How often the provider may be asked about one thing. COD_POLL_MS overrides a cloud's own pace. */
+int64_t cod_provider_poll_ms(const struct cod_provider *provider);
+/* The head among a provider's @machines, or NULL. */
+json_t *cod_machines_head(const json_t *machines);
 /* The discovery method that the cluster's machines are to use. */
 const char *cod_provider_discovery(const struct cod_provider *provider, const struct cod_cluster *cluster);

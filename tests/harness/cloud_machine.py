@@ -14,14 +14,18 @@ from harness.cod import BRIDGE_ADDRESS
 ADDRESSES = (f"10.77.{2 + number // 250}.{1 + number % 250}" for number in itertools.count())
 
 
-def on_bridge(cluster, *command):
-    """Runs one of this host's programs as root of the namespace that holds the cluster's bridge."""
+def supervisor_pid(cluster):
     held = cluster.control("hold")[1]
     try:
-        pid = re.search(r"^Pid:\s*(\d+)", pathlib.Path(f"/proc/self/fdinfo/{held}").read_text(), re.MULTILINE)[1]
-        subprocess.run(["nsenter", "--target", pid, "--user", "--net", *command], check=True, timeout=60)
+        return re.search(r"^Pid:\s*(\d+)", pathlib.Path(f"/proc/self/fdinfo/{held}").read_text(), re.MULTILINE)[1]
     finally:
         os.close(held)
+
+
+def on_bridge(cluster, *command):
+    """Runs one of this host's programs as root of the namespace that holds the cluster's bridge."""
+    subprocess.run(["nsenter", "--target", supervisor_pid(cluster), "--user", "--net", *command], check=True,
+                   timeout=60)
 
 
 def listen_on_bridge(cluster, address, port):

@@ -1,0 +1,58 @@
+#include "launcher/plan.h"
+
+#include "cluster/spec.h"
+#include "launcher/resize.h"
+
+bool cod_plan_launch(const struct cod_provider *provider, json_t *spec, enum cod_planning purpose, json_t **ret_plan,
+                     struct cod_error *err)
+{
+	json_auto_t *plan =
+		json_pack("{s:s, s:s, s:s, s:[{s:s, s:i}], s:[], s:[]}", "name", cod_json_text(spec, "name"),
+	                  "provider", provider->name, "image", cod_json_text(spec, "image"), "machines", "role", "head",
+	                  "count", 1, "resources", "warnings");
+	cod_json_each (group, cod_spec_groups(spec))
+		json_array_append_new(json_object_get(plan, "machines"),
+		                      json_pack("{s:O, s:O}", "role", json_object_get(group, "name"), "count",
+		                                json_object_get(group, "nodes")));
+	if (!cod_check_before_launch(provider, cod_spec_total_nodes(spec), err) ||
+	    (provider->service && !provider->service->plan_launch(provider, spec, purpose, plan, err)))
+		return false;
+	*ret_plan = cod_take(plan);
+	return true;
+}
+
+static void describe_machines(char **text, const json_t *machines)
+{
+	cod_autofree char *types = cod_json_join(json_object_get(machines, "types"), " or ");
+	long long count = cod_json_integer(machines, "count"), disk = cod_json_integer(machines, "disk_gb");
+	cod_append(text, "  %s: %lld %smachine%s%s%s", cod_json_text(machines, "role"), count,
+	           cod_json_flag(machines, "spot") ? "spot " : "", cod_plural(count), *types ? " of type " : "", types);
+	if (disk)
+		cod_append(text, ", %lld GB disk", disk);
+	if (json_object_get(machines, "dollars_per_hour"))
+		cod_append(text, ", $%.4f an hour each",
+		           json_number_value(json_object_get(machines, "dollars_per_hour")));
+	cod_append(text, "\n");
+}
+
+char *cod_plan_describe(const json_t *plan)
+{
+	const char *place = json_string_value(json_object_get(plan, "zone") ?: json_object_get(plan, "region"));
+	char *text = cod_format("Cluster %s on %s%s%s, from image %s, would have:\n", cod_json_text(plan, "name"),
+	                        cod_json_text(plan, "provider"), place ? " in " : "", place ?: "",
+	                        cod_json_text(plan, "image"));
+	cod_json_each (machines, json_object_get(plan, "machines"))
+		describe_machines(&text, machines);
+	cod_json_each (resource, json_object_get(plan, "resources"))
+		cod_append(&text, "%s  %s\n", resource_index ? "" : "These would be created:\n",
+		           json_string_value(resource));
+	if (json_object_get(plan, "dollars_per_hour"))
+		cod_append(&text,
+		           "The machines cost $%.2f an hour at list price, on demand. That leaves out disks, images, "
+		           "public "
+		           "addresses, NAT, traffic, tax and any spot discount.\n",
+		           json_number_value(json_object_get(plan, "dollars_per_hour")));
+	if (cod_json_flag(plan, "checked"))
+		cod_append(&text, "The credentials work, and the types are offered.\n");
+	return text;
+}

@@ -1,0 +1,107 @@
+/*
+ * A dialect is all that is particular to one cloud's API. providers/cloud/ makes a provider of it: retries, waits, the
+ * order of creation and deletion, alternatives of type, uploads and the dry run are shared.
+ *
+ * Whatever a dialect creates carries the tags of cod_account_tags(), from the call that creates it, and it finds things
+ * by the cluster's id alone. No cloud resource's id is stored, so a cluster whose record is lost can still be removed.
+ */
+#pragma once
+
+#include "providers/cloud/account.h"
+#include "providers/cloud/api.h"
+
+/* One kind of resource. Steps are created in order, and removed in reverse. */
+struct cod_step {
+	const char *what; /* for progress and the dry run, such as "a network"; NULL for a mere adjustment */
+	bool per_group;   /* it runs once for each node group; otherwise @group is NULL */
+	bool (*wanted)(const struct cod_account *account); /* NULL is always; remove() runs regardless */
+	/*
+	 * Says whether it exists, and if so notes in account->facts what later steps need. This may be NULL where
+	 * create() does no harm the second time.
+	 */
+	bool (*find)(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err);
+	/* Notes the same facts. After a lost reply (ECOMM) or EEXIST, find() is asked again before anything is
+	 * repeated. */
+	bool (*create)(struct cod_account *account, const json_t *group, struct cod_error *err);
+	/*
+	 * Starts to remove all of this kind that the cluster has, for every group, knowing nothing but the account's id
+	 * and name. *@ret_found is whether there was any left; it is called until there is none. EBUSY is "not yet".
+	 * May be NULL.
+	 */
+	bool (*remove)(struct cod_account *account, bool *ret_found, struct cod_error *err);
+};
+
+struct cod_dialect {
+	const char *title;                 /* "AWS" */
+	const char *head_type, *node_type; /* the defaults */
+	const char *image_id_pattern;      /* tells the cloud's own image ids from the names of cod's images */
+	const char *why_no_spot;           /* NULL where there are spot machines */
+	int64_t poll_ms;                   /* how often the cloud may be asked about one thing */
+
+	/*
+	 * Fills in account->settings where the user left it open (region, zone, project and the like), from the
+	 * environment, the cloud's own files or a default, and refuses values that cannot go into a URL. It uses no
+	 * network and needs no credentials.
+	 */
+	bool (*locate)(struct cod_account *account, struct cod_error *err);
+	/*
+	 * Finds credentials and keeps them in account->session; it is called again when they have expired. With none to
+	 * be found it fails with ENOKEY, saying where it looked.
+	 */
+	bool (*log_in)(struct cod_account *account, struct cod_error *err);
+	/* Adds the headers that authorise one attempt at @request. */
+	bool (*authorise)(struct cod_account *account, const struct cod_api_request *request,
+	                  struct cod_strings *headers, struct cod_error *err);
+	/* Reads a reply whose status is 400 or more: what kind of fault it is, and the cloud's own code and words. */
+	enum cod_fault (*classify)(const struct cod_http_reply *reply, char **ret_message);
+
+	/*
+	 * Ends with a step whose create is NULL. They leave a running head, also one that was stopped, and the groups,
+	 * which start empty. A step before the head's and the groups' sets the fact "head_address", which is private
+	 * and lasts.
+	 */
+	const struct cod_step *steps;
+
+	/*
+	 * The cluster's machines as providers/provider.h has them, but for those that are being removed. One that is
+	 * starting counts as running; its address may be "". The head also has "public_address". A node's "instance" is
+	 * the id that it reads from its metadata service. Other fields, such as "type", are the dialect's own.
+	 */
+	bool (*list_machines)(struct cod_account *account, json_t *machines, struct cod_error *err);
+	/*
+	 * Raises @group to @size with machines of @type, and waits until the cloud has granted them; they need not have
+	 * booted. It never removes one. If the cloud will not grant them, it leaves the group asking for no more than
+	 * it has.
+	 */
+	bool (*grow)(struct cod_account *account, const json_t *group, int64_t size, const char *type,
+	             struct cod_error *err);
+	/* Removes @machines, which list_machines() gave, and lowers their groups' sizes to match. */
+	bool (*remove_machines)(struct cod_account *account, const json_t *machines, struct cod_error *err);
+	/* Sets every group's size to 0, stops the head so that it is no longer billed, and waits for that. */
+	bool (*stop)(struct cod_account *account, struct cod_error *err);
+	bool (*console)(struct cod_account *account, const json_t *machine, char **ret_text, struct cod_error *err);
+	/* Adds {"id", "name"} for each cluster of which anything at all is left. Repeats do no harm. */
+	bool (*find_clusters)(struct cod_account *account, json_t *clusters, struct cod_error *err);
+
+	/*
+	 * Adds {"name", "cpus", "memory_mib", "gpus"} for each x86-64 type that is offered here. The array @wanted,
+	 * unless it is NULL, names the only ones that matter.
+	 */
+	bool (*list_types)(struct cod_account *account, const json_t *wanted, json_t *types, struct cod_error *err);
+	/* US dollars an hour, on demand. NULL where the cloud does not tell. */
+	bool (*price)(struct cod_account *account, const char *type, double *ret_dollars, struct cod_error *err);
+
+	/*
+	 * Adds {"id", "name", "digest"} for each image that cod has published here and that can be booted; the last two
+	 * are the tags of cod_image_tags().
+	 */
+	bool (*list_images)(struct cod_account *account, json_t *images, struct cod_error *err);
+	/*
+	 * Uploads and registers the file at @path with @tags, and waits until it can be booted. Whether it succeeds or
+	 * not, it leaves nothing else that is billed, and it takes over or removes what an interrupted attempt left.
+	 */
+	bool (*publish)(struct cod_account *account, const char *path, const json_t *tags, char **ret_id,
+	                struct cod_error *err);
+	/* @image is as list_images() gave it. */
+	bool (*delete_image)(struct cod_account *account, const json_t *image, struct cod_error *err);
+};

@@ -1,0 +1,13 @@
+/* cod's images in a cloud. They belong to no cluster, and are known by the hash of their file. */
+#pragma once
+
+#include "providers/cloud/dialect.h"
+
+/* COD_TAG_IMAGE is the image's name; COD_TAG_DIGEST is the first 32 digits of its file's SHA-256. */
+json_t *cod_image_tags(const char *name, const json_t *image_file);
+
+/* Uploads the file unless it is there already. */
+bool cod_cloud_publish(struct cod_account *account, const char *name, const json_t *image_file, char **ret_id,
+                       struct cod_error *err);
+/* Tells the user which images stay, and how to remove them. */
+void cod_cloud_mention_images(struct cod_account *account);

@@ -1,0 +1,235 @@
+"""What the fakes of the four clouds' APIs share: serving, faults, lag, paging and machines.
+
+A fake keeps state, checks every request's credentials, and is as awkward as its cloud: its lists come in pages, some
+of them empty, and do not show a new thing at once. Nothing in it depends on time, so tests can run at full speed.
+"""
+import collections
+import email.utils
+import http.server
+import itertools
+import json
+import threading
+import time
+import traceback
+import urllib.parse
+
+from fakes import metadata
+
+LAG = 2  # how many lists miss a new thing
+PAGE_SIZE = 2
+BODY_KEPT = 1 << 16
+
+Request = collections.namedtuple("Request", "host method target path query headers body")
+Reply = collections.namedtuple("Reply", "status body headers", defaults=[b"", {}])
+Exchange = collections.namedtuple("Exchange", "action request reply")
+
+# What Fake.intercept can return, besides None and a kind of refusal.
+LOSE_REPLY = "lose reply"
+REFUSALS = ("quota", "capacity", "throttling", "permission", "clock", "credentials", "server")
+
+
+class Refused(Exception):
+    """Ends a request with `reply`: a Reply, or one of REFUSALS."""
+
+    def __init__(self, reply):
+        self.reply = reply
+
+
+class Machine:
+    """`id` is what it reads from its metadata service."""
+
+    def __init__(self, fake, instance, type, public_address):
+        self.fake, self.instance, self.type, self.public_address = fake, instance, type, public_address
+        self.id, self.address, self.running = instance.id, instance.address, False
+
+    def start(self):
+        if self.fake.hardware and not self.running:
+            self.fake.hardware.boot(self.instance, self.public_address)
+        self.running = True
+
+    def stop(self):
+        if self.fake.hardware and self.running:
+            self.fake.hardware.shut_down(self.instance)
+        self.running = False
+
+    def remove(self):
+        if self.fake.hardware:
+            self.fake.hardware.remove(self.instance)
+        self.running = False
+        self.fake.machines.remove(self)
+
+    def console(self):
+        return self.fake.hardware.console(self.instance) if self.fake.hardware else f"the console of {self.id}\n"
+
+
+class Fake:
+    """A cloud fills in the attributes and the methods that raise NotImplementedError."""
+
+    name = None
+    HOSTS = ()  # the real host names that cod calls
+    TYPES = ()  # two machine types that it offers; the first is cod's default for nodes
+    HAS_SPOT = HAS_PRICES = True
+
+    def __init__(self, folder, hardware=None):
+        """`folder` is for key files. With no `hardware`, machines exist but do not boot."""
+        self.folder, self.hardware = folder, hardware
+        self.machines, self.exchanges, self.errors = [], [], []
+        self.quota, self.sold_out = None, set()  # a number of machines, and types
+        self.intercept = lambda number, action: None  # called before each request is carried out
+        self.afterwards = lambda number, action: None  # called between that and the reply
+        self.lock, self.unseen, self.servers = threading.RLock(), {}, []
+        self.addresses = (f"10.77.{100 + number // 250 % 100}.{1 + number % 250}" for number in itertools.count())
+        self.public_addresses = (f"203.0.113.{10 + number % 240}" for number in itertools.count())
+        self.url = "http://%s:%d" % self.serve(("127.0.0.1", 0))
+
+    def action(self, request):
+        """A short name for what is asked, with no id in it."""
+        raise NotImplementedError
+
+    def answer(self, request):
+        """Checks the credentials, and returns a Reply. Its body may be bytes, text, or what json.dumps takes."""
+        raise NotImplementedError
+
+    def refusal(self, kind, request):
+        """The Reply with which this cloud gives one of REFUSALS."""
+        raise NotImplementedError
+
+    def environment(self):
+        """The variables that give cod its credentials and location, but for the endpoint."""
+        raise NotImplementedError
+
+    def overrides(self):
+        """The variables, this cloud's own where it has them, that send every call to `url`."""
+        raise NotImplementedError
+
+    def cm_cod_line(self):
+        """The flags of cm-cod's own example for this cloud, and the variables that its user would have set."""
+        raise NotImplementedError
+
+    def secrets(self):
+        """Every credential and token, none of which cod may store or print."""
+        raise NotImplementedError
+
+    def resources(self):
+        """A (kind, cluster id) for everything that exists but finished images; the id is None where it has none."""
+        raise NotImplementedError
+
+    def images(self):
+        """The id of each image that cod has published."""
+        raise NotImplementedError
+
+    def add_image(self):
+        """Makes an image that is not cod's, and returns what --image would call it."""
+        raise NotImplementedError
+
+    def add_subnet(self):
+        """Makes a network within 10.77.0.0/16 that resources() leaves out, and returns what --subnet would call it."""
+        raise NotImplementedError
+
+    def resize_by_hand(self, size):
+        """Sets the size of the only group through the HTTP API, as the cloud's console would."""
+        raise NotImplementedError
+
+    def new_machine(self, type, user_data, address=None, public_address=None, tags=()):
+        """Starts one, or raises Refused("quota") or Refused("capacity")."""
+        if type in self.sold_out:
+            raise Refused("capacity")
+        if self.quota is not None and len(self.machines) >= self.quota:
+            raise Refused("quota")
+        facts = {"address": address or next(self.addresses), "user_data": user_data, "tags": tags}
+        add = self.hardware.service.add if self.hardware else lambda cloud, **facts: metadata.CLOUDS[cloud](**facts)
+        self.machines.append(Machine(self, add(self.name, **facts), type, public_address))
+        self.machines[-1].start()
+        return self.machines[-1]
+
+    def hide(self, key):
+        """Keeps a new thing out of the next lists that would have had it."""
+        self.unseen[key] = LAG
+
+    def shows(self, key):
+        if self.unseen.get(key, 0) > 0:
+            self.unseen[key] -= 1
+            return False
+        return True
+
+    def settle(self):
+        """Lets time pass."""
+        self.unseen.clear()
+
+    def page(self, items, token):
+        """Returns a page and the next token, or None. A list that needs several pages starts with an empty one."""
+        if not token and len(items) > PAGE_SIZE:
+            return [], "at/0+="
+        start = int(token[3:-2]) if token else 0
+        end = start + PAGE_SIZE
+        return items[start:end], f"at/{end}+=" if end < len(items) else None
+
+    def exchange(self, request):
+        """Returns the Reply, or None if it is to be lost."""
+        with self.lock:
+            number, action, fault = len(self.exchanges), "?", None
+            try:
+                action = self.action(request)
+                if (fault := self.intercept(number, action)) in REFUSALS:
+                    raise Refused(fault)
+                reply = self.answer(request)
+            except Refused as refused:
+                reply = refused.reply if isinstance(refused.reply, Reply) else self.refusal(refused.reply, request)
+            except Exception:
+                self.errors.append(traceback.format_exc())
+                reply = Reply(400, self.errors[-1])
+            if not isinstance(reply.body, (bytes, str)):
+                reply = Reply(reply.status, json.dumps(reply.body), {"Content-Type": "application/json",
+                                                                     **reply.headers})
+            date = email.utils.formatdate(time.time() + 3600 * (fault == "clock"), usegmt=True)
+            reply = Reply(reply.status, reply.body.encode() if isinstance(reply.body, str) else reply.body,
+                          {"Date": date, **reply.headers})
+            kept = request if len(request.body) <= BODY_KEPT else request._replace(body=None)
+            self.exchanges.append(Exchange(action, kept, reply))
+            self.afterwards(number, action)
+            return None if fault == LOSE_REPLY else reply
+
+    def serve(self, address, tls=None):
+        server = Server(address, Handler)
+        server.fake = self
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        self.servers.append(server)
+        return server.server_address
+
+    def close(self):
+        for server in self.servers:
+            server.shutdown()
+            server.server_close()
+        assert not self.errors, self.errors[0]
+
+
+class Server(http.server.ThreadingHTTPServer):
+    def handle_error(self, request, address):
+        """A launcher that is killed hangs up."""
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def serve(self):
+        url = urllib.parse.urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        query = dict(urllib.parse.parse_qsl(url.query, keep_blank_values=True))
+        reply = self.server.fake.exchange(Request(self.headers["Host"], self.command, self.path, url.path, query,
+                                                  self.headers, body))
+        if not reply:
+            self.close_connection = True
+            return
+        self.send_response_only(reply.status)
+        for name, value in {**reply.headers, "Content-Length": len(reply.body)}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(reply.body)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
+
+    def log_message(self, *arguments):
+        pass
