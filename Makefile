@@ -18,7 +18,7 @@ BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openss
 	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev
 RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils uidmap
 TEST_PACKAGES := iproute2 libcmocka-dev openssl procps python3-pytest util-linux
-VM_TEST_PACKAGES := dnsmasq-base e2fsprogs fdisk nftables ovmf qemu-system-x86 qemu-utils
+VM_TEST_PACKAGES := cpio dnsmasq-base dosfstools e2fsprogs fdisk mtools ovmf qemu-system-x86 qemu-utils
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
 
 FOLDERS := builder cluster common discovery firstboot head launcher providers

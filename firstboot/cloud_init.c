@@ -1,12 +1,14 @@
 #include "firstboot/cloud_init.h"
 
+#include "cluster/protocol.h"
 #include "common/clock.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/process.h"
 
 #define RUN_FOLDER "/run/cloud-init"
-#define STATE_FOLDER "/var/lib/cloud"
+#define PRIVATE_FOLDER COD_MACHINE_RUN "/private"
+#define HIDDEN_RUN_FOLDER PRIVATE_FOLDER "/cloud-init"
 #define SETTINGS "/etc/cloud/cloud.cfg.d/90-cod.cfg"
 #define OUTPUT "/var/log/cloud-init-output.log"
 #define TIMEOUT_MS (2 * COD_HOUR)
@@ -47,11 +49,17 @@ static bool check_result(struct cod_error *err)
 	                has_output ? cod_last_lines(cod_trim(output), OUTPUT_LINES) : "");
 }
 
-/* It caches the user-data, and so the token, in several forms. */
-static bool keep_private(const char *folder, struct cod_error *err)
+/*
+ * On GCP its instance-data.json, which anyone may read, quotes the user-data. It resets the mode of its own folder, so
+ * that is moved into one which it does not know.
+ */
+static bool hide_run_folder(struct cod_error *err)
 {
-	return cod_folder_make(folder, 0700, err) &&
-	       (chmod(folder, 0700) == 0 || cod_fail(err, errno, "cannot protect %s: %m", folder));
+	if (cod_file_exists(HIDDEN_RUN_FOLDER))
+		return true;
+	return cod_folder_make(PRIVATE_FOLDER, 0700, err) && cod_folder_make(RUN_FOLDER, 0700, err) &&
+	       ((rename(RUN_FOLDER, HIDDEN_RUN_FOLDER) == 0 && symlink(HIDDEN_RUN_FOLDER, RUN_FOLDER) == 0) ||
+	        cod_fail(err, errno, "cannot protect " RUN_FOLDER ": %m"));
 }
 
 bool cod_cloud_init_run_user_parts(struct cod_machine *machine, struct cod_error *err)
@@ -63,8 +71,8 @@ bool cod_cloud_init_run_user_parts(struct cod_machine *machine, struct cod_error
 		return true;
 	}
 	cod_machine_enter(machine, "cloud-init");
-	return keep_private(RUN_FOLDER, err) && keep_private(STATE_FOLDER, err) &&
-	       cod_file_put(SETTINGS, beside_firstboot, 0644, err) && run_stages(err) && check_result(err);
+	return hide_run_folder(err) && cod_file_put(SETTINGS, beside_firstboot, 0644, err) && run_stages(err) &&
+	       check_result(err);
 }
 
 bool cod_cloud_init_take_over(struct cod_error *err)

@@ -43,6 +43,13 @@ def custom_image(session_scratch):
                                       "--script", ROOT / "tests/harness/customise.sh")["name"]
 
 
+@pytest.fixture(scope="session")
+def disks(session_scratch):
+    """The default image's file for each provider, as shipped."""
+    files = Cod(session_scratch).build("--provider", "all")["files"]
+    return {file["provider"]: pathlib.Path(file["path"]) for file in files}
+
+
 def installation(folder):
     # Whatever cod passes to ssh or mount has to survive this name.
     cod = Cod(folder / "state, 100% \"it's\":here")

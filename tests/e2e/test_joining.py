@@ -137,6 +137,14 @@ def test_a_node_that_cannot_prepare_says_why_and_gets_no_job(cluster):
     assert node["name"] not in cluster.sinfo()
 
 
+def test_a_node_holds_its_lease_through_a_long_preparation(cod):
+    cluster = cod.launch("--lease", "2s", nodes=0)
+    cluster.boot("slow", before="""printf '#!/bin/sh\\nsleep 7; exec /usr/sbin/munged "$@"' >/usr/local/sbin/munged
+                                   chmod +x /usr/local/sbin/munged""")
+    cluster.await_state("slow", "idle")
+    assert cluster.console("slow").count("joined the head") == 1
+
+
 def test_a_newer_node_config_is_refused_by_name(cluster):
     cluster.boot("future", cluster.node_config(version=2))
     until(lambda: "format version 2" in cluster.console("future"))

@@ -1,5 +1,6 @@
 #include "cluster/node_config.h"
 #include "cluster/spec.h"
+#include "firstboot/exports.h"
 #include "head/slurm/config.h"
 #include "tests/unit/unit.h"
 
@@ -77,6 +78,12 @@ TEST(only_the_heads_config_holds_keys)
 	}
 }
 
+TEST(only_addresses_enter_the_exports)
+{
+	cod_autofree char *text = cod_exports_text("10.0.0.2\n*\n10.0.0.3(no_root_squash)\n10.0.0.0/8\n\n");
+	assert_string_equal(text, "/home 10.0.0.2(rw,sync,root_squash,no_subtree_check)\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -85,6 +92,7 @@ int main(void)
 		cmocka_unit_test(nothing_in_a_spec_can_break_out_of_slurm_conf),
 		cmocka_unit_test(slurm_conf_has_a_partition_for_each_group_and_no_node),
 		cmocka_unit_test(only_the_heads_config_holds_keys),
+		cmocka_unit_test(only_addresses_enter_the_exports),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

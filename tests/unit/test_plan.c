@@ -108,6 +108,16 @@ TEST(default_memory_follows_the_leanest_machine)
 	assert_plan(members, 2, "", "memory:g");
 }
 
+TEST(a_rebooting_machine_keeps_its_name_beyond_its_lease)
+{
+	struct cod_member one = member("g-1", COD_PHASE_REBOOTING, 1);
+	assert_plan(&one, 1, FITTING("MIXED+CLOUD"), "down:g-1");
+	one.heard_at -= COD_REBOOT_MS;
+	assert_plan(&one, 1, FITTING("DOWN+CLOUD"), "");
+	one.heard_at--;
+	assert_plan(&one, 1, FITTING("DOWN+CLOUD"), "expire:g-1");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -117,6 +127,7 @@ int main(void)
 		cmocka_unit_test(a_name_is_freed_only_after_its_record_has_gone),
 		cmocka_unit_test(cod_lifts_its_own_drains_and_no_others),
 		cmocka_unit_test(default_memory_follows_the_leanest_machine),
+		cmocka_unit_test(a_rebooting_machine_keeps_its_name_beyond_its_lease),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

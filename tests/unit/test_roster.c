@@ -83,6 +83,19 @@ TEST(a_newer_roster_is_refused_by_name)
 	assert_contains(err.message, "format version 99");
 }
 
+TEST(a_former_name_is_given_back_only_if_it_is_a_free_one_of_the_group)
+{
+	static const char *const cases[][2] = { { "cpu-7", "cpu-7" }, { "cpu-7", "cpu-1" }, { "cpu-07", "cpu-2" },
+		                                { "gpu-9", "cpu-3" }, { "head", "cpu-4" },  { "cpu-9,x", "cpu-5" } };
+	autoroster *roster = open_roster("wishes.db");
+	for (size_t i = 0; i < COD_COUNT(cases); i++) {
+		struct cod_member member = { .instance = { (char)('a' + i) }, .group = "cpu" };
+		snprintf(member.name, sizeof(member.name), "%s", cases[i][0]);
+		assert_true(cod_roster_join(roster, &member, "", &err));
+		assert_string_equal(member.name, cases[i][1]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -90,6 +103,7 @@ int main(void)
 		cmocka_unit_test(a_decision_about_an_earlier_boot_has_no_effect),
 		cmocka_unit_test(members_survive_a_restart_with_a_fresh_lease),
 		cmocka_unit_test(a_newer_roster_is_refused_by_name),
+		cmocka_unit_test(a_former_name_is_given_back_only_if_it_is_a_free_one_of_the_group),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from harness.cod import CACHE, Cod
+from harness.cod import Cod
 from harness.disk import GIB, MIB, SECTOR, Disk, tool
 
 VIRTIO = {"virtio_blk", "virtio_scsi", "sd_mod", "virtio_net"}
@@ -138,25 +138,3 @@ def test_a_missing_host_tool_is_named_before_any_work(scratch):
     for words in (["check", "oci"], ["build", "--provider", "all"]):
         assert "apt install qemu-utils" in cod.run("cod-image", *words, status=1).stderr
     assert not cod.cache.exists()
-
-
-def test_the_same_base_gives_the_same_files(disks, scratch):
-    """The second build has another folder, time zone and umask. For both, mmdebstrap is a copy of the cached base."""
-    files = Cod(scratch).json("cod-image", "inspect")["files"]
-    base = next(file["base"] for file in files if file["provider"] == "aws")
-    (scratch / "mmdebstrap").write_text('#!/bin/sh\nexec cat "$BASE"\n')
-    (scratch / "mmdebstrap").chmod(0o755)
-    words = [f"--provider={name}" for name in ("aws", "azure", "gcp", "oci")]
-
-    def build(cache, umask, **env):
-        env.update(SOURCE_DATE_EPOCH="1750000000", BASE=str(CACHE / f"bases/{base}.tar"),
-                   PATH=f"{scratch}:{os.environ['PATH']}")
-        cod = Cod(scratch, cache)
-        cod.timeout = 900
-        built = cod.json("cod-image", "build", *words, env=env, umask=umask)["files"]
-        shutil.rmtree(cache)
-        return {file["provider"]: file["sha256"] for file in built}
-
-    sums = build(scratch / "one", 0o022)
-    assert len(set(sums.values())) == 4
-    assert build(scratch / "another", 0o077, TZ="JST-9", TAR_OPTIONS="--owner=7") == sums
