@@ -1,8 +1,67 @@
 #include "providers/azure/azure.h"
 
+#include "providers/azure/parts.h"
+#include "providers/cloud/cloud.h"
+
+static bool wants_network(const struct cod_account *account)
+{
+	return !cod_account_setting(account, "subnet");
+}
+
+static bool wants_no_outbound(const struct cod_account *account)
+{
+	return cod_json_flag(account->settings, "no-outbound");
+}
+
+static bool wants_placement(const struct cod_account *account)
+{
+	return cod_json_flag(account->settings, "close-placement");
+}
+
+/* Everything is inside the resource group, and Azure works out the order of its removal. */
+static const struct cod_step steps[] = {
+	{ "a resource group", .find = cod_azure_find_group, .create = cod_azure_create_group,
+	  .remove = cod_azure_remove_group },
+	{ "a virtual network", .wanted = wants_network, .create = cod_azure_ensure_network },
+	{ "a security group that admits only SSH to the head", .create = cod_azure_ensure_head_firewall },
+	{ "a security group that keeps the nodes off the internet", .wanted = wants_no_outbound,
+	  .create = cod_azure_ensure_node_firewall },
+	{ "a public address for the head", .create = cod_azure_ensure_public_address },
+	{ "a network interface for the head", .create = cod_azure_ensure_interface },
+	{ "a proximity placement group", .wanted = wants_placement, .create = cod_azure_ensure_placement },
+	{ "a scale set", .per_group = true, .create = cod_azure_ensure_scale_set },
+	{ "the head and its disk", .find = cod_azure_find_head, .create = cod_azure_create_head },
+	{ .create = cod_azure_start_head },
+	{ 0 },
+};
+
+static const struct cod_dialect dialect = {
+	.title = "Azure",
+	.head_type = "Standard_D2s_v5",
+	.node_type = "Standard_D2s_v5",
+	.image_id_pattern = "/subscriptions/.+",
+	.poll_ms = 5 * COD_SECOND,
+	.locate = cod_azure_locate,
+	.log_in = cod_azure_log_in,
+	.authorise = cod_azure_authorise,
+	.classify = cod_azure_classify,
+	.steps = steps,
+	.list_machines = cod_azure_list_machines,
+	.grow = cod_azure_grow,
+	.remove_machines = cod_azure_remove_machines,
+	.stop = cod_azure_stop,
+	.console = cod_azure_console,
+	.find_clusters = cod_azure_find_clusters,
+	.list_types = cod_azure_list_types,
+	.price = cod_azure_price,
+	.list_images = cod_azure_list_images,
+	.publish = cod_azure_publish,
+	.delete_image = cod_azure_delete_image,
+};
+
 const struct cod_provider cod_provider_azure = {
 	.name = "azure",
-	.discovery = "metadata",
 	.image = { COD_FORMAT_VHD, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "azure") },
 	.user_data_max = 65535,
+	COD_CLOUD_PROVIDER(&dialect),
 };

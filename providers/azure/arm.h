@@ -1,0 +1,41 @@
+/* Azure Resource Manager. A path starts after /subscriptions/ID and has no API version, which follows from it. */
+#pragma once
+
+#include "common/clock.h"
+#include "providers/cloud/dialect.h"
+
+#define COD_ARM_COMPUTE "/providers/Microsoft.Compute"
+#define COD_ARM_NETWORK "/providers/Microsoft.Network"
+
+struct cod_arm_request {
+	const char *what, *method, *path;
+	const char *query; /* escaped */
+	const json_t *json;
+	const char *etag; /* if the resource has another by now, the call fails with EEXIST */
+	bool once;
+	int64_t timeout_ms; /* for the operation; 0 is half an hour */
+	/* Ends the wait for the operation early. */
+	bool (*suffices)(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err);
+	void *context;
+};
+
+/* Waits for any operation that the call starts. @ret, which may be NULL, is a POST's result or else the first reply. */
+bool cod_arm_call(struct cod_account *account, const struct cod_arm_request *request, json_t **ret,
+                  struct cod_error *err);
+/* *@ret is NULL if there is no such resource. */
+bool cod_arm_get(struct cod_account *account, const char *what, const char *path, const char *query, json_t **ret,
+                 struct cod_error *err);
+/* The list of a parent that does not exist is empty. */
+bool cod_arm_list(struct cod_account *account, const char *what, const char *path, const char *query, json_t *items,
+                  struct cod_error *err);
+/* Adds the region and @tags to @body. */
+void cod_arm_label(const struct cod_account *account, json_t *body, const json_t *tags);
+/* {"id": ...} for @path. The account must be logged in, as that may be what tells the subscription. */
+json_t *cod_arm_reference(const struct cod_account *account, const char *path);
+bool cod_arm_state_is(const json_t *resource, const char *state);
+/* Checks a URL that carries its own signature, and so is called with no token. */
+bool cod_arm_check_signed_url(const struct cod_account *account, const char *url, struct cod_error *err);
+
+bool cod_azure_authorise(struct cod_account *account, const struct cod_api_request *request,
+                         struct cod_strings *headers, struct cod_error *err);
+enum cod_fault cod_azure_classify(const struct cod_http_reply *reply, char **ret_message);

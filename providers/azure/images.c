@@ -1,0 +1,212 @@
+/*
+ * An image goes from an uploaded disk through a managed image into a gallery, since only a gallery can say that it
+ * boots from NVMe. Each has a resource group of its own, so that one call removes it, or whatever a failure has left.
+ */
+#include "common/progress.h"
+#include "providers/azure/parts.h"
+
+#define DISK COD_ARM_COMPUTE "/disks/upload"
+#define MANAGED_IMAGE COD_ARM_COMPUTE "/images/upload"
+#define DEFINITION "/images/cod"
+#define VERSION DEFINITION "/versions/1.0.0"
+#define PAGES_MAX (4 * COD_MIB)
+#define ACCESS_SECONDS 86400
+#define TIMEOUT_MS (2 * COD_HOUR)
+
+struct image {
+	struct cod_account *account;
+	const json_t *tags;
+	const char *digest;
+	char *group, *gallery, *disk, *managed; /* paths */
+};
+
+static struct image image_of(struct cod_account *account, const char *digest, const json_t *tags)
+{
+	const char *region = cod_account_setting(account, "region");
+	char *group = cod_format("/resourceGroups/cod-image-%s-%s", region, digest);
+	return (struct image){
+		.account = account,
+		.tags = tags,
+		.digest = digest,
+		.group = group,
+		/* Its name is unique in the subscription, and may have no hyphen. */
+		.gallery = cod_format("%s" COD_ARM_COMPUTE "/galleries/cod_%s_%s", group, region, digest),
+		.disk = cod_format("%s" DISK, group),
+		.managed = cod_format("%s" MANAGED_IMAGE, group),
+	};
+}
+
+static void image_free(struct image *image)
+{
+	free(image->group);
+	free(image->gallery);
+	free(image->disk);
+	free(image->managed);
+}
+
+/* *@ret_id is NULL unless it can be booted. */
+static bool find_version(const struct image *image, char **ret_id, struct cod_error *err)
+{
+	cod_autofree char *path = cod_format("%s" VERSION, image->gallery);
+	json_auto_t *version = NULL;
+	if (!cod_arm_get(image->account, "read the image", path, NULL, &version, err))
+		return false;
+	*ret_id = cod_arm_state_is(version, "Succeeded") ? cod_copy(cod_json_text(version, "id")) : NULL;
+	return true;
+}
+
+bool cod_azure_list_images(struct cod_account *account, json_t *images, struct cod_error *err)
+{
+	json_auto_t *groups = json_array();
+	if (!cod_arm_list(account, "list the resource groups", "/resourceGroups", NULL, groups, err))
+		return false;
+	cod_json_each (group, groups) {
+		const char *digest = cod_json_text_at(group, "tags." COD_TAG_DIGEST);
+		if (!cod_matches(digest, "[0-9a-f]{32}") ||
+		    !cod_equal(cod_json_text(group, "location"), cod_account_setting(account, "region")))
+			continue;
+		cod_cleanup(image_free) struct image image = image_of(account, digest, NULL);
+		cod_autofree char *id = NULL;
+		if (!find_version(&image, &id, err))
+			return false;
+		if (id)
+			json_array_append_new(images, json_pack("{s:s, s:s, s:s}", "id", id, "name",
+			                                        cod_json_text_at(group, "tags." COD_TAG_IMAGE),
+			                                        "digest", digest));
+	}
+	return true;
+}
+
+/* It takes @body over. */
+static bool act(const struct image *image, const char *what, const char *method, const char *base, const char *rest,
+                json_t *body, json_t **ret, struct cod_error *err)
+{
+	json_auto_t *owned = body;
+	cod_autofree char *path = cod_format("%s%s", base, rest);
+	if (cod_equal(method, "PUT"))
+		cod_arm_label(image->account, owned, image->tags);
+	struct cod_arm_request request = { what, method, path, .json = owned, .timeout_ms = TIMEOUT_MS };
+	return cod_arm_call(image->account, &request, ret, err);
+}
+
+static bool put(const struct image *image, const char *what, const char *base, const char *rest, json_t *properties,
+                struct cod_error *err)
+{
+	return act(image, what, "PUT", base, rest, json_pack("{s:o*}", "properties", properties), NULL, err);
+}
+
+static bool send_pages(struct cod_account *account, const struct cod_chunk *chunk, void *url, struct cod_error *err)
+{
+	cod_autofree char *range = cod_format("x-ms-range: bytes=%lld-%lld", (long long)chunk->offset,
+	                                      (long long)chunk->offset + (long long)chunk->size - 1);
+	struct cod_api_request request = {
+		.what = "upload the image",
+		.method = "PUT",
+		.url = url,
+		.headers = COD_ARGV("x-ms-version: 2021-12-02", "x-ms-page-write: update", range,
+		                    "Content-Type: application/octet-stream"),
+		.body = chunk->data,
+		.body_size = chunk->size,
+		.anonymous = true,
+	};
+	return cod_api_json(account, &request, NULL, err);
+}
+
+static bool end_access(const struct image *image, struct cod_error *err)
+{
+	return act(image, "close the uploaded disk", "POST", image->disk, "/endGetAccess", NULL, NULL, err);
+}
+
+static bool upload(const struct image *image, const char *file, struct cod_error *err)
+{
+	struct stat status;
+	if (stat(file, &status) < 0)
+		return cod_fail(err, errno, "cannot read %s: %m", file);
+	json_t *disk = json_pack("{s:{s:s}, s:{s:s, s:s, s:{s:s, s:I}}}", "sku", "name", "Standard_LRS", "properties",
+	                         "osType", "Linux", "hyperVGeneration", "V2", "creationData", "createOption", "Upload",
+	                         "uploadSizeBytes", (json_int_t)status.st_size);
+	json_auto_t *access = NULL;
+	if (!act(image, "create a disk for the image", "PUT", image->disk, "", disk, NULL, err) ||
+	    !act(image, "open the disk for the upload", "POST", image->disk, "/beginGetAccess",
+	         json_pack("{s:s, s:i}", "access", "Write", "durationInSeconds", ACCESS_SECONDS), &access, err) ||
+	    !cod_arm_check_signed_url(image->account, cod_json_text(access, "accessSAS"), err))
+		return false;
+	cod_autofree char *url = cod_format("%s&comp=page", cod_json_text(access, "accessSAS"));
+	return cod_api_upload(image->account, file, PAGES_MAX, true, send_pages, url, err) && end_access(image, err);
+}
+
+static json_t *managed_image(const struct image *image)
+{
+	return json_pack("{s:s, s:{s:{s:s, s:s, s:o}}}", "hyperVGeneration", "V2", "storageProfile", "osDisk", "osType",
+	                 "Linux", "osState", "Generalized", "managedDisk",
+	                 cod_arm_reference(image->account, image->disk));
+}
+
+static json_t *definition(const struct image *image)
+{
+	json_t *features = json_pack("[{s:s, s:s}, {s:s, s:s}]", "name", "DiskControllerTypes", "value", "SCSI,NVMe",
+	                             "name", "IsAcceleratedNetworkSupported", "value", "true");
+	return json_pack("{s:s, s:s, s:s, s:s, s:{s:s, s:s, s:s}, s:o}", "osType", "Linux", "osState", "Generalized",
+	                 "hyperVGeneration", "V2", "architecture", "x64", "identifier", "publisher", "cod", "offer",
+	                 "cod", "sku", image->digest, "features", features);
+}
+
+static json_t *version(const struct image *image)
+{
+	return json_pack("{s:{s:o}, s:{s:[{s:s}], s:i}}", "storageProfile", "source",
+	                 cod_arm_reference(image->account, image->managed), "publishingProfile", "targetRegions",
+	                 "name", cod_account_setting(image->account, "region"), "replicaCount", 1);
+}
+
+static bool build(const struct image *image, const char *file, struct cod_error *err)
+{
+	return put(image, "create the image's resource group", image->group, "", NULL, err) &&
+	       upload(image, file, err) &&
+	       put(image, "make an image of the disk", image->managed, "", managed_image(image), err) &&
+	       put(image, "create a gallery", image->gallery, "", NULL, err) &&
+	       put(image, "define the image", image->gallery, DEFINITION, definition(image), err) &&
+	       put(image, "copy the image into the gallery", image->gallery, VERSION, version(image), err);
+}
+
+static bool check_removed(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
+{
+	const struct image *image = context;
+	bool found;
+	*ret_done = cod_azure_remove_tagged(account, image->group, COD_TAG_DIGEST, image->digest, &found, err);
+	return *ret_done || err->code == COD_FAULT_BUSY;
+}
+
+static bool discard(struct image *image, struct cod_error *err)
+{
+	/* A disk that is open for writing cannot be deleted. If it stays so, the deletion will say why. */
+	end_access(image, &(struct cod_error){ 0 });
+	return cod_api_await(image->account, "the image to go", 10 * COD_MINUTE, check_removed, image, err);
+}
+
+bool cod_azure_publish(struct cod_account *account, const char *path, const json_t *tags, char **ret_id,
+                       struct cod_error *err)
+{
+	cod_cleanup(image_free) struct image image = image_of(account, cod_json_text(tags, COD_TAG_DIGEST), tags);
+	cod_autofree char *id = NULL;
+	if (!find_version(&image, &id, err) || (!id && !discard(&image, err)))
+		return false;
+	if ((id || (build(&image, path, err) && find_version(&image, &id, err))) &&
+	    (id || cod_fail(err, EIO, "Azure has not finished the image; try again")) &&
+	    act(&image, "delete the intermediate image", "DELETE", image.managed, "", NULL, NULL, err) &&
+	    act(&image, "delete the uploaded disk", "DELETE", image.disk, "", NULL, NULL, err)) {
+		*ret_id = cod_take(id);
+		return true;
+	}
+	cod_interrupt_forget();
+	struct cod_error failure;
+	if (!discard(&image, &failure))
+		cod_note("The resource group %s may still be billed, so delete it in the portal: %s",
+		         basename(image.group), failure.message);
+	return false;
+}
+
+bool cod_azure_delete_image(struct cod_account *account, const json_t *listed, struct cod_error *err)
+{
+	cod_cleanup(image_free) struct image image = image_of(account, cod_json_text(listed, "digest"), NULL);
+	return discard(&image, err);
+}

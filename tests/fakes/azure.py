@@ -1,0 +1,510 @@
+"""Azure's log-in service, Resource Manager, page blobs and price list."""
+import base64
+import copy
+import functools
+import http.client
+import itertools
+import json
+import re
+import secrets
+import urllib.parse
+import uuid
+
+from fakes.cloud import Fake, Refused, Reply
+
+ARM, LOGIN, PRICES = "management.azure.com", "login.microsoftonline.com", "prices.azure.com"
+BLOBS = "md-impexp-fake.z1.blob.storage.azure.net"
+TENANT, CLIENT, SUBSCRIPTION = (str(uuid.UUID(int=number * 0x1111111111111111)) for number in (1, 2, 3))
+SECRET, ASSERTION = "s3cr~t &+=%value", "eyJfederated.assertion.of-ci"
+ROOT = f"/subscriptions/{SUBSCRIPTION}"
+THEIRS = f"{ROOT}/resourceGroups/theirs"
+MIB = 1 << 20
+
+VERSIONS = {"resourceGroups": "2022-09-01", "providers": "2022-09-01", "skus": "2021-07-01", "disks": "2024-03-02",
+            "galleries": "2024-03-03", "Microsoft.Compute": "2024-11-01", "Microsoft.Network": "2024-05-01"}
+SIZES = {
+    "Standard_D2s_v5": {"vCPUs": "2", "MemoryGB": "8", "DiskControllerTypes": "SCSI"},
+    "Standard_D4s_v6": {"vCPUs": "4", "MemoryGB": "16", "DiskControllerTypes": "NVMe"},
+    "Standard_D2ps_v5": {"vCPUs": "2", "MemoryGB": "8", "CpuArchitectureType": "Arm64"},
+    "Standard_NC24ads_A100_v4": {"vCPUs": "24", "MemoryGB": "220", "GPUs": "1"},  # not for this subscription
+}
+REFUSALS = {
+    "quota": (409, "OperationNotAllowed", "Operation could not be completed as it results in exceeding approved Total "
+                                          "Regional Cores quota."),
+    "capacity": (409, "AllocationFailed", "We do not have sufficient capacity for the requested VM size."),
+    "throttling": (429, "TooManyRequests", "The number of requests exceeded the limit."),
+    "permission": (403, "AuthorizationFailed", "The client does not have authorization to perform the action."),
+    "clock": (401, "InvalidAuthenticationToken", "The access token is not yet valid."),
+    "credentials": (401, "InvalidAuthenticationToken", "The access token is invalid."),
+    "server": (500, "InternalServerError", "Encountered an internal server error."),
+}
+
+
+def error(status, code, message):
+    return Reply(status, {"error": {"code": code, "message": message}}, {"Retry-After": "0"} if status == 429 else {})
+
+
+def require(condition, message, code="InvalidParameter", status=400):
+    if not condition:
+        raise Refused(error(status, code, message))
+
+
+def kind_of(path):
+    """Such as virtualMachineScaleSets/virtualMachines: the path without its names."""
+    inner = re.search(r"/resourceGroups/[^/]+/providers/[^/]+/(.*)", path)
+    return "/".join((inner[1] if inner else path.removeprefix(ROOT + "/")).split("/")[::2])
+
+
+def references(value):
+    if isinstance(value, dict):
+        return [value["id"]] if set(value) == {"id"} else references(list(value.values()))
+    return [found for item in value for found in references(item)] if isinstance(value, list) else []
+
+
+def instance_view(machine):
+    if not machine:
+        return {"statuses": [{"code": "ProvisioningState/failed/AllocationFailed"}]}
+    return {"statuses": [{"code": "ProvisioningState/succeeded"},
+                         {"code": "PowerState/" + ("running" if machine.running else "deallocated")}]}
+
+
+class Cloud(Fake):
+    name = "azure"
+    HOSTS = (ARM, LOGIN, PRICES, BLOBS)
+    TYPES = tuple(SIZES)[:2]
+
+    def __init__(self, *arguments):
+        self.things = {}  # by id
+        self.heads, self.members = {}, {}  # machines by their resource's id; a set's (id, machine) by number
+        self.operations, self.blobs, self.written = {}, {}, {}
+        self.tokens, self.issued, self.unregistered = set(), [], set()
+        self.etags = (f'"{number}"' for number in itertools.count(1))
+        super().__init__(*arguments)
+
+    # What the tests ask.
+
+    def environment(self):
+        return {"AZURE_TENANT_ID": TENANT, "AZURE_CLIENT_ID": CLIENT, "AZURE_CLIENT_SECRET": SECRET,
+                "AZURE_SUBSCRIPTION_ID": SUBSCRIPTION}
+
+    def overrides(self):
+        return {"AZURE_AUTHORITY_HOST": self.url, "COD_AZURE_ENDPOINT": self.url}
+
+    def cm_cod_line(self):
+        return [], self.environment()
+
+    def secrets(self):
+        return [SECRET, ASSERTION, *self.issued]
+
+    def resources(self):
+        finished = {"/".join(image.split("/")[:5]) for image in self.images()}
+        found = [(kind_of(id), thing.get("tags", {}).get("cod-id")) for id, thing in self.things.items()
+                 if not id.startswith(THEIRS) and not ("/".join(id.split("/")[:5]) in finished
+                                                       and re.match("resourceGroups|galleries", kind_of(id)))]
+        return found + [("node", self.things[id]["tags"]["cod-id"]) for id in self.members for _ in self.members[id]]
+
+    def images(self):
+        return [thing["id"] for thing in self.all("galleries/images/versions")
+                if thing["properties"]["provisioningState"] == "Succeeded"]
+
+    def add_theirs(self, path):
+        self.things[THEIRS + path] = {"id": THEIRS + path, "properties": {"provisioningState": "Succeeded"}}
+        return THEIRS + path
+
+    def add_image(self):
+        return self.add_theirs("/providers/Microsoft.Compute/images/theirs")
+
+    def add_subnet(self):
+        return self.add_theirs("/providers/Microsoft.Network/virtualNetworks/theirs/subnets/theirs")
+
+    def resize_by_hand(self, size):
+        [group] = self.all("virtualMachineScaleSets")
+        headers = {"Authorization": f"Bearer {self.issue_token()}", "Content-Type": "application/json"}
+        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=120)
+        connection.request("PATCH", f"{group['id']}?api-version=2024-11-01", json.dumps({"sku": {"capacity": size}}),
+                           headers)
+        assert connection.getresponse().status == 200
+        connection.close()
+
+    def all(self, kind):
+        return [thing for id, thing in self.things.items() if kind_of(id) == kind]
+
+    def issue_token(self):
+        self.issued.append("eyJ" + secrets.token_urlsafe(24))
+        self.tokens.add(self.issued[-1])
+        return self.issued[-1]
+
+    # Requests.
+
+    def action(self, request):
+        if request.path.startswith(ROOT + "/providers/"):
+            return f"{request.method} " + (request.path.split("/") + ["providers"])[5]
+        if request.path.startswith(ROOT):
+            return f"{request.method} {kind_of(request.path)}"
+        return f"{request.method} " + ("blob" if request.path.startswith("/blobs/") else request.path.split("/")[-1])
+
+    def refusal(self, kind, request):
+        if request.path.endswith("/token") and kind in ("credentials", "clock"):
+            return Reply(401, {"error": "invalid_client",
+                               "error_description": "AADSTS7000215: Invalid client secret provided.\r\nTrace ID: 0"})
+        return error(*REFUSALS[kind])
+
+    def base(self, request, host):
+        return f"https://{host}" if request.host in self.HOSTS else f"http://{request.host}"
+
+    def answer(self, request):
+        services = ((LOGIN, r"/[^/]+/oauth2/v2.0/token", self.log_in), (PRICES, "/api/retail/prices", self.prices),
+                    (BLOBS, "/blobs/.*", self.blob), (ARM, ".*", self.manage))
+        host, serve = next((host, serve) for host, path, serve in services if re.fullmatch(path, request.path))
+        assert request.host == host or request.host not in self.HOSTS, f"{request.path} was sent to {request.host}"
+        assert host == ARM or "Authorization" not in request.headers, f"the token was sent to {host}"
+        require(request.method in ("GET", "DELETE") or "Content-Length" in request.headers, "No length.", status=411)
+        return serve(request)
+
+    def log_in(self, request):
+        form = dict(urllib.parse.parse_qsl(request.body.decode()))
+        federated = {"client_assertion": ASSERTION,
+                     "client_assertion_type": "urn:ietf:params:oauth:client-assertion-type:jwt-bearer"}
+        asked = {"grant_type": "client_credentials", "client_id": CLIENT, "scope": f"https://{ARM}/.default"}
+        if request.path.split("/")[1] != TENANT:
+            return Reply(400, {"error": "invalid_request", "error_description": "AADSTS90002: Tenant not found."})
+        if (form not in ({**asked, "client_secret": SECRET}, {**asked, **federated})
+                or request.headers["Content-Type"] != "application/x-www-form-urlencoded"):
+            raise Refused("credentials")
+        return Reply(200, {"token_type": "Bearer", "expires_in": 3599, "access_token": self.issue_token()})
+
+    def prices(self, request):
+        size = re.search(r"armSkuName eq '(\w+)'", request.query["$filter"])[1]
+        meters = (("Series Windows", "", 0.092), ("Series", " Spot", 0.005), ("Series", " Low Priority", 0.01),
+                  ("Series", "", 0.048))
+        items = [{"productName": f"Virtual Machines {product}", "skuName": size + meter, "meterName": size + meter,
+                  "retailPrice": price * int(SIZES[size]["vCPUs"]), "currencyCode": "USD", "unitOfMeasure": "1 Hour"}
+                 for product, meter, price in meters]
+        page = self.listing(request, items, PRICES).body
+        return Reply(200, {"Items": page["value"], "NextPageLink": page.get("nextLink")})
+
+    def signed_url(self, request, target):
+        self.issued.append(secrets.token_hex(16))
+        self.blobs[self.issued[-1]] = target
+        return f"{self.base(request, BLOBS)}/blobs/abcd?sv=2018-03-28&sr=b&sig={self.issued[-1]}"
+
+    def blob(self, request):
+        require(target := self.blobs.get(request.query.get("sig")), "Bad signature.", "AuthenticationFailed", 403)
+        if request.method == "GET":
+            return Reply(200, target.console().encode() + bytes(100))
+        first, last = map(int, re.fullmatch(r"bytes=(\d+)-(\d+)", request.headers["x-ms-range"]).groups())
+        disk = target["properties"]
+        require(disk["diskState"] == "ActiveUpload" and request.query["comp"] == "page"
+                and request.headers["x-ms-page-write"] == "update" and request.headers["x-ms-version"], "No write.")
+        require(first % 512 == (last + 1) % 512 == 0 and last + 1 - first == len(request.body) <= 4 * MIB
+                and last < disk["creationData"]["uploadSizeBytes"], "Bad range.", "InvalidPageRange", 416)
+        self.written[target["id"]][last + 1] = request.body[-512:]
+        return Reply(201)
+
+    def listing(self, request, items, host=ARM):
+        token = request.query.get("$skiptoken")
+        if token:
+            key, token = token.split(":")
+            items = self.operations[key]
+        else:
+            self.operations[key := secrets.token_hex(8)] = items
+        page, token = self.page(items, token)
+        query = urllib.parse.urlencode({**request.query, "$skiptoken": f"{key}:{token}"})
+        link = f"{self.base(request, host)}{':443' * (request.host == host)}{request.path}?{query}"
+        return Reply(200, {"value": page, **({"nextLink": link} if token else {})})
+
+    def begin(self, request, status, body=b"", finish=lambda: None, by_location=False, polls=0):
+        """An operation that runs for `polls` polls. `finish` then gives its result, or raises Refused."""
+        self.operations[key := secrets.token_hex(8)] = {"polls": polls, "finish": functools.cache(finish)}
+        link = f"{self.base(request, ARM)}{ROOT}/%s/{key}?api-version={request.query['api-version']}"
+        headers = {} if by_location else {"Azure-AsyncOperation": link % "operations"}
+        if status == 202:
+            headers["Location"] = link % "operationresults"
+        return Reply(status, body, {**headers, "Retry-After": "0"})
+
+    def poll(self, request):
+        operation = self.operations[request.path.split("/")[-1]]
+        operation["polls"] -= 1
+        if kind_of(request.path) == "operationresults":
+            return Reply(202) if operation["polls"] >= 0 else Reply(200, operation["finish"]() or b"")
+        if operation["polls"] >= 0:
+            return Reply(200, {"status": "InProgress"})
+        try:
+            operation["finish"]()
+        except Refused as refused:
+            return Reply(200, {"status": "Failed", **error(*REFUSALS[refused.reply]).body})
+        return Reply(200, {"status": "Succeeded"})
+
+    def manage(self, request):
+        path, kind = request.path, kind_of(request.path)
+        if request.headers.get("Authorization", "").removeprefix("Bearer ") not in self.tokens:
+            raise Refused("credentials")
+        require(path.startswith(ROOT + "/"), "The subscription could not be found.", "SubscriptionNotFound", 404)
+        if kind in ("operations", "operationresults"):
+            return self.poll(request)
+        if kind.startswith("providers"):
+            return self.about_provider(request)
+        namespace = (path.split("/") + [""] * 3)[6]
+        version = VERSIONS.get(kind.split("/")[0]) or VERSIONS[namespace]
+        require(request.query.get("api-version") == ("2018-10-01" if kind.endswith("/networkInterfaces") else version),
+                "Unknown version.", "InvalidApiVersionParameter")
+        require(not request.body or request.headers["Content-Type"] == "application/json", "Not JSON.", status=415)
+        body = json.loads(request.body or "{}")
+        if path == f"{ROOT}/resourceGroups":
+            return self.listing(request, [each for each in self.all("resourceGroups") if self.shows(each["id"])])
+        if kind != "resourceGroups" or request.method != "PUT":
+            require("/".join(path.split("/")[:5]) in self.things, "No such group.", "ResourceGroupNotFound", 404)
+        if request.method == "PUT":
+            require(namespace not in self.unregistered, f"The subscription is not registered to use '{namespace}'.",
+                    "MissingSubscriptionRegistration", 409)
+            return self.put(request, kind, body)
+        if request.method == "DELETE":
+            return self.delete_group(request) if kind == "resourceGroups" else self.delete(request)
+        if path.endswith("/virtualMachineScaleSets"):
+            return self.listing(request, [each for each in self.all(kind) if each["id"].startswith(path)
+                                          and self.shows(each["id"])])
+        id = path if kind.startswith("galleries") else "/".join(path.split("/")[:9])
+        require(id in self.things, "The resource was not found.", "ResourceNotFound", 404)
+        if request.method == "GET" and id == path:
+            return Reply(200, self.shown(id, "$expand" in request.query))
+        handlers = {
+            "PATCH virtualMachineScaleSets": self.resize,
+            "GET virtualMachineScaleSets/virtualMachines": self.list_members,
+            "GET virtualMachineScaleSets/networkInterfaces": self.list_interfaces,
+            "POST virtualMachineScaleSets/delete": self.delete_members,
+            "POST virtualMachineScaleSets/virtualMachines/retrieveBootDiagnosticsData": self.console,
+            "POST virtualMachines/retrieveBootDiagnosticsData": self.console,
+            "POST virtualMachines/start": self.switch, "POST virtualMachines/deallocate": self.switch,
+            "POST disks/beginGetAccess": self.open_disk, "POST disks/endGetAccess": self.close_disk,
+        }
+        return handlers[self.action(request)](request, self.things[id], body)
+
+    def about_provider(self, request):
+        namespace, _, rest = request.path.removeprefix(f"{ROOT}/providers/").partition("/")
+        require(request.query["api-version"] == VERSIONS["skus" if rest == "skus" else "providers"], "Unknown version.")
+        if rest != "skus":
+            state = "Registering" if namespace in self.unregistered else "Registered"
+            if request.method == "POST":
+                self.unregistered.discard(namespace)
+            return Reply(200, {"namespace": namespace, "registrationState": state})
+        region = re.fullmatch(r"location eq '(\w+)'", request.query["$filter"])[1]
+        usual = {"HyperVGenerations": "V1,V2", "CpuArchitectureType": "x64", "AcceleratedNetworkingEnabled": "True"}
+        barred = {"type": "Location", "values": [region], "reasonCode": "NotAvailableForSubscription"}
+        return self.listing(request, [
+            {"resourceType": "virtualMachines", "name": name, "locations": [region],
+             "restrictions": [barred] * ("GPUs" in own),
+             "capabilities": [{"name": key, "value": value} for key, value in {**usual, **own}.items()]}
+            for name, own in SIZES.items()])
+
+    def shown(self, id, expanded=False):
+        thing = copy.deepcopy(self.things[id])
+        thing["properties"].get("virtualMachineProfile", thing["properties"]).pop("userData", None)
+        if expanded:
+            thing["properties"]["instanceView"] = instance_view(self.heads.get(id))
+        return thing
+
+    # Creation and deletion.
+
+    def put(self, request, kind, body):
+        id, old = request.path, self.things.get(request.path)
+        require(re.fullmatch("[a-z0-9]+", body.get("location", "")), "No location.", "LocationRequired")
+        require(all(len(value) <= 256 for value in body.get("tags", {}).values()), "Bad tag.", "InvalidTag")
+        require("/" not in kind or id.rsplit("/", 2)[0] in self.things, "No parent.", "ParentResourceNotFound", 404)
+        for other in references(body):
+            owner = self.things.get(other) or self.things.get(other.partition("/subnets/")[0])
+            require(owner, f"{other} was not found.", "InvalidResourceReference")
+            require(owner["properties"]["provisioningState"] == "Succeeded", f"{other} is not ready.",
+                    "ReferencedResourceNotProvisioned")
+        thing = {"properties": {}, **body, "id": id, "name": id.split("/")[-1]}
+        failure = getattr(self, "make_" + kind.replace("/", "_"), lambda thing, old: None)(thing, old)
+        self.things[id] = thing
+        if not old:
+            self.hide(id)
+        at_once = kind in ("resourceGroups", "proximityPlacementGroups")
+        thing["properties"]["provisioningState"] = "Succeeded" if at_once else "Updating" if old else "Creating"
+        if at_once:
+            return Reply(200 if old else 201, thing)
+
+        def finish():
+            thing["properties"]["provisioningState"] = "Failed" if failure else "Succeeded"
+            if failure:
+                raise failure
+        status = 202 if kind == "disks" else 200 if old else 201
+        slow = kind in ("virtualMachines", "galleries/images/versions")
+        return self.begin(request, status, self.shown(id), finish, polls=int(slow))
+
+    def make_publicIPAddresses(self, thing, old):
+        require((thing["sku"]["name"], thing["properties"]["publicIPAllocationMethod"]) == ("Standard", "Static"),
+                "Basic addresses are retired.")
+        thing["properties"]["ipAddress"] = old["properties"]["ipAddress"] if old else next(self.public_addresses)
+
+    def make_networkInterfaces(self, thing, old):
+        ip = thing["properties"]["ipConfigurations"][0]["properties"]
+        require("networkSecurityGroup" in thing["properties"], "A Standard address is closed without a security group.")
+        require(("privateIPAddress" in ip) == (ip["privateIPAllocationMethod"] == "Static"), "Bad allocation method.")
+        ip.setdefault("privateIPAddress", next(self.addresses))
+
+    def check_profile(self, profile, size):
+        system = profile["osProfile"]
+        [key] = system["linuxConfiguration"]["ssh"]["publicKeys"]
+        require(size in SIZES, f"The size {size} is not valid.")
+        require(profile["storageProfile"].get("diskControllerType", "SCSI") == SIZES[size]["DiskControllerTypes"],
+                f"{size} cannot boot with that disk controller.")
+        require(system["adminUsername"] not in ("admin", "root", "user") and "adminPassword" not in system, "Bad user.")
+        require(key["path"] == f"/home/{system['adminUsername']}/.ssh/authorized_keys"
+                and key["keyData"].startswith(("ssh-rsa ", "ssh-ed25519 ")), "Bad key.")
+        require(len(base64.b64decode(profile["userData"], validate=True)) < 1 << 16, "The user data is too long.")
+
+    def make_virtualMachines(self, thing, old):
+        properties = thing["properties"]
+        size = properties["hardwareProfile"]["vmSize"]
+        self.check_profile(properties, size)
+        interface = self.things[properties["networkProfile"]["networkInterfaces"][0]["id"]]
+        ip = interface["properties"]["ipConfigurations"][0]["properties"]
+        if thing["id"] not in self.heads:
+            try:
+                self.heads[thing["id"]] = self.new_machine(
+                    size, base64.b64decode(properties["userData"]), ip["privateIPAddress"],
+                    self.things[ip["publicIPAddress"]["id"]]["properties"]["ipAddress"], thing["tags"])
+            except Refused as refused:
+                if refused.reply == "quota":
+                    raise
+                return refused
+        properties["vmId"] = self.heads[thing["id"]].id
+
+    def make_virtualMachineScaleSets(self, thing, old):
+        properties = thing["properties"]
+        self.check_profile(properties["virtualMachineProfile"], thing["sku"]["name"])
+        require(properties["orchestrationMode"] == "Uniform" and properties["overprovision"] is False,
+                "Spare machines would join the cluster.")
+        self.members.setdefault(thing["id"], {})
+        return self.fit(thing)
+
+    def make_disks(self, thing, old):
+        size = thing["properties"]["creationData"]["uploadSizeBytes"]
+        require(size % MIB == 512 and size > 20 * MIB, "The size is not that of a fixed VHD.")
+        require(not old or old["properties"]["diskState"] == "ReadyToUpload", "The disk has been written to.")
+        thing["properties"]["diskState"], self.written[thing["id"]] = "ReadyToUpload", {}
+
+    def make_images(self, thing, old):
+        disk = self.things[thing["properties"]["storageProfile"]["osDisk"]["managedDisk"]["id"]]
+        require(disk["properties"]["diskState"] == "Unattached", "The upload has not ended.")
+        footer = self.written[disk["id"]].get(disk["properties"]["creationData"]["uploadSizeBytes"], b"")
+        require(footer.startswith(b"conectix"), "The disk has no VHD footer.")
+
+    def make_galleries(self, thing, old):
+        require(re.fullmatch(r"[\w.]{1,80}", thing["name"]), "The gallery's name is not valid.")
+
+    def open_disk(self, request, disk, body):
+        require(body["access"] == "Write" and disk["properties"]["diskState"] != "Unattached", "It cannot be written.")
+        disk["properties"]["diskState"] = "ActiveUpload"
+        return self.begin(request, 202, finish=lambda: {"accessSAS": self.signed_url(request, disk)})
+
+    def close_disk(self, request, disk, body):
+        disk["properties"]["diskState"] = "Unattached"
+        return self.begin(request, 202)
+
+    def check_closed(self, id):
+        require(self.things[id]["properties"].get("diskState") != "ActiveUpload", "The disk has an active SAS.",
+                "OperationNotAllowed", 409)
+
+    def delete(self, request):
+        if request.path not in self.things:
+            return Reply(204)
+        self.check_closed(request.path)
+        require(request.path not in references(self.all("images")), "It is in use.", "ResourceInUse", 409)
+        del self.things[request.path]
+        return self.begin(request, 202)
+
+    def delete_group(self, request):
+        """Machines go first, and what they used is still held when the first attempt gets to it."""
+        group = self.things[request.path]
+        group["properties"]["provisioningState"] = "Deleting"
+
+        def finish():
+            inside = [id for id in self.things if f"{id}/".startswith(request.path + "/")]
+            group["properties"]["provisioningState"] = "Succeeded"
+            machines = [self.heads.pop(id) for id in inside if id in self.heads]
+            machines += [machine for id in inside for _, machine in self.members.pop(id, {}).values() if machine]
+            for machine in machines:
+                machine.remove()
+            for id in inside:
+                self.check_closed(id)
+                if kind_of(id).startswith("virtualMachine"):
+                    del self.things[id]
+            require(not machines, "The subnet is in use.", "ResourceGroupDeletionBlocked", 409)
+            for id in inside:
+                self.things.pop(id, None)
+        return self.begin(request, 202, finish=finish, by_location=True, polls=1)
+
+    # Machines.
+
+    def fit(self, group):
+        """Matches the members to the capacity. It returns what kept any from starting; those stay, as failed."""
+        members, failure = self.members[group["id"]], None
+        user_data = base64.b64decode(group["properties"]["virtualMachineProfile"]["userData"])
+        group["etag"] = next(self.etags)
+        while len(members) > group["sku"]["capacity"]:
+            self.drop(members, min(members))
+        while len(members) < group["sku"]["capacity"]:
+            number = next(str(number) for number in itertools.count() if str(number) not in members)
+            try:
+                machine = self.new_machine(group["sku"]["name"], user_data, tags=group["tags"])
+            except Refused as refused:
+                machine, failure = None, refused
+            members[number] = machine.id if machine else str(uuid.uuid4()), machine
+            self.hide(members[number][0])
+        return failure
+
+    def drop(self, members, number):
+        if machine := members.pop(number)[1]:
+            machine.remove()
+
+    def resize(self, request, group, body):
+        require(request.headers.get("If-Match", group["etag"]) == group["etag"], "It has changed.",
+                "PreconditionFailed", 412)
+        sku, profile = {**group["sku"], **body["sku"]}, copy.deepcopy(group["properties"]["virtualMachineProfile"])
+        for name, changes in body.get("properties", {}).get("virtualMachineProfile", {}).items():
+            profile[name].update(changes)
+        self.check_profile(profile, sku["name"])
+        if self.quota is not None and len(self.machines) + sku["capacity"] - group["sku"]["capacity"] > self.quota:
+            raise Refused("quota")
+        group["sku"], group["properties"]["virtualMachineProfile"] = sku, profile
+        failure = self.fit(group)
+
+        def finish():
+            if failure:
+                raise failure
+        return self.begin(request, 200, self.shown(group["id"]), finish, polls=2)
+
+    def list_members(self, request, group, body):
+        return self.listing(request, [
+            {"id": f"{request.path}/{number}", "instanceId": number, "name": f"{group['name']}_{number}",
+             "location": group["location"], "sku": {"name": machine.type if machine else group["sku"]["name"]},
+             "properties": {"vmId": id, "provisioningState": "Succeeded" if machine else "Failed",
+                            **({"instanceView": instance_view(machine)} if "$expand" in request.query else {})}}
+            for number, (id, machine) in self.members[group["id"]].items() if self.shows(id)])
+
+    def list_interfaces(self, request, group, body):
+        return self.listing(request, [
+            {"name": "nic", "properties": {
+                "virtualMachine": {"id": f"{group['id'].lower()}/virtualMachines/{number}"},
+                "ipConfigurations": [{"name": "ip", "properties": {"privateIPAddress": machine.address}}]}}
+            for number, (_, machine) in self.members[group["id"]].items() if machine])
+
+    def delete_members(self, request, group, body):
+        members = self.members[group["id"]]
+        require(body["instanceIds"] and set(body["instanceIds"]) <= set(members), "No such instance.")
+        for number in body["instanceIds"]:
+            self.drop(members, number)
+        group["sku"]["capacity"], group["etag"] = len(members), next(self.etags)
+        return self.begin(request, 202)
+
+    def switch(self, request, head, body):
+        machine = self.heads[head["id"]]
+        (machine.start if request.path.endswith("/start") else machine.stop)()
+        return self.begin(request, 202)
+
+    def console(self, request, thing, body):
+        machine = self.heads.get(thing["id"]) or self.members[thing["id"]][request.path.split("/")[-2]][1]
+        return Reply(200, {"serialConsoleLogBlobUri": self.signed_url(request, machine)})
