@@ -1,8 +1,71 @@
 #include "providers/oci/oci.h"
 
+#include "providers/cloud/cloud.h"
+#include "providers/oci/credentials.h"
+#include "providers/oci/images.h"
+#include "providers/oci/machines.h"
+#include "providers/oci/network.h"
+#include "providers/oci/pools.h"
+#include "providers/oci/profile.h"
+#include "providers/oci/resources.h"
+#include "providers/oci/shapes.h"
+
+#define PART(part) .find = cod_oci_find_##part, .create = cod_oci_create_##part
+#define OWN_PART(part) PART(part), .wanted = cod_oci_owns_network
+
+/* Where two steps make things of one kind, the first removes both. */
+static const struct cod_step steps[] = {
+	{ .create = cod_oci_allow_shapes },
+	{ "a virtual cloud network", OWN_PART(vcn), .remove = cod_oci_remove_vcn },
+	{ "an internet gateway", OWN_PART(internet_gateway), .remove = cod_oci_remove_internet_gateway },
+	{ "a NAT gateway", PART(nat_gateway), .wanted = cod_oci_wants_nat, .remove = cod_oci_remove_nat_gateway },
+	{ "a route table for the head", OWN_PART(head_routes), .remove = cod_oci_remove_routes },
+	{ "a route table for the nodes", PART(nodes_routes), .wanted = cod_oci_wants_nat },
+	{ "a security list for the head", OWN_PART(head_rules), .remove = cod_oci_remove_rules },
+	{ "a security list for the nodes", OWN_PART(nodes_rules) },
+	{ "a public subnet", OWN_PART(head_subnet), .remove = cod_oci_remove_subnets },
+	{ "a private subnet", OWN_PART(nodes_subnet) },
+	{ .create = cod_oci_inspect_subnet, .wanted = cod_oci_borrows_subnet },
+	{ "a security group for the head", PART(head_group), .wanted = cod_oci_borrows_subnet,
+	  .remove = cod_oci_remove_groups },
+	{ "a security group for the cluster", PART(cluster_group), .wanted = cod_oci_borrows_subnet },
+	{ .create = cod_oci_fill_security_groups, .wanted = cod_oci_borrows_subnet },
+	{ "the head, with its boot volume and a public address", PART(head), .remove = cod_oci_remove_instances },
+	{ .create = cod_oci_learn_head_address },
+	{ "an instance configuration", PART(configuration), .per_group = true,
+	  .remove = cod_oci_remove_configurations },
+	{ "an instance pool", PART(pool), .per_group = true, .remove = cod_oci_remove_pools },
+	{ .create = cod_oci_start_head },
+	{ 0 },
+};
+
+static const struct cod_dialect dialect = {
+	.title = "OCI",
+	.head_type = "VM.Standard.E5.Flex",
+	.node_type = "VM.Standard.E5.Flex",
+	.image_id_pattern = "ocid1\\.image\\..+",
+	.why_no_spot = "OCI does not allow preemptible instances in an instance pool",
+	.poll_ms = 3 * COD_SECOND,
+	.locate = cod_oci_locate,
+	.log_in = cod_oci_log_in,
+	.authorise = cod_oci_authorise,
+	.classify = cod_oci_classify,
+	.steps = steps,
+	.list_machines = cod_oci_list_machines,
+	.grow = cod_oci_grow,
+	.remove_machines = cod_oci_remove_machines,
+	.stop = cod_oci_stop,
+	.console = cod_oci_console,
+	.find_clusters = cod_oci_find_clusters,
+	.list_types = cod_oci_list_types,
+	.list_images = cod_oci_list_images,
+	.publish = cod_oci_publish,
+	.delete_image = cod_oci_delete_image,
+};
+
 const struct cod_provider cod_provider_oci = {
 	.name = "oci",
-	.discovery = "metadata",
 	.image = { COD_FORMAT_QCOW2, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "oci") },
 	.user_data_max = 23000, /* 32,000 bytes in base64, less room for the other keys */
+	COD_CLOUD_PROVIDER(&dialect),
 };

@@ -1,0 +1,193 @@
+#include "providers/oci/machines.h"
+
+#include "providers/oci/network.h"
+#include "providers/oci/resources.h"
+#include "providers/oci/shapes.h"
+
+#define SMALLEST_DISK_GB 50
+
+bool cod_oci_launch_details(struct cod_account *account, const json_t *group, json_t **ret, struct cod_error *err)
+{
+	cod_autofree char *user_data = NULL;
+	if (!cod_account_user_data(account, group, &user_data, err))
+		return false;
+	int64_t disk = group ? cod_json_integer(group, "node-disk-size")
+	                     : cod_json_integer(account->settings, "head-disk-size");
+	*ret = json_pack("{s:s, s:{s:s, s:s, s:I}, s:o, s:{s:b}, s:{s:s}}", "compartmentId",
+	                 cod_account_setting(account, "oci-compartment"), "sourceDetails", "sourceType", "image",
+	                 "imageId", cod_account_fact(account, "image_id"), "bootVolumeSizeInGBs",
+	                 (json_int_t)cod_max(disk, SMALLEST_DISK_GB), "createVnicDetails",
+	                 cod_oci_vnic_details(account, group), "instanceOptions", "areLegacyImdsEndpointsDisabled",
+	                 true, "metadata", "user_data", user_data);
+	cod_oci_set_shape(*ret, cod_account_type(account, group));
+	return true;
+}
+
+bool cod_oci_find_head(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err)
+{
+	(void)group;
+	return cod_oci_find(account, "instances", "head", ret_found, err);
+}
+
+/* Its public address is an ephemeral one, which OCI keeps through a stop and releases with the instance. */
+bool cod_oci_create_head(struct cod_account *account, const json_t *group, struct cod_error *err)
+{
+	const char *domain;
+	json_t *details;
+	if (!cod_oci_domain(account, &domain, err) || !cod_oci_launch_details(account, group, &details, err))
+		return false;
+	cod_json_set_text(details, "availabilityDomain", domain);
+	return cod_oci_create(account, "instances", "head", group, details, err);
+}
+
+/* Makes the fact named after each of @instances its VNIC, once it has one. Addresses last, so each is read once. */
+static bool learn_addresses(struct cod_account *account, const json_t *instances, struct cod_error *err)
+{
+	json_auto_t *attachments = NULL;
+	cod_json_each (instance, instances) {
+		const char *id = cod_json_text(instance, "id");
+		if (json_object_get(account->facts, id))
+			continue;
+		if (!attachments && !cod_oci_list(account, "vnicAttachments", NULL, &attachments, err))
+			return false;
+		cod_json_each (attachment, attachments) {
+			if (!cod_equal(cod_json_text(attachment, "instanceId"), id) ||
+			    !cod_oci_in_state(attachment, "ATTACHED"))
+				continue;
+			json_auto_t *vnic = NULL;
+			struct cod_oci_call call = { "read a machine's address", .collection = "vnics",
+				                     .id = cod_json_text(attachment, "vnicId"), .may_be_gone = true };
+			if (!cod_oci_json(account, &call, &vnic, err) && err->code != COD_FAULT_NOT_FOUND)
+				return false;
+			bool is_node = cod_json_at(instance, "freeformTags." COD_TAG_GROUP);
+			if (cod_json_flag(vnic, "isPrimary") && (is_node || *cod_json_text(vnic, "publicIp")))
+				json_object_set(account->facts, id, vnic);
+		}
+	}
+	return true;
+}
+
+static bool check_head_address(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
+{
+	const char *id = context;
+	json_auto_t *head = json_pack("[{s:s}]", "id", id);
+	if (!learn_addresses(account, head, err))
+		return false;
+	const char *address = cod_json_text(json_object_get(account->facts, id), "privateIp");
+	cod_json_set_text(account->facts, "head_address", address);
+	*ret_done = *address;
+	return true;
+}
+
+/* In the user's subnet only OCI knows which addresses are free, so there the groups wait for the head. */
+bool cod_oci_learn_head_address(struct cod_account *account, const json_t *group, struct cod_error *err)
+{
+	if (cod_oci_owns_network(account)) {
+		cod_json_set_text(account->facts, "head_address", COD_CLOUD_HEAD_ADDRESS);
+		return true;
+	}
+	return cod_oci_start_head(account, group, err) &&
+	       cod_api_await(account, "the head's address", COD_OCI_WAIT_MS, check_head_address,
+	                     (void *)cod_account_fact(account, "head"), err);
+}
+
+struct power {
+	const char *from, *action, *to, *what;
+	bool asked;
+};
+
+static bool check_power(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
+{
+	struct power *power = context;
+	const char *id = cod_account_fact(account, "head");
+	json_auto_t *head = NULL;
+	if (!cod_oci_get(account, "instances", id, &head, err))
+		return false;
+	if (cod_oci_in_state(head, "TERMINATING") || cod_oci_in_state(head, "TERMINATED"))
+		return cod_oci_explain(account, id, power->what, err);
+	*ret_done = cod_oci_in_state(head, power->to);
+	if (power->asked || !cod_oci_in_state(head, power->from))
+		return true;
+	power->asked = true;
+	struct cod_oci_call call = {
+		power->what, "POST", .collection = "instances", .id = id, .rest = power->action, .has_token = true,
+	};
+	return cod_oci_json(account, &call, NULL, err);
+}
+
+bool cod_oci_start_head(struct cod_account *account, const json_t *group, struct cod_error *err)
+{
+	(void)group;
+	struct power power = { "STOPPED", "?action=START", "RUNNING", "start the head", false };
+	return cod_api_await(account, "the head to start", COD_OCI_WAIT_MS, check_power, &power, err);
+}
+
+bool cod_oci_stop_head(struct cod_account *account, struct cod_error *err)
+{
+	struct power power = { "RUNNING", "?action=SOFTSTOP", "STOPPED", "stop the head", false };
+	bool found;
+	return cod_oci_find_head(account, NULL, &found, err) &&
+	       (!found || cod_api_await(account, "the head to stop", COD_OCI_WAIT_MS, check_power, &power, err));
+}
+
+bool cod_oci_remove_instances(struct cod_account *account, bool *ret_found, struct cod_error *err)
+{
+	return cod_oci_remove(account, "instances", ret_found, err);
+}
+
+bool cod_oci_list_machines(struct cod_account *account, json_t *machines, struct cod_error *err)
+{
+	json_auto_t *instances = NULL;
+	if (!cod_oci_list_own(account, "instances", &instances, err) || !learn_addresses(account, instances, err))
+		return false;
+	cod_json_each (instance, instances) {
+		if (cod_oci_in_state(instance, "TERMINATING"))
+			continue;
+		const char *id = cod_json_text(instance, "id");
+		const json_t *vnic = json_object_get(account->facts, id);
+		json_t *group = cod_json_at(instance, "freeformTags." COD_TAG_GROUP);
+		bool running = !cod_oci_in_state(instance, "STOPPING") && !cod_oci_in_state(instance, "STOPPED");
+		json_array_append_new(machines,
+		                      json_pack("{s:s, s:s, s:b, s:s, s:O*, s:s*}", "instance", id, "address",
+		                                cod_json_text(vnic, "privateIp"), "running", running, "type",
+		                                cod_json_text(instance, "shape"), "group", group, "public_address",
+		                                group ? NULL : cod_json_text(vnic, "publicIp")));
+	}
+	return true;
+}
+
+static bool check_capture(struct cod_account *account, void *id, bool *ret_done, struct cod_error *err)
+{
+	json_auto_t *history = NULL;
+	if (!cod_oci_get(account, "instanceConsoleHistories", id, &history, err))
+		return false;
+	*ret_done = cod_oci_in_state(history, "SUCCEEDED");
+	return !cod_oci_in_state(history, "FAILED") ||
+	       cod_fail(err, EIO, "OCI failed to capture the console; try again in a minute");
+}
+
+bool cod_oci_console(struct cod_account *account, const json_t *machine, char **ret_text, struct cod_error *err)
+{
+	json_auto_t *history = NULL;
+	json_auto_t *body = json_pack("{s:s, s:o}", "instanceId", cod_json_text(machine, "instance"), "freeformTags",
+	                              cod_account_tags(account, NULL));
+	struct cod_oci_call call = {
+		"capture the console", "POST", .collection = "instanceConsoleHistories", .json = body,
+		.has_token = true,
+	};
+	if (!cod_oci_json(account, &call, &history, err))
+		return false;
+	/* A capture holds at most the last megabyte. */
+	call = (struct cod_oci_call){ "read the console", .collection = call.collection,
+		                      .id = cod_json_text(history, "id"), .rest = "/data?offset=0&length=1048576" };
+	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
+	bool done = cod_api_await(account, "the console", 2 * COD_MINUTE, check_capture, (void *)call.id, err) &&
+	            cod_oci_send(account, &call, &reply, err);
+	if (done)
+		*ret_text = cod_take(reply.body.data);
+	/* One that stays costs nothing, and goes with its instance. */
+	call.method = "DELETE";
+	call.rest = NULL;
+	cod_oci_json(account, &call, NULL, &(struct cod_error){ 0 });
+	return done;
+}

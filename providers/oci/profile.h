@@ -1,0 +1,13 @@
+/* What the user has told Oracle's own tools, in their variables and files. */
+#pragma once
+
+#include "providers/cloud/account.h"
+
+/* @path with a leading ~ expanded. */
+char *cod_oci_expand_path(const char *path);
+char *cod_oci_config_path(void);
+/* The keys of the chosen profile over those of [DEFAULT], with the CLI's variables over both. */
+bool cod_oci_profile(const struct cod_account *account, json_t **ret, struct cod_error *err);
+/* Refuses settings that cannot go into a URL or a header. */
+bool cod_oci_check_location(const struct cod_account *account, struct cod_error *err);
+bool cod_oci_locate(struct cod_account *account, struct cod_error *err);

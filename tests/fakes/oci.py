@@ -1,0 +1,560 @@
+"""Oracle Cloud Infrastructure: compute, networks, instance pools, Object Storage and the token service."""
+import base64
+import copy
+import email.utils
+import hashlib
+import ipaddress
+import json
+import re
+import secrets
+import subprocess
+import time
+import urllib.parse
+import urllib.request
+
+from fakes.cloud import Fake, Refused, Reply
+
+REGION = "eu-amsterdam-1"
+TENANCY, USER = "ocid1.tenancy.oc1..aaaatenancy", "ocid1.user.oc1..aaaauser"
+COMPARTMENT = "ocid1.compartment.oc1..aaaaresearch"
+DOMAINS = ("Uocm:EU-AMSTERDAM-1-AD-2", "Uocm:EU-AMSTERDAM-1-AD-1")
+NAMESPACE = "axaxnpcrorw5"
+CREATED = "2026-01-01T00:00:00.000Z"
+SHA256_PREFIX = bytes.fromhex("3031300d060960864801650304020105000420")
+BODY_HEADERS = ["content-length", "content-type", "x-content-sha256"]
+LINGER = 2  # how many deletions are refused after the last user has gone
+
+FLEXIBLE = {"isFlexible": True, "ocpus": 1.0, "memoryInGBs": 16.0, "ocpuOptions": {"min": 1, "max": 64},
+            "memoryOptions": {"minInGBs": 1, "maxInGBs": 1024}}
+SHAPES = [{"shape": "VM.Standard.E5.Flex", "processorDescription": "2.4 GHz AMD EPYC 9J14", **FLEXIBLE},
+          {"shape": "VM.Standard3.Flex", "processorDescription": "2.6 GHz Intel Xeon Platinum 8358", **FLEXIBLE},
+          {"shape": "VM.Standard.A1.Flex", "processorDescription": "3.0 GHz Ampere Altra", **FLEXIBLE},
+          {"shape": "VM.GPU.A10.1", "processorDescription": "2.6 GHz Intel Xeon Platinum 8358", "ocpus": 15.0,
+           "memoryInGBs": 240.0, "gpus": 1}]
+NETWORK = ("vcns", "internetGateways", "natGateways", "routeTables", "securityLists", "subnets",
+           "networkSecurityGroups")
+COLLECTIONS = (*NETWORK, "instances", "instanceConfigurations", "instancePools", "images", "instanceConsoleHistories")
+REFUSALS = {"quota": (400, "LimitExceeded", "The following service limits were exceeded: standard-e5-core-count."),
+            "capacity": (500, "InternalError", "Out of host capacity."),
+            "throttling": (429, "TooManyRequests", "Too many requests for the user"),
+            "permission": (404, "NotAuthorizedOrNotFound", "Authorization failed or requested resource not found."),
+            "clock": (401, "NotAuthenticated", "The required information to complete authentication was incorrect."),
+            "credentials": (401, "NotAuthenticated", "Failed to verify the HTTP(S) Signature"),
+            "server": (503, "ServiceUnavailable", "The service is currently unavailable.")}
+
+
+def error(status, code, message):
+    return Reply(status, {"code": code, "message": message}, {"opc-request-id": secrets.token_hex(8)})
+
+
+def require(condition, message, status=400, code="InvalidParameter"):
+    if not condition:
+        raise Refused(error(status, code, message))
+
+
+def openssl(*words, input=b""):
+    return subprocess.run(["/usr/bin/openssl", *words], input=input, capture_output=True, check=True, timeout=60).stdout
+
+
+def modulus_of(der):
+    """Of the RSA-2048 key in a certificate or a public key."""
+    return int.from_bytes(der.partition(b"\x02\x82\x01\x01\x00")[2][:256], "big")
+
+
+def signed_text(names, method, target, headers):
+    return "\n".join(f"{name}: {f'{method.lower()} {target}' if name == '(request-target)' else headers[name]}"
+                     for name in names).encode()
+
+
+def verifies(modulus, text, signature):
+    size, digest = (modulus.bit_length() + 7) // 8, SHA256_PREFIX + hashlib.sha256(text).digest()
+    padded = b"\0\1" + (b"\0" + digest).rjust(size - 2, b"\xff")
+    return pow(int.from_bytes(base64.b64decode(signature), "big"), 65537, modulus) == int.from_bytes(padded, "big")
+
+
+def encoded_hash(name, data):
+    return base64.b64encode(hashlib.new(name, data).digest()).decode()
+
+
+def new_id(kind):
+    return f"ocid1.{kind.lower()}.oc1.{REGION}.{secrets.token_hex(12)}"
+
+
+def authorization(request):
+    return dict(re.findall(r'(\w+)="([^"]*)"', request.headers.get("Authorization", "")))
+
+
+class Key:
+    def __init__(self, path):
+        self.path = path
+        openssl("genrsa", "-out", path, "2048")
+        self.public = openssl("rsa", "-in", path, "-pubout", "-outform", "DER")
+        self.modulus, self.fingerprint = modulus_of(self.public), hashlib.md5(self.public).digest().hex(":")
+
+
+class Resource:
+    """`view` is what the API shows, `details` what it was made from, and `uses` the ids that it keeps from going."""
+
+    def __init__(self, collection, details, view, uses):
+        self.collection, self.details, self.view, self.uses, self.id = collection, details, view, set(uses), view["id"]
+        self.coming, self.refusals, self.foreign = [], 0, False
+
+    def goes_through(self, state, *coming):
+        self.view["lifecycleState"], self.coming = state, list(coming)
+
+    def look(self):
+        """Each look moves it on by one state."""
+        seen = dict(self.view)
+        if self.coming:
+            self.view["lifecycleState"] = self.coming.pop(0)
+        return seen
+
+
+class Cloud(Fake):
+    name = "oci"
+    HOSTS = (f"iaas.{REGION}.oraclecloud.com", f"identity.{REGION}.oci.oraclecloud.com",
+             f"objectstorage.{REGION}.oraclecloud.com", f"auth.{REGION}.oraclecloud.com")
+    TYPES = ("VM.Standard.E5.Flex", "VM.Standard3.Flex")
+    HAS_SPOT = HAS_PRICES = False
+
+    def __init__(self, folder, hardware=None):
+        super().__init__(folder, hardware)
+        self.key = Key(folder / "oci_api_key.pem")
+        self.key_id = f"{TENANCY}/{USER}/{self.key.fingerprint}"
+        self.keys, self.certificates = {self.key_id: self.key.modulus}, set()  # whom it believes
+        self.live, self.dying, self.retries, self.lists, self.work, self.buckets = {}, {}, {}, {}, {}, {}
+        self.import_error = None
+
+    def environment(self):
+        return {"OCI_CLI_TENANCY": TENANCY, "OCI_CLI_USER": USER, "OCI_CLI_FINGERPRINT": self.key.fingerprint,
+                "OCI_CLI_KEY_FILE": str(self.key.path), "OCI_CLI_REGION": REGION}
+
+    def overrides(self):
+        return {"OCI_CLI_ENDPOINT": self.url}
+
+    def cm_cod_line(self):
+        return ["--oci-region", REGION, "--oci-tenancy", TENANCY, "--oci-user", USER, "--oci-fingerprint",
+                self.key.fingerprint, "--oci-key-file", self.key.path], {}
+
+    def secrets(self):
+        return [*self.key.path.read_text().splitlines()[2:-2], *(id[3:] for id in self.keys if id.startswith("ST$"))]
+
+    def all(self, collection):
+        return [each for each in self.live.values() if each.collection == collection]
+
+    def resources(self):
+        return [(each.collection, each.view["freeformTags"].get("cod-id")) for each in self.live.values()
+                if not each.foreign and not (each.collection == "images" and not each.coming)
+                ] + [("bucket", None)] * len(self.buckets)
+
+    def images(self):
+        return [each.id for each in self.all("images") if not each.foreign]
+
+    def add_foreign(self, collection, **details):
+        resource = self.create(collection, {"compartmentId": TENANCY, **details})
+        resource.foreign = True
+        resource.goes_through("AVAILABLE")
+        return resource.id
+
+    def add_image(self):
+        return self.add_foreign("images")
+
+    def add_subnet(self, private=False):
+        return self.add_foreign("subnets", vcnId=self.add_foreign("vcns", cidrBlocks=["10.77.0.0/16"]),
+                                cidrBlock="10.77.0.0/16", prohibitPublicIpOnVnic=private)
+
+    def new_token(self, modulus):
+        token = ".".join(secrets.token_urlsafe(30) for _ in range(3))
+        self.keys["ST$" + token] = modulus
+        return token
+
+    def resize_by_hand(self, size):
+        [pool] = self.all("instancePools")
+        target, body = f"/20160918/instancePools/{pool.id}", json.dumps({"size": size}).encode()
+        headers = {"date": email.utils.formatdate(usegmt=True), "host": self.url.partition("//")[2],
+                   "content-length": len(body), "content-type": "application/json",
+                   "x-content-sha256": encoded_hash("sha256", body)}
+        names = ["(request-target)", *headers]
+        signature = openssl("dgst", "-sha256", "-sign", self.key.path, input=signed_text(names, "PUT", target, headers))
+        headers["Authorization"] = (f'Signature version="1",headers="{" ".join(names)}",keyId="{self.key_id}",'
+                                    f'algorithm="rsa-sha256",signature="{base64.b64encode(signature).decode()}"')
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+            urllib.request.Request(self.url + target, body, headers, method="PUT"), timeout=120).close()
+
+    def settle(self):
+        super().settle()
+        self.dying.clear()
+        for resource in self.live.values():
+            while resource.coming:
+                resource.look()
+
+    def action(self, request):
+        return request.method + " " + re.sub(r"ocid1\.[^/]+|cod-image-[^/]+", "ID", request.path)
+
+    def refusal(self, kind, request):
+        return error(*REFUSALS[kind])
+
+    def authenticate(self, request, modulus, names):
+        fields = authorization(request)
+        signed = fields.get("headers", "").split()
+        date = "x-date" if "x-date" in request.headers else "date"
+        names = [date, *names]
+        if request.method in ("POST", "PUT") and "uploadPartNum" not in request.query:
+            names = names + BODY_HEADERS
+            require(request.headers.get_all("Content-Type") == ["application/json"], "Content-Type must be JSON")
+            if request.headers.get("x-content-sha256") != encoded_hash("sha256", request.body):
+                raise Refused("credentials")
+        scheme = fields.get("version"), fields.get("algorithm")
+        if not (modulus and set(names) <= set(signed) and scheme == ("1", "rsa-sha256")
+                and verifies(modulus, signed_text(signed, request.method, request.target, request.headers),
+                             fields["signature"])):
+            raise Refused("credentials")
+        if abs(email.utils.parsedate_to_datetime(request.headers[date]).timestamp() - time.time()) > 300:
+            raise Refused("clock")
+
+    def federate(self, request):
+        body = json.loads(request.body)
+        leaf = base64.b64decode(body["certificate"])
+        key_id = f"{TENANCY}/fed-x509-sha256/{hashlib.sha256(leaf).digest().hex(':')}"
+        trusted = leaf in self.certificates and authorization(request).get("keyId") == key_id
+        self.authenticate(request, trusted and modulus_of(leaf), ["(request-target)"])
+        require(body["fingerprintAlgorithm"] == "SHA256" and body["intermediateCertificates"], "incomplete chain")
+        return Reply(200, {"token": self.new_token(modulus_of(base64.b64decode(body["publicKey"])))})
+
+    def answer(self, request):
+        first, *path = map(urllib.parse.unquote, request.path.split("/")[1:])
+        service = 1 if path == ["availabilityDomains"] else {"n": 2, "v1": 3}.get(first, 0)
+        require(request.host not in self.HOSTS or request.host == self.HOSTS[service], "Not found", 404, "NotFound")
+        if request.path == "/v1/x509":
+            return self.federate(request)
+        self.authenticate(request, self.keys.get(authorization(request).get("keyId")), ["(request-target)", "host"])
+        if first == "n":
+            return self.storage(request, path)
+        require(first == "20160918", "Not found", 404, "NotFound")
+        if (token := request.headers.get("opc-retry-token")) in self.retries:
+            require(self.retries[token][0] == request.body, "reused token", 409, "InvalidatedRetryToken")
+            return self.retries[token][1]
+        reply = self.core(request, json.loads(request.body or "{}"), *path)
+        if token:
+            self.retries[token] = request.body, reply
+        return reply
+
+    def paged(self, request, items):
+        """`items` is asked once for all the pages of a list."""
+        if "page" not in request.query:
+            self.lists[request.path] = items()
+        page, token = self.page(self.lists[request.path], request.query.get("page"))
+        return Reply(200, page, {"opc-next-page": token} if token else {})
+
+    def listing(self, collection, query):
+        if collection == "availabilityDomains":
+            return [{"name": name} for name in DOMAINS]
+        if collection == "shapes":
+            require(query.get("availabilityDomain", DOMAINS[0]) in DOMAINS, "unknown availability domain")
+            return SHAPES
+        if collection == "workRequests":
+            return [view for view, resource, _ in self.work.values() if resource == query["resourceId"]]
+        if collection == "vnicAttachments":
+            return [{"id": each.id.replace("instance", "vnicattachment"), "instanceId": each.id,
+                     "vnicId": each.id.replace("instance", "vnic"), "lifecycleState": "ATTACHED",
+                     **{key: each.view[key] for key in ("availabilityDomain", "compartmentId", "timeCreated")}}
+                    for each in self.all("instances") if self.shows(("attachment", each.id))]
+        require(collection in COLLECTIONS, "Not found", 404, "NotFound")
+        dying = [each for each in self.dying.values() if each.collection == collection]
+        for resource in dying:
+            if not resource.coming:
+                del self.dying[resource.id]
+        views = [each.look() for each in self.all(collection) + dying
+                 if each.view["compartmentId"] == query["compartmentId"] and self.shows(each.id)]
+        return [view for view in views if query.get("lifecycleState") in (None, view.get("lifecycleState"))]
+
+    def core(self, request, body, collection, id=None, *rest):
+        if not id and request.method == "GET":
+            require(request.query.get("compartmentId") in (TENANCY, COMPARTMENT), *self.unknown())
+            return self.paged(request, lambda: self.listing(collection, request.query))
+        if not id:
+            require(request.method == "POST" and collection in COLLECTIONS, "Not found", 404, "NotFound")
+            return Reply(200, dict(self.create(collection, body).view))
+        if collection == "workRequests":
+            return self.paged(request, lambda: self.work[id][2])
+        if collection == "vnics":
+            return Reply(200, self.vnic(self.get("instances", id.replace("vnic", "instance"))))
+        resource = self.dying.get(id) or self.get(collection, id)
+        match request.method, collection, *rest:
+            case "GET", _:
+                return Reply(200, resource.look())
+            case "DELETE", _:
+                require(request.query.get("preserveBootVolume", "false") == "false", "the volume would be billed")
+                self.delete(resource)
+                return Reply(204)
+            case "POST", "instances":
+                return self.power(resource, request.query["action"])
+            case "PUT", "instancePools":
+                return self.update_pool(resource, body)
+            case "GET", "instancePools", "instances":
+                return self.paged(request, lambda: [self.member(each) for each in resource.members])
+            case "POST", "instancePools", "actions", "detachInstance":
+                return self.detach(resource, body)
+            case "GET", "instanceConsoleHistories", "data":
+                require(not resource.coming, "still capturing", 409, "IncorrectState")
+                return Reply(200, resource.text[:int(request.query.get("length", 10240))])
+            case "GET", "networkSecurityGroups", "securityRules":
+                return self.paged(request, lambda: resource.rules)
+            case "POST", "networkSecurityGroups", "actions", "addSecurityRules":
+                resource.rules += body["securityRules"]
+                return Reply(200, body)
+            case "GET", "images", "shapes":
+                return self.paged(request, lambda: [{"imageId": id, "shape": shape} for shape in resource.shapes])
+            case "PUT", "images", "shapes", shape:
+                require(not resource.foreign, *self.unknown())
+                resource.shapes.append(shape)
+                return Reply(200, {"imageId": id, "shape": shape})
+        return error(404, "NotFound", "Not found")
+
+    @staticmethod
+    def unknown():
+        return REFUSALS["permission"][2], *REFUSALS["permission"][:2]
+
+    def get(self, collection, id):
+        require(id in self.live and self.live[id].collection == collection, *self.unknown())
+        return self.live[id]
+
+    def related(self, *ids):
+        for id in ids:
+            require(id in self.live, f"{id} not found", 400, "RelatedResourceNotAuthorizedOrNotFound")
+            require(self.live[id].view.get("lifecycleState") != "PROVISIONING", f"{id} is not ready")
+        return ids
+
+    def create(self, collection, details):
+        tags = details.get("freeformTags", {})
+        require(len(tags) <= 10 and all(re.fullmatch(r"[!-\-/-~]{1,100}", key) for key in tags), "invalid tags")
+        require(re.fullmatch("[A-Za-z][A-Za-z0-9]{0,14}", details.get("dnsLabel", "a")), "invalid dnsLabel")
+        if collection == "instanceConsoleHistories":
+            instance = self.get("instances", details["instanceId"])
+            details = {**details, **{key: instance.view[key] for key in ("compartmentId", "availabilityDomain")}}
+        require(details.get("compartmentId") in (TENANCY, COMPARTMENT), *self.unknown())
+        view = {"id": new_id(collection[:-1]), "timeCreated": CREATED, "freeformTags": {}, **copy.deepcopy(details)}
+        resource = Resource(collection, details, view, ())
+        resource.goes_through("PROVISIONING", "AVAILABLE")
+        getattr(self, "make_" + ("network" if collection in NETWORK else collection))(resource, details)
+        self.live[resource.id] = resource
+        for id in resource.uses:
+            self.live[id].refusals = LINGER
+        self.hide(resource.id)
+        return resource
+
+    def make_network(self, resource, details):
+        view, resource.rules = resource.view, []
+        if resource.collection == "vcns":
+            require(all(ipaddress.ip_network(block).prefixlen >= 16 for block in details["cidrBlocks"]), "too large")
+            view["cidrBlock"] = details["cidrBlocks"][0]
+            return
+        resource.uses.update(self.related(
+            details["vcnId"], *details.get("securityListIds", ()), *filter(None, [details.get("routeTableId")]),
+            *(rule["networkEntityId"] for rule in details.get("routeRules", ()))))
+        if resource.collection == "subnets":
+            block = ipaddress.ip_network(details["cidrBlock"])
+            require(block.subnet_of(ipaddress.ip_network(self.live[details["vcnId"]].view["cidrBlock"])), "outside")
+            require(not any(block.overlaps(ipaddress.ip_network(each.view["cidrBlock"])) for each in self.all("subnets")
+                            if each.view["vcnId"] == details["vcnId"]), "it overlaps another subnet")
+            view.setdefault("routeTableId", new_id("routetable"))
+            view.update(virtualRouterIp=str(block[1]), virtualRouterMac="00:00:17:00:00:01")
+        elif resource.collection == "natGateways":
+            view.update(blockTraffic=False, natIp="203.0.113.2")
+        else:
+            resource.goes_through("AVAILABLE")
+
+    def check_launch(self, details):
+        shape = next((each for each in SHAPES if each["shape"] == details["shape"]), None)
+        require(shape and ("shapeConfig" in details) == ("isFlexible" in shape), "invalid shape or shapeConfig")
+        source = details["sourceDetails"]
+        image = self.live[self.related(source["imageId"])[0]]
+        require(details["shape"] in image.shapes, "the shape is not compatible with the image")
+        require(50 <= source.get("bootVolumeSizeInGBs", 50) <= 32768, "invalid boot volume size")
+        require(len(json.dumps(details["metadata"])) <= 32000, "the metadata is too large")
+        require(details["instanceOptions"]["areLegacyImdsEndpointsDisabled"], "a security zone forbids IMDS v1")
+        require(len(details["freeformTags"]) <= 10, "too many tags")
+
+    def make_instances(self, resource, details):
+        self.check_launch(details)
+        require(details["availabilityDomain"] in DOMAINS, "unknown availability domain")
+        vnic = details["createVnicDetails"]
+        resource.uses.update(self.related(vnic["subnetId"], *vnic.get("nsgIds", ())))
+        subnet, address = self.live[vnic["subnetId"]].view, vnic.get("privateIp")
+        require(not (vnic["assignPublicIp"] and subnet["prohibitPublicIpOnVnic"]), "the subnet is private")
+        require(not address or ipaddress.ip_address(address) in ipaddress.ip_network(subnet["cidrBlock"]), "outside")
+        require(not address or all(each.machine.address != address for each in self.all("instances")
+                                   if subnet["id"] in each.uses), "the address is in use", 409, "Conflict")
+        resource.machine = self.new_machine(details["shape"], base64.b64decode(details["metadata"]["user_data"]),
+                                            address, next(self.public_addresses) if vnic["assignPublicIp"] else None)
+        resource.id = resource.machine.id
+        resource.view.update(id=resource.id, region=REGION)
+        del resource.view["createVnicDetails"]
+        resource.goes_through("PROVISIONING", "RUNNING")
+        self.hide(("attachment", resource.id))
+
+    def make_instanceConfigurations(self, resource, details):
+        self.check_launch(details["instanceDetails"]["launchDetails"])
+        del resource.view["source"]
+        del resource.view["lifecycleState"]
+        resource.coming = []
+
+    def make_instancePools(self, resource, details):
+        [placement] = details["placementConfigurations"]
+        require(placement["availabilityDomain"] in DOMAINS, "unknown availability domain")
+        resource.members = []
+        self.related(placement["primaryVnicSubnets"]["subnetId"])
+        self.update_pool(resource, details)
+        resource.goes_through("PROVISIONING", "RUNNING")
+
+    def make_instanceConsoleHistories(self, resource, details):
+        resource.text = self.live[details["instanceId"]].machine.console()
+        resource.goes_through("REQUESTED", "GETTING-HISTORY", "SUCCEEDED")
+
+    def make_images(self, resource, details):
+        resource.view.update(createImageAllowed=True, operatingSystem="Custom", operatingSystemVersion="Custom")
+        resource.shapes = [each["shape"] for each in SHAPES]
+        if source := resource.view.pop("imageSourceDetails", None):
+            path = urllib.parse.urlsplit(source["sourceUri"]).path
+            [bucket] = [each for each in self.buckets.values() if path in each["uris"].values()]
+            require(bucket["objects"][path.rpartition("/")[2]].startswith(b"QFI\xfb"), "not QCOW2")
+            resource.shapes = [self.TYPES[0]]
+            resource.goes_through("IMPORTING", "IMPORTING", "DELETED" if self.import_error else "AVAILABLE")
+            self.add_work(resource, "CreateImage", self.import_error and ("InvalidParameter", self.import_error))
+
+    def add_work(self, resource, operation, failure):
+        for view, owner, _ in self.work.values():
+            if owner == resource.id and view["status"] == "IN_PROGRESS":
+                view["status"] = "FAILED"
+        view = {"id": new_id("coreservicesworkrequest"), "operationType": operation, "percentComplete": 50,
+                "status": "IN_PROGRESS" if failure else "SUCCEEDED", "timeAccepted": CREATED,
+                "compartmentId": resource.view["compartmentId"]}
+        errors = [{"code": failure[0], "message": failure[1], "timestamp": CREATED}] if failure else []
+        self.work[view["id"]] = view, resource.id, errors
+
+    def vnic(self, instance):
+        machine = instance.machine
+        return {"id": instance.id.replace("instance", "vnic"), "isPrimary": True, "lifecycleState": "AVAILABLE",
+                "privateIp": machine.address, "publicIp": machine.public_address,
+                **{key: instance.view[key] for key in ("availabilityDomain", "compartmentId", "timeCreated")}}
+
+    def member(self, instance):
+        view = instance.look()
+        return {"state": view["lifecycleState"].title(), "instanceConfigurationId": instance.configuration,
+                **{key: view[key] for key in ("id", "availabilityDomain", "compartmentId", "region", "timeCreated")}}
+
+    def power(self, instance, action):
+        before, *after = {"START": ("STOPPED", "STARTING", "RUNNING"),
+                          "SOFTSTOP": ("RUNNING", "STOPPING", "STOPPED")}[action]
+        require(instance.view["lifecycleState"] == before, "it is being modified", 409, "IncorrectState")
+        (instance.machine.start if action == "START" else instance.machine.stop)()
+        instance.goes_through(*after)
+        return Reply(200, dict(instance.view))
+
+    def update_pool(self, pool, changes):
+        """A pool that cannot have its machines stays SCALING, and says why only in a work request."""
+        [configuration] = self.related(changes.get("instanceConfigurationId", pool.view["instanceConfigurationId"]))
+        [placement] = pool.view["placementConfigurations"]
+        subnet = placement["primaryVnicSubnets"]["subnetId"]
+        pool.view.update(size=changes["size"], instanceConfigurationId=configuration)
+        pool.uses, failure = {configuration, subnet}, None
+        while len(pool.members) > changes["size"]:
+            self.delete(pool.members[0])
+        try:
+            while len(pool.members) < changes["size"]:
+                details = copy.deepcopy(self.live[configuration].details["instanceDetails"]["launchDetails"])
+                details["createVnicDetails"]["subnetId"] = subnet
+                member = self.create("instances", {**details, "availabilityDomain": placement["availabilityDomain"]})
+                member.configuration = configuration
+                pool.members.append(member)
+        except Refused as refused:
+            if isinstance(refused.reply, Reply):
+                raise
+            failure = REFUSALS[refused.reply][1:]
+        self.add_work(pool, "LaunchInstancesInPool", failure)
+        pool.goes_through("SCALING", *([] if failure else ["RUNNING"]))
+        return Reply(200, dict(pool.view))
+
+    def detach(self, pool, details):
+        require(pool.view["lifecycleState"] == "RUNNING", "the pool must be RUNNING", 409, "IncorrectState")
+        instance = self.get("instances", details["instanceId"])
+        pool.members.remove(instance)
+        if details.get("isAutoTerminate"):
+            self.delete(instance)
+        self.update_pool(pool, {"size": pool.view["size"] - details.get("isDecrementSize", True)})
+        return Reply(202, b"")
+
+    def delete(self, resource):
+        require(resource.id in self.live, "it is being terminated", 409, "IncorrectState")
+        require(not any(resource.id in each.uses for each in self.live.values()), "it is in use", 409, "Conflict")
+        if resource.collection in ("subnets", "vcns") and resource.refusals:
+            resource.refusals -= 1
+            # A subnet that is still occupied falls back.
+            require(resource.collection == "subnets", "it is still in use", 409, "Conflict")
+            resource.goes_through("TERMINATING", "AVAILABLE")
+            return
+        for member in list(getattr(resource, "members", ())):
+            self.delete(member)
+        if resource.collection == "instances":
+            resource.machine.remove()
+            for pool in self.all("instancePools"):
+                pool.members = [each for each in pool.members if each is not resource]
+        del self.live[resource.id]
+        if resource.collection in ("instances", "instancePools", "subnets"):
+            resource.goes_through("TERMINATING", "TERMINATED")
+            self.dying[resource.id] = resource
+
+    def storage(self, request, path):
+        if not path:
+            return Reply(200, json.dumps(NAMESPACE), {"Content-Type": "application/json"})
+        require(path[:2] == [NAMESPACE, "b"], "no such namespace", 404, "NamespaceNotFound")
+        body = json.loads(request.body) if request.method == "POST" else None
+        if len(path) == 2:
+            require(body["name"] not in self.buckets, "it exists", 409, "BucketAlreadyExists")
+            self.buckets[body["name"]] = {"objects": {}, "uploads": {}, "parts": {}, "requests": {}, "uris": {}}
+            return Reply(200, {**body, "namespace": NAMESPACE, "metadata": {}, "createdBy": USER, "etag": "1",
+                               "timeCreated": CREATED})
+        require(bucket := self.buckets.get(path[2]), "no such bucket", 404, "BucketNotFound")
+        id = secrets.token_hex(6) + "/+="
+        match request.method, *path[3:]:
+            case ["DELETE"]:
+                require(not any(bucket.values()), "it is not empty", 409, "BucketNotEmpty")
+                del self.buckets[path[2]]
+            case "GET", ("u" | "p") as kind:
+                return self.paged(request, lambda: list(bucket["uploads" if kind == "u" else "requests"].values()))
+            case "POST", "u":
+                bucket["parts"][id] = {}
+                bucket["uploads"][id] = {**body, "uploadId": id, "namespace": NAMESPACE, "bucket": path[2],
+                                         "timeCreated": CREATED}
+                return Reply(200, bucket["uploads"][id])
+            case _, "u", name:
+                return self.upload(request, bucket, name, body)
+            case "POST", "p":
+                require(body["accessType"] == "ObjectRead", "it would grant too much")
+                bucket["requests"][id] = {**body, "id": id, "timeCreated": CREATED}
+                bucket["uris"][id] = f"/p/{secrets.token_urlsafe()}/n/{NAMESPACE}/b/{path[2]}/o/{body['objectName']}"
+                return Reply(200, {**bucket["requests"][id], "accessUri": bucket["uris"][id]})
+            case "DELETE", "p", id:
+                del bucket["requests"][id], bucket["uris"][id]
+            case "DELETE", "o", name:
+                require(bucket["objects"].pop(name, None), "no such object", 404, "ObjectNotFound")
+            case _:
+                return error(404, "NotFound", "Not found")
+        return Reply(204)
+
+    def upload(self, request, bucket, name, body):
+        """Of each part it keeps only the tag, the size and the first bytes."""
+        id = request.query["uploadId"]
+        require(id in bucket["uploads"], "no such upload", 404, "NoSuchUpload")
+        parts = bucket["parts"][id]
+        if request.method == "PUT":
+            tag = encoded_hash("md5", request.body)
+            require(request.headers.get("Content-MD5", tag) == tag, "the part is damaged", 400, "UnmatchedContentMD5")
+            parts[int(request.query["uploadPartNum"])] = tag, len(request.body), request.body[:4]
+            return Reply(200, b"", {"ETag": tag})
+        if request.method == "POST":
+            require(body["partsToCommit"] == [{"partNum": number, "etag": parts[number][0]} for number in sorted(parts)]
+                    and all(parts[number][1] >= 10 << 20 for number in sorted(parts)[:-1]), "invalid parts")
+            bucket["objects"][name] = parts[1][2]
+        del bucket["uploads"][id], bucket["parts"][id]
+        return Reply(200 if body else 204)
