@@ -1,8 +1,80 @@
 #include "providers/gcp/gcp.h"
 
+#include "providers/cloud/cloud.h"
+#include "providers/gcp/access.h"
+#include "providers/gcp/images.h"
+#include "providers/gcp/machines.h"
+#include "providers/gcp/network.h"
+
+#define DEFINE_REMOVAL(kind)                                                                                           \
+	static bool remove_##kind(struct cod_account *account, bool *ret_found, struct cod_error *err)                 \
+	{                                                                                                              \
+		return cod_gcp_remove_all(account, &cod_gcp_##kind, ret_found, err);                                   \
+	}
+
+DEFINE_REMOVAL(networks)
+DEFINE_REMOVAL(subnets)
+DEFINE_REMOVAL(firewalls)
+DEFINE_REMOVAL(routers)
+DEFINE_REMOVAL(addresses)
+DEFINE_REMOVAL(policies)
+DEFINE_REMOVAL(templates)
+DEFINE_REMOVAL(groups)
+
+/* A group that no list had shown yet would replace its members for ever. */
+static bool remove_instances(struct cod_account *account, bool *ret_found, struct cod_error *err)
+{
+	return cod_gcp_remove_all(account, &cod_gcp_instances, ret_found, err) &&
+	       (!*ret_found || remove_groups(account, &(bool){ false }, err));
+}
+
+/* Names are fixed, and each create() leaves alone what exists, so no step has a find(). */
+static const struct cod_step steps[] = {
+	{ .create = cod_gcp_note_network },
+	{ "a network", .wanted = cod_gcp_owns_network, .create = cod_gcp_create_network, .remove = remove_networks },
+	{ "a subnet", .wanted = cod_gcp_owns_network, .create = cod_gcp_create_subnet, .remove = remove_subnets },
+	{ "a firewall rule for traffic within the cluster", .create = cod_gcp_create_inner_rule,
+	  .remove = remove_firewalls },
+	{ "a firewall rule for SSH to the head", .create = cod_gcp_create_ssh_rule },
+	{ "a router with Cloud NAT", .wanted = cod_gcp_wants_router, .create = cod_gcp_create_router,
+	  .remove = remove_routers },
+	{ "a private address for the head", .create = cod_gcp_reserve_private_address, .remove = remove_addresses },
+	{ "a public address for the head", .create = cod_gcp_reserve_public_address },
+	{ "a placement policy", .wanted = cod_gcp_wants_policy, .create = cod_gcp_create_policy,
+	  .remove = remove_policies },
+	{ "the head", .create = cod_gcp_run_head, .remove = remove_instances },
+	{ "an instance template", .per_group = true, .create = cod_gcp_create_first_template,
+	  .remove = remove_templates },
+	{ "a managed instance group", .per_group = true, .create = cod_gcp_create_group, .remove = remove_groups },
+	{ 0 },
+};
+
+static const struct cod_dialect dialect = {
+	.title = "GCP",
+	.head_type = "n2-standard-4",
+	.node_type = "n2-standard-2",
+	.image_id_pattern = "(https://[a-z.]+/compute/v1/)?(projects/[^/]+/)?global/images/(family/)?[a-z0-9-]+",
+	.poll_ms = 2 * COD_SECOND,
+	.locate = cod_gcp_locate,
+	.log_in = cod_gcp_log_in,
+	.authorise = cod_gcp_authorise,
+	.classify = cod_gcp_classify,
+	.steps = steps,
+	.list_machines = cod_gcp_list_machines,
+	.grow = cod_gcp_grow,
+	.remove_machines = cod_gcp_remove_machines,
+	.stop = cod_gcp_stop,
+	.console = cod_gcp_console,
+	.find_clusters = cod_gcp_find_clusters,
+	.list_types = cod_gcp_list_types,
+	.list_images = cod_gcp_list_images,
+	.publish = cod_gcp_publish,
+	.delete_image = cod_gcp_delete_image,
+};
+
 const struct cod_provider cod_provider_gcp = {
 	.name = "gcp",
-	.discovery = "metadata",
+	COD_CLOUD_PROVIDER(&dialect),
 	.image = { COD_FORMAT_RAW_TAR_GZ, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "gcp") },
 	.user_data_max = 192 * COD_KIB, /* 256 KiB in base64 */
 };

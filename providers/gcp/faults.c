@@ -1,0 +1,58 @@
+/* Google's errors, which come in three shapes: an API's, an operation's and the token service's. */
+#include "providers/gcp/compute.h"
+
+static enum cod_fault fault_of(const char *code, long status)
+{
+	static const struct {
+		const char *pattern;
+		enum cod_fault fault;
+	} codes[] = {
+		{ ".*rate_?(limit_?)?exceeded", COD_FAULT_THROTTLED },
+		{ ".*quota.*", COD_FAULT_QUOTA },
+		{ ".*resource_pool_exhausted.*", COD_FAULT_CAPACITY },
+		{ "resource_?(in_?use.*|not_?ready)", COD_FAULT_BUSY },
+		{ ".*already_?exists", COD_FAULT_EXISTS },
+		{ "(resource_)?not_?found", COD_FAULT_NOT_FOUND },
+		{ "permissions?_.*", COD_FAULT_PERMISSION },
+		{ "invalid_(grant|client|rapt)|unauthorized_client|rapt_required", COD_FAULT_CREDENTIALS },
+		{ "internal_(error|failure)|server_error|temporarily_unavailable", COD_FAULT_TRANSIENT },
+	};
+	cod_autofree char *lower = cod_lower(cod_copy(code));
+	for (size_t i = 0; i < COD_COUNT(codes); i++)
+		if (cod_matches(lower, codes[i].pattern))
+			return codes[i].fault;
+	switch (status) {
+	case 401:
+		return COD_FAULT_CREDENTIALS;
+	case 403:
+		return COD_FAULT_PERMISSION;
+	case 404:
+		return COD_FAULT_NOT_FOUND;
+	case 409:
+		return COD_FAULT_EXISTS;
+	case 429:
+		return COD_FAULT_THROTTLED;
+	default:
+		return status == 408 || status >= 500 ? COD_FAULT_TRANSIENT : COD_FAULT_REFUSED;
+	}
+}
+
+enum cod_fault cod_gcp_classify(const struct cod_http_reply *reply, char **ret_message)
+{
+	json_auto_t *body = json_loadb(reply->body.data, reply->body.size, 0, NULL);
+	const char *code = cod_json_text(body, "error"), *words = cod_json_text(body, "error_description");
+	if (!*code) {
+		code = json_string_value(cod_json_at(body, "error.errors.0.reason"))
+		               ?: cod_json_text_at(body, "error.status");
+		words = cod_json_text_at(body, "error.message");
+	}
+	*ret_message = cod_format("%s%s%s", code, *code && *words ? ": " : "", words);
+	return fault_of(code, reply->status);
+}
+
+bool cod_gcp_fail(const struct cod_account *account, const char *what, const json_t *error, struct cod_error *err)
+{
+	const char *code = cod_json_text(error, "code");
+	cod_autofree char *message = cod_format("%s: %s", code, cod_json_text(error, "message"));
+	return cod_api_fail(account, fault_of(code, 0), what, message, err);
+}

@@ -1,0 +1,75 @@
+/* gcloud's configurations, and Google's credentials files. */
+#include "providers/gcp/access.h"
+
+#include <ini.h>
+
+#define LINE_MAX_BYTES 190 /* inih splits longer lines, and none that cod reads is as long */
+
+static char *gcloud_path(const char *name)
+{
+	const char *folder = cod_gcp_variable("CLOUDSDK_CONFIG");
+	return folder ? cod_format("%s/%s", folder, name)
+	              : cod_format("%s/.config/gcloud/%s", cod_gcp_variable("HOME") ?: "", name);
+}
+
+static char *without_bom(char *text)
+{
+	return (char *)cod_after(text, "\xef\xbb\xbf") ?: text;
+}
+
+static int on_property(void *properties, const char *section, const char *name, const char *value)
+{
+	cod_autofree char *key = cod_format("%s/%s", section, name);
+	cod_json_set_text(properties, key, value);
+	return 1;
+}
+
+bool cod_gcp_read_properties(const char *profile, json_t **ret, struct cod_error *err)
+{
+	cod_autofree char *pointer = gcloud_path("active_config"), *active = cod_file_text(pointer);
+	const char *asked = profile ?: cod_gcp_variable("CLOUDSDK_ACTIVE_CONFIG_NAME");
+	const char *name = asked ?: (active && *active ? without_bom(active) : "default");
+	if (!cod_matches(name, "[A-Za-z][A-Za-z0-9_-]*"))
+		return cod_fail_usage(err, "%s cannot name a configuration of gcloud; choose one with --profile", name);
+	cod_autofree char *file = cod_format("configurations/config_%s", name), *path = gcloud_path(file);
+	cod_autofree char *text = cod_file_text(path), *plain = cod_copy("");
+	if (!text && profile)
+		return cod_fail_usage(err, "--profile: cannot read %s; see 'gcloud config configurations list'", path);
+	/* Trimmed, since inih would join an indented line to the one before. */
+	for (char *rest = text ? without_bom(text) : NULL, *line; (line = strsep(&rest, "\n"));)
+		cod_append(&plain, "%s\n", strlen(line) < LINE_MAX_BYTES ? cod_trim(line) : "");
+	json_auto_t *properties = json_object();
+	int bad_line = ini_parse_string(plain, on_property, properties);
+	if (bad_line != 0)
+		return cod_fail(err, EBADMSG, "%s, line %d: expected [section] or name = value", path, bad_line);
+	*ret = cod_take(properties);
+	return true;
+}
+
+char *cod_gcp_key_path(const struct cod_account *account)
+{
+	const char *named = cod_account_setting(account, "gcp-key-file");
+	if (named)
+		return cod_copy(named);
+	/* A configuration names an account of its own, whose token only gcloud has. */
+	if (cod_account_setting(account, "profile") || cod_gcp_variable("CLOUDSDK_AUTH_ACCESS_TOKEN"))
+		return NULL;
+	if ((named = cod_gcp_variable("GOOGLE_APPLICATION_CREDENTIALS")))
+		return cod_copy(named);
+	cod_autofree char *path = gcloud_path("application_default_credentials.json");
+	return cod_file_exists(path) ? cod_take(path) : NULL;
+}
+
+bool cod_gcp_read_key(const char *path, json_t **ret, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes text = { 0 };
+	if (!cod_file_read(path, COD_MIB, &text, err))
+		return cod_fail_within(err, "GCP's credentials");
+	/* The parser's own message would quote the file. */
+	json_auto_t *key = json_loads(without_bom(text.data), 0, NULL);
+	if (!*cod_json_text(key, "type"))
+		return cod_fail(err, EBADMSG, "%s holds no credentials for GCP; give a service account's key in JSON",
+		                path);
+	*ret = cod_take(key);
+	return true;
+}

@@ -1,0 +1,175 @@
+/* What the head and the nodes are made of. */
+#include "providers/gcp/machines.h"
+
+#include "common/crypto.h"
+
+#define DISK_MIN_GB 10
+#define ONLY_HYPERDISK "[a-z][4-9][a-z]?-.*|a3-ultra.*|.*-metal"
+#define CANNOT_MIGRATE "[agh][0-9].*|.*-metal"
+
+bool cod_gcp_wants_policy(const struct cod_account *account)
+{
+	return cod_json_flag(account->settings, "close-placement");
+}
+
+bool cod_gcp_create_policy(struct cod_account *account, const json_t *group, struct cod_error *err)
+{
+	return cod_gcp_create(account, &cod_gcp_policies, NULL, group,
+	                      json_pack("{s:{s:s}}", "groupPlacementPolicy", "collocation", "COLLOCATED"), err);
+}
+
+/* An instance names a type by its path, and a template by the bare name. */
+static json_t *type_reference(const struct cod_account *account, const json_t *group, const char *kind,
+                              const char *name)
+{
+	return group ? json_string(name)
+	             : json_sprintf("zones/%s/%s/%s", cod_account_setting(account, "zone"), kind, name);
+}
+
+static json_t *boot_disk(const struct cod_account *account, const json_t *group, const char *type)
+{
+	int64_t size = group ? cod_json_integer(group, "node-disk-size")
+	                     : cod_json_integer(account->settings, "head-disk-size");
+	const char *medium = cod_matches(type, ONLY_HYPERDISK) ? "hyperdisk-balanced" : "pd-balanced";
+	return json_pack("{s:b, s:b, s:{s:s, s:o, s:o, s:o}}", "boot", true, "autoDelete", true, "initializeParams",
+	                 "sourceImage", cod_account_fact(account, "image_id"), "diskSizeGb",
+	                 json_sprintf("%lld", (long long)cod_max(size, DISK_MIN_GB)), "diskType",
+	                 type_reference(account, group, "diskTypes", medium), "labels",
+	                 cod_account_tags(account, group));
+}
+
+static json_t *scheduling(const struct cod_account *account, const json_t *group, const char *type)
+{
+	/* A group refuses DELETE as the action, and brings a stopped member back by itself. */
+	if (cod_json_flag(group, "spot"))
+		return json_pack("{s:s, s:s, s:s, s:b}", "provisioningModel", "SPOT", "instanceTerminationAction",
+		                 "STOP", "onHostMaintenance", "TERMINATE", "automaticRestart", false);
+	bool pinned = cod_matches(type, CANNOT_MIGRATE) || (group && cod_gcp_wants_policy(account));
+	return json_pack("{s:s}", "onHostMaintenance", pinned ? "TERMINATE" : "MIGRATE");
+}
+
+/* What an instance and a template's properties share. With no service account, a machine has no rights. */
+static bool describe(const struct cod_account *account, const json_t *group, const char *type, json_t **ret,
+                     struct cod_error *err)
+{
+	cod_autofree char *user_data = NULL, *tag = cod_account_resource_name(account, NULL);
+	if (!cod_account_user_data(account, group, &user_data, err))
+		return false;
+	json_t *metadata =
+		json_pack("[{s:s, s:s}, {s:s, s:s}, {s:s, s:s}]", "key", "user-data", "value", user_data, "key",
+	                  "user-data-encoding", "value", "base64", "key", "block-project-ssh-keys", "value", "true");
+	*ret = json_pack("{s:o, s:o, s:{s:[s]}, s:[o], s:[{s:s}], s:o, s:{s:o}}", "machineType",
+	                 type_reference(account, group, "machineTypes", type), "labels",
+	                 cod_account_tags(account, group), "tags", "items", tag, "disks",
+	                 boot_disk(account, group, type), "networkInterfaces", "subnetwork",
+	                 cod_account_fact(account, "subnet"), "scheduling", scheduling(account, group, type),
+	                 "metadata", "items", metadata);
+	return true;
+}
+
+static bool create_head(struct cod_account *account, struct cod_error *err)
+{
+	json_t *head;
+	if (!describe(account, NULL, cod_account_type(account, NULL), &head, err))
+		return false;
+	cod_autofree char *tag = cod_account_resource_name(account, "head");
+	json_array_append_new(cod_json_at(head, "tags.items"), json_string(tag));
+	json_object_update_new(cod_json_at(head, "networkInterfaces.0"),
+	                       json_pack("{s:s, s:[{s:s, s:s}]}", "networkIP",
+	                                 cod_account_fact(account, "head_address"), "accessConfigs", "type",
+	                                 "ONE_TO_ONE_NAT", "natIP", cod_account_fact(account, "public_address")));
+	return cod_gcp_create(account, &cod_gcp_instances, "head", NULL, head, err);
+}
+
+bool cod_gcp_is_up(const char *status)
+{
+	return cod_matches(status, "PENDING|PROVISIONING|STAGING|RUNNING|REPAIRING");
+}
+
+bool cod_gcp_run_head(struct cod_account *account, const json_t *group, struct cod_error *err)
+{
+	(void)group;
+	cod_autofree char *path = cod_gcp_own_path(account, &cod_gcp_instances, "head");
+	json_auto_t *head = NULL;
+	if (!cod_gcp_get(account, "look for the head", path, &head, err))
+		return false;
+	if (!head)
+		return create_head(account, err);
+	const char *status = cod_json_text(head, "status");
+	return cod_gcp_is_up(status) || cod_gcp_act(account, "start the head", path,
+	                                            cod_after(status, "SUSPEND") ? "resume" : "start", NULL, err);
+}
+
+/* A name has room for only four more characters. */
+static char *template_suffix(const json_t *group, const char *type)
+{
+	char hash[COD_SHA256_HEX];
+	cod_sha256(type, strlen(type), hash);
+	return cod_format("%s-%.4s", cod_json_text(group, "name"), hash);
+}
+
+char *cod_gcp_template_path(const struct cod_account *account, const json_t *group, const char *type)
+{
+	cod_autofree char *suffix = template_suffix(group, type);
+	return cod_gcp_own_path(account, &cod_gcp_templates, suffix);
+}
+
+bool cod_gcp_create_template(struct cod_account *account, const json_t *group, const char *type, struct cod_error *err)
+{
+	cod_autofree char *suffix = template_suffix(group, type), *policy = cod_account_resource_name(account, NULL);
+	json_t *properties;
+	if (!describe(account, group, type, &properties, err))
+		return false;
+	json_auto_t *tags = cod_account_tags(account, group);
+	cod_autofree char *description = cod_json_dump(tags);
+	cod_json_set_text(properties, "description", description);
+	if (cod_gcp_wants_policy(account))
+		json_object_set_new(properties, "resourcePolicies", json_pack("[s]", policy));
+	return cod_gcp_create(account, &cod_gcp_templates, suffix, group, json_pack("{s:o}", "properties", properties),
+	                      err);
+}
+
+bool cod_gcp_create_first_template(struct cod_account *account, const json_t *group, struct cod_error *err)
+{
+	return cod_gcp_create_template(account, group, cod_account_type(account, group), err);
+}
+
+bool cod_gcp_console(struct cod_account *account, const json_t *machine, char **ret_text, struct cod_error *err)
+{
+	cod_autofree char *path = cod_format("%s/serialPort?port=1", cod_json_text(machine, "path"));
+	json_auto_t *output = NULL;
+	if (!cod_json_flag(machine, "running"))
+		return cod_fail(err, ENOENT, "GCP keeps no console of a machine that is stopped; start it first");
+	if (!cod_gcp_get(account, "read the console", path, &output, err) || !output)
+		return false;
+	*ret_text = cod_copy(cod_json_text(output, "contents"));
+	return true;
+}
+
+bool cod_gcp_list_types(struct cod_account *account, const json_t *wanted, json_t *types, struct cod_error *err)
+{
+	cod_autofree char *path = cod_gcp_path(account, &cod_gcp_types, NULL);
+	json_auto_t *offered = json_array();
+	if (!cod_gcp_collect(account, "list the machine types", "GET", path, "items", offered, err))
+		return false;
+	/* Custom types are in no list. */
+	cod_json_each (name, wanted) {
+		cod_autofree char *own_path = cod_gcp_path(account, &cod_gcp_types, json_string_value(name));
+		json_auto_t *custom = NULL;
+		if (cod_matches(json_string_value(name), "[a-z0-9-]*custom-[a-z0-9-]+") &&
+		    !cod_gcp_get(account, "look for the machine type", own_path, &custom, err))
+			return false;
+		json_array_append(offered, custom);
+	}
+	cod_json_each (type, offered) {
+		json_int_t gpus = 0;
+		cod_json_each (accelerator, json_object_get(type, "accelerators"))
+			gpus += cod_json_integer(accelerator, "guestAcceleratorCount");
+		if (!cod_equal(cod_json_text(type, "architecture"), "ARM64"))
+			json_array_append_new(
+				types, json_pack("{s:s, s:I, s:I, s:I}", "name", cod_json_text(type, "name"), "cpus",
+			                         (json_int_t)cod_json_integer(type, "guestCpus"), "memory_mib",
+			                         (json_int_t)cod_json_integer(type, "memoryMb"), "gpus", gpus));
+	}
+	return true;
+}

@@ -1,0 +1,117 @@
+#include "providers/gcp/storage.h"
+
+#define CHUNK_SIZE (16 * COD_MIB) /* a multiple of 256 KiB */
+#define STATUS_INCOMPLETE 308
+#define CHUNK_ATTEMPTS 8
+
+static const char *base(const struct cod_account *account)
+{
+	return cod_json_text(account->session, "storage_url");
+}
+
+/* Deleted objects would be kept and billed for a week; what a killed launcher leaves goes after a day. */
+static bool create_bucket(struct cod_account *account, const char *bucket, struct cod_error *err)
+{
+	cod_autofree char *url =
+		cod_format("%s/storage/v1/b?project=%s", base(account), cod_account_setting(account, "project-id"));
+	json_auto_t *body = json_pack("{s:s, s:s, s:{s:{s:b}, s:s}, s:{s:s}, s:{s:[{s:{s:s}, s:{s:i}}]}}", "name",
+	                              bucket, "location", cod_account_setting(account, "region"), "iamConfiguration",
+	                              "uniformBucketLevelAccess", "enabled", true, "publicAccessPrevention", "enforced",
+	                              "softDeletePolicy", "retentionDurationSeconds", "0", "lifecycle", "rule",
+	                              "action", "type", "Delete", "condition", "age", 1);
+	struct cod_api_request request = { .what = "create a bucket", .method = "POST", .url = url, .json = body };
+	/* Its name is random, so one that exists is from a try whose reply was lost. */
+	return cod_api_json(account, &request, NULL, err) || err->code == COD_FAULT_EXISTS;
+}
+
+/* Only the upload's id is taken from the reply, so that the token goes to no other host. */
+static bool begin_upload(struct cod_account *account, const char *bucket, char **url, struct cod_error *err)
+{
+	*url = cod_format("%s/upload/storage/v1/b/%s/o?uploadType=resumable&name=" COD_GCP_OBJECT, base(account),
+	                  bucket);
+	json_auto_t *object = json_pack("{s:s}", "contentType", "application/gzip");
+	struct cod_api_request request = {
+		.what = "begin the upload", .method = "POST", .url = *url, .json = object, .awaits_sight = true
+	};
+	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
+	if (!cod_api_call(account, &request, &reply, err))
+		return false;
+	const char *id = strstr(cod_json_text(reply.headers, "location"), "upload_id=");
+	if (!id || !cod_matches(id, "upload_id=[A-Za-z0-9%=_.-]+(&.*)?"))
+		return cod_fail(err, EBADMSG, "GCP, begin the upload: the answer names no upload");
+	cod_append(url, "&%.*s", (int)strcspn(id, "&"), id);
+	return true;
+}
+
+/* GCP may keep only the start of what it is sent, and ignores bytes that it has already. */
+static bool send_chunk(struct cod_account *account, const struct cod_chunk *chunk, void *url, struct cod_error *err)
+{
+	int64_t from = chunk->offset, end = chunk->offset + (int64_t)chunk->size;
+	for (int attempt = 0; attempt < CHUNK_ATTEMPTS && from >= chunk->offset && from < end; attempt++) {
+		cod_autofree char *range = cod_format("Content-Range: bytes %lld-%lld/%lld", (long long)from,
+		                                      (long long)end - 1, (long long)chunk->file_size);
+		struct cod_api_request request = {
+			.what = "upload the image",
+			.method = "PUT",
+			.url = url,
+			.headers = COD_ARGV(range, "Content-Type: application/gzip"),
+			.body = (const char *)chunk->data + (from - chunk->offset),
+			.body_size = (size_t)(end - from),
+		};
+		cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
+		if (!cod_api_call(account, &request, &reply, err))
+			return false;
+		if (reply.status != STATUS_INCOMPLETE)
+			return true;
+		const char *last = cod_after(cod_json_text(reply.headers, "range"), "bytes=0-");
+		from = last && cod_parse_integer(last, 0, end - 1, &from) ? from + 1 : 0;
+	}
+	return from == end ||
+	       cod_api_fail(account, COD_FAULT_TRANSIENT, "upload the image", "it does not keep what it is sent", err);
+}
+
+bool cod_gcp_stage(struct cod_account *account, const char *bucket, const char *path, struct cod_error *err)
+{
+	cod_autofree char *url = NULL;
+	return create_bucket(account, bucket, err) && begin_upload(account, bucket, &url, err) &&
+	       cod_api_upload(account, path, CHUNK_SIZE, false, send_chunk, url, err);
+}
+
+bool cod_gcp_remove_bucket(struct cod_account *account, const char *bucket, struct cod_error *err)
+{
+	cod_autofree char *escaped = cod_url_escape(bucket);
+	for (const char *const *part = COD_ARGV("/o/" COD_GCP_OBJECT, ""); *part; part++) {
+		cod_autofree char *url = cod_format("%s/storage/v1/b/%s%s", base(account), escaped, *part);
+		struct cod_api_request request = { .what = "delete the upload", .method = "DELETE", .url = url };
+		if (!cod_api_json(account, &request, NULL, err) && err->code != COD_FAULT_NOT_FOUND)
+			return cod_fail_within(err, "the bucket %s is left", escaped);
+	}
+	return true;
+}
+
+static bool fetch_buckets(struct cod_account *account, const void *prefix, const char *token, json_t *items,
+                          char **ret_next, struct cod_error *err)
+{
+	cod_autofree char *escaped = cod_url_escape(token ?: "");
+	cod_autofree char *url = cod_format("%s/storage/v1/b?project=%s&prefix=%s%s%s", base(account),
+	                                    cod_account_setting(account, "project-id"), (const char *)prefix,
+	                                    token ? "&pageToken=" : "", escaped);
+	json_auto_t *page = NULL;
+	if (!cod_api_json(account, &(struct cod_api_request){ .what = "list the buckets", .url = url }, &page, err))
+		return false;
+	json_array_extend(items, json_object_get(page, "items"));
+	*ret_next = cod_copy(cod_json_text(page, "nextPageToken"));
+	return true;
+}
+
+bool cod_gcp_remove_buckets(struct cod_account *account, const char *prefix, struct cod_error *err)
+{
+	json_auto_t *buckets = json_array();
+	if (!cod_api_pages(account, fetch_buckets, prefix, buckets, err))
+		return false;
+	cod_json_each (bucket, buckets)
+		if (cod_after(cod_json_text(bucket, "name"), prefix) &&
+		    !cod_gcp_remove_bucket(account, cod_json_text(bucket, "name"), err))
+			return false;
+	return true;
+}

@@ -1,0 +1,462 @@
+"""A fake of Google's token service, Compute Engine and Cloud Storage, with one project."""
+import base64
+import copy
+import functools
+import hashlib
+import itertools
+import json
+import re
+import secrets
+import subprocess
+import time
+import urllib.parse
+import urllib.request
+import zlib
+
+from fakes.cloud import LAG, Fake, Refused, Reply
+
+PROJECT, REGION, ZONE = "lab-project", "europe-west4", "europe-west4-c"
+ACCOUNT = f"launcher@{PROJECT}.iam.gserviceaccount.com"
+TOKEN_URL = "https://oauth2.googleapis.com/token"
+COMPUTE = f"/compute/v1/projects/{PROJECT}/"
+LINK = "https://www.googleapis.com" + COMPUTE
+NAME = r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?"
+SCOPES = {"networks": "global", "firewalls": "global", "instanceTemplates": "global", "images": "global",
+          "subnetworks": "regions", "routers": "regions", "addresses": "regions", "resourcePolicies": "regions",
+          "instances": "zones", "instanceGroupManagers": "zones"}
+MACHINE_TYPES = [{"name": name, "guestCpus": cpus, "memoryMb": 4096 * cpus, "architecture": "X86_64", **more}
+                 for name, cpus, more in (
+                     ("n2-standard-2", 2, {}), ("n2-standard-4", 4, {}), ("c4-standard-4", 4, {}),
+                     ("t2a-standard-1", 1, {"architecture": "ARM64"}),
+                     ("g2-standard-4", 4, {"accelerators": [{"guestAcceleratorCount": 1}]}))]
+SHORTAGES = {"quota": {"code": "QUOTA_EXCEEDED", "message": "Quota 'CPUS' exceeded."},
+             "capacity": {"code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": "The zone has too few resources."}}
+SHA256_INFO = bytes.fromhex("3031300d060960864801650304020105000420")
+UPLOAD_UNIT = 256 << 10
+
+
+def error(status, reason, message):
+    return Reply(status, {"error": {"code": status, "message": message,
+                                    "errors": [{"reason": reason, "domain": "global", "message": message}]}})
+
+
+def require(condition, message, status=400, reason="invalid"):
+    if not condition:
+        raise Refused(error(status, reason, message))
+
+
+def unbase64url(text):
+    require(re.fullmatch(r"[\w-]+", text), "not base64url")
+    return base64.urlsafe_b64decode(text + "==")
+
+
+def openssl(*words, input=None):
+    return subprocess.run(["/usr/bin/openssl", *words], input=input, check=True, capture_output=True, text=True,
+                          timeout=60).stdout
+
+
+@functools.cache
+def key_pair():
+    """The private key in PEM, and its modulus."""
+    pem = openssl("genrsa", "2048")
+    return pem, int(openssl("rsa", "-noout", "-modulus", input=pem).partition("=")[2], 16)
+
+
+def is_signed(text, signature):
+    padded = (b"\0" + SHA256_INFO + hashlib.sha256(text.encode()).digest()).rjust(254, b"\xff")
+    return pow(int.from_bytes(signature, "big"), 65537, key_pair()[1]) == int.from_bytes(b"\1" + padded, "big")
+
+
+def kind_of(path):
+    return path.split("/")[-2]
+
+
+class Cloud(Fake):
+    """`things` has each resource by its path within the project, and `uses` the paths that it depends on."""
+
+    name = "gcp"
+    HOSTS = ("oauth2.googleapis.com", "compute.googleapis.com", "storage.googleapis.com")
+    TYPES = ("n2-standard-2", "c4-standard-4")
+    HAS_PRICES = False
+
+    def __init__(self, folder, hardware=None):
+        super().__init__(folder, hardware)
+        self.things, self.uses, self.lingering, self.foreign = {}, {}, {}, set()
+        self.operations, self.repeats, self.vms, self.members = {}, {}, {}, {}
+        self.buckets, self.uploads, self.tokens, self.revoked = {}, {}, [], set()
+        self.serials, self.missed = itertools.count(), set()
+        self.user = {"client_id": "cod.example", "client_secret": secrets.token_hex(12),
+                     "refresh_token": "1//+" + secrets.token_hex(20)}
+        self.key = {"type": "service_account", "project_id": PROJECT, "client_email": ACCOUNT, "private_key_id": "k1",
+                    "private_key": key_pair()[0], "token_uri": TOKEN_URL}
+        self.key_file = folder / "gcp-key.json"
+        self.key_file.write_text(json.dumps(self.key))
+
+    def environment(self):
+        return {"GOOGLE_APPLICATION_CREDENTIALS": str(self.key_file), "CLOUDSDK_COMPUTE_ZONE": ZONE}
+
+    def overrides(self):
+        return {"CLOUDSDK_API_ENDPOINT_OVERRIDES_COMPUTE": self.url + "/compute/v1/", "STORAGE_EMULATOR_HOST": self.url,
+                "CLOUDSDK_AUTH_TOKEN_HOST": self.url + "/token"}
+
+    def cm_cod_line(self):
+        return (["--head-node-zone", ZONE, "--project-id", PROJECT],
+                {"GOOGLE_APPLICATION_CREDENTIALS": str(self.key_file)})
+
+    def secrets(self):
+        return [key_pair()[0].splitlines()[5], self.user["client_secret"], self.user["refresh_token"], *self.tokens]
+
+    def resources(self):
+        with self.lock:
+            return [(kind_of(path), json.loads(thing.get("description", "{}")).get("cod-id"))
+                    for path, thing in self.things.items() if path not in self.foreign and kind_of(path) != "images"
+                    ] + [("buckets", None)] * len(self.buckets)
+
+    def all(self, kind):
+        return [thing for path, thing in self.things.items() if kind_of(path) == kind and path not in self.foreign]
+
+    def images(self):
+        return [f"projects/{PROJECT}/global/images/{image['name']}" for image in self.all("images")]
+
+    def add_foreign(self, path, **fields):
+        self.things[path] = {"name": path.split("/")[-1], "selfLink": LINK + path, **fields}
+        self.foreign.add(path)
+        return f"projects/{PROJECT}/{path}"
+
+    def add_image(self):
+        return self.add_foreign("global/images/theirs", status="READY")
+
+    def add_subnet(self):
+        self.add_foreign("global/networks/theirs")
+        return self.add_foreign(f"regions/{REGION}/subnetworks/theirs", network=LINK + "global/networks/theirs",
+                                ipCidrRange="10.77.0.0/16")
+
+    def resize_by_hand(self, size):
+        [group] = self.members
+        request = urllib.request.Request(f"{self.url}{COMPUTE}{group}/resize?size={size}", b"",
+                                         {"Authorization": "Bearer " + self.issue_token()})
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=120).close()
+
+    def settle(self):
+        super().settle()
+        self.lingering.clear()
+
+    def action(self, request):
+        return request.method + " " + re.sub(r"^/compute/v1/projects/[^/]+/((zones|regions)/[^/]+/)?|/(cod|op)-[^/]+",
+                                             "", request.path)
+
+    def refusal(self, kind, request):
+        if request.path == "/token" and kind in ("clock", "credentials"):
+            return Reply(400, {"error": "invalid_grant", "error_description": "Invalid JWT."})
+        status, reason = {"quota": (403, "quotaExceeded"), "capacity": (503, "ZONE_RESOURCE_POOL_EXHAUSTED"),
+                          "throttling": (403, "rateLimitExceeded"), "permission": (403, "forbidden"),
+                          "clock": (401, "authError"), "credentials": (401, "authError"),
+                          "server": (503, "backendError")}[kind]
+        return error(status, reason, "The request was not carried out.")
+
+    def answer(self, request):
+        if request.path == "/token":
+            return self.log_in(request)
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme != "Bearer" or token not in self.tokens or token in self.revoked:
+            raise Refused("credentials")
+        require(request.method in ("GET", "DELETE") or "Content-Length" in request.headers, "no length", 411)
+        if "upload_id" in request.query:
+            return self.take_chunk(request)
+        require(not request.body or request.headers["Content-Type"] == "application/json", "not JSON")
+        body = json.loads(request.body or "{}")
+        if "/storage/v1/" in request.path:
+            return self.storage(request, body)
+        require(request.path.startswith(COMPUTE), f"The resource '{request.path}' was not found", 404, "notFound")
+        return Reply(200, self.compute(request, request.path.removeprefix(COMPUTE), body))
+
+    # The token service
+
+    def issue_token(self):
+        self.tokens.append("ya29." + secrets.token_urlsafe(30))
+        return self.tokens[-1]
+
+    def log_in(self, request):
+        require(request.headers["Content-Type"] == "application/x-www-form-urlencoded", "not a form")
+        form = dict(urllib.parse.parse_qsl(request.body.decode()))
+        if form.get("grant_type") == "urn:ietf:params:oauth:grant-type:jwt-bearer":
+            text, _, signature = form["assertion"].rpartition(".")
+            header, claims = (json.loads(unbase64url(part)) for part in text.split("."))
+            valid = (header["alg"] == "RS256" and is_signed(text, unbase64url(signature))
+                     and (claims["iss"], claims["aud"]) == (ACCOUNT, TOKEN_URL) and "cloud-platform" in claims["scope"]
+                     and claims["iat"] - 5 < time.time() < claims["exp"] <= claims["iat"] + 3600)
+        else:
+            valid = form == {"grant_type": "refresh_token", **self.user}
+        if not valid:
+            raise Refused("credentials")
+        return Reply(200, {"access_token": self.issue_token(), "expires_in": 3599, "token_type": "Bearer"})
+
+    # Cloud Storage. A bucket has the first bytes of each object, by name.
+
+    def storage(self, request, body):
+        bucket, object = re.fullmatch(r".*/v1/b(?:/([^/]+)(?:/o/?(.*))?)?", request.path).groups()
+        if not bucket:
+            require(request.query.get("project") == PROJECT, "no such project")
+            if request.method == "GET":
+                found = [{"name": name} for name in self.buckets if name.startswith(request.query.get("prefix", ""))]
+                return Reply(200, self.paged(request, found))
+            require(re.fullmatch(r"[a-z0-9][a-z0-9_-]{1,61}[a-z0-9]", body["name"]), "invalid bucket name")
+            require(body["name"] not in self.buckets, "You already own this bucket.", 409, "conflict")
+            self.buckets[body["name"]] = {}
+            return Reply(200, body)
+        require(bucket in self.buckets, "no such bucket", 404, "notFound")
+        if request.method == "POST":
+            require(request.path.startswith("/upload/") and request.query["uploadType"] == "resumable", "no upload")
+            id = secrets.token_urlsafe(20)
+            self.uploads[id] = {"bucket": bucket, "name": request.query["name"], "size": 0}
+            return Reply(200, b"", {"Location": f"https://storage.googleapis.com{request.target}&upload_id={id}"})
+        require(request.method == "DELETE", "not allowed", 405)
+        if object:
+            require(self.buckets[bucket].pop(object, None), "no such object", 404, "notFound")
+        else:
+            require(not self.buckets[bucket], "The bucket is not empty.", 409, "conflict")
+            del self.buckets[bucket]
+        return Reply(204)
+
+    def take_chunk(self, request):
+        """Of an upload's first chunk it keeps only a part, as the real one may."""
+        upload = self.uploads[request.query["upload_id"]]
+        span = re.fullmatch(r"bytes (\d+)-(\d+)/(\d+)", request.headers["Content-Range"])
+        first, last, total = map(int, span.groups())
+        require(first <= upload["size"] and len(request.body) == last + 1 - first, "wrong range")
+        require(last + 1 == total or len(request.body) % UPLOAD_UNIT == 0, "not a multiple of 256 KiB")
+        upload.setdefault("start", request.body[:4096])
+        upload["size"] = max(upload["size"], last + 1) if upload["size"] else min(last + 1, UPLOAD_UNIT)
+        if upload["size"] < total:
+            return Reply(308, b"", {"Range": f"bytes=0-{upload['size'] - 1}"})
+        self.buckets[upload["bucket"]][upload["name"]] = upload["start"]
+        return Reply(200, {"bucket": upload["bucket"], "name": upload["name"], "size": str(total)})
+
+    # Compute Engine
+
+    def paged(self, request, items):
+        items, token = self.page(items, request.query.get("pageToken"))
+        return {**({"items": items} if items else {}), **({"nextPageToken": token} if token else {})}
+
+    def find(self, reference, kind=None):
+        """The path that a full or partial URL leads to."""
+        path = reference.rpartition(f"projects/{PROJECT}/")[2]
+        require(path in self.things and kind in (None, kind_of(path)), f"The resource '{reference}' was not found", 404,
+                "notFound")
+        return path
+
+    def view(self, path):
+        thing = self.things[path]
+        if path in self.vms:
+            return {**thing, "status": "RUNNING" if self.vms[path].running else "TERMINATED"}
+        return {**thing, "targetSize": len(self.members[path])} if path in self.members else thing
+
+    def compute(self, request, path, body):
+        match = re.fullmatch(r"(global|aggregated|(?:regions|zones)/[^/]+)/(\w+)(?:/([^/]+)(?:/(\w+))?)?", path)
+        require(match, "no such method", 404, "notFound")
+        place, kind, name, verb = match.groups()
+        if kind == "operations":
+            return self.operations[path]
+        if kind == "machineTypes":
+            require(not name, "no such type", 404, "notFound")
+            return self.paged(request, MACHINE_TYPES)
+        require(place.split("/")[0] in (SCOPES[kind], "aggregated"), "wrong scope", 404, "notFound")
+        if request.method == "GET" and not name:
+            return self.list(request, place, kind)
+        if (id := request.query.get("requestId")) in self.repeats:
+            return self.repeats[id]
+        require(not id or re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", id), "invalid requestId")
+        path = name and self.find(f"{place}/{kind}/{name}")
+        if (request.method, verb) == ("GET", "serialPort"):
+            require(self.vms[path].running, "The instance is not ready", 400, "resourceNotReady")
+            return {"contents": self.vms[path].console()}
+        if (request.method, verb) == ("GET", None):
+            return self.view(path)
+        if (request.method, verb) == ("POST", "listManagedInstances"):
+            return self.list_members(path)
+        outcome = {}
+        try:
+            if request.method == "DELETE":
+                self.delete(path)
+            elif verb:
+                getattr(self, f"on_{verb}")(path, {**request.query, **body})
+            else:
+                self.insert(f"{place}/{kind}/{body['name']}", body)
+        except Refused as refused:
+            if isinstance(refused.reply, Reply):
+                raise
+            outcome = {"error": {"errors": [SHORTAGES[refused.reply]]}, "httpErrorStatusCode": 403}
+        name = f"op-{len(self.operations)}"
+        operation = {"name": name, "selfLink": f"{LINK}{place}/operations/{name}", "status": "RUNNING"}
+        self.operations[f"{place}/operations/{name}"] = {**operation, "status": "DONE", **outcome}
+        self.repeats[id or name] = operation
+        return operation
+
+    def list(self, request, place, kind):
+        pattern = re.fullmatch(r"name eq (\S+)", request.query.get("filter", "name eq .*"))[1]
+        paths = [path for path, thing in self.things.items() if kind_of(path) == kind
+                 and (place == "aggregated" or path.startswith(place)) and re.fullmatch(pattern, thing["name"])]
+        # A list is fixed by its first page.
+        if "pageToken" not in request.query:
+            self.missed = {path for path in paths if not self.shows(path)}
+        page = self.paged(request, [path for path in paths if path not in self.missed])
+        if place != "aggregated":
+            return {**page, "items": [self.view(path) for path in page["items"]]} if "items" in page else page
+        scopes = {f"{SCOPES[kind]}/elsewhere": {"warning": {"code": "NO_RESULTS_ON_PAGE"}}}
+        for path in page.get("items", []):
+            scopes.setdefault(path.rsplit("/", 2)[0], {kind: []})[kind].append(self.view(path))
+        return {**page, "items": scopes}
+
+    def insert(self, path, body):
+        require(re.fullmatch(NAME, body["name"]) and len(body.get("description", "")) <= 2048, "invalid name")
+        require(path not in self.things, f"The resource '{path}' already exists", 409, "alreadyExists")
+        thing = {"id": str(secrets.randbits(63)), **copy.deepcopy(body), "selfLink": LINK + path}
+        self.uses[path] = getattr(self, f"new_{kind_of(path)}")(path, thing)
+        self.things[path] = thing
+        self.hide(path)
+
+    def delete(self, path):
+        """What a deleted thing used stays in use for a few more calls."""
+        users = [user for user, used in self.uses.items() if path in used]
+        if not users and self.lingering.get(path):
+            self.lingering[path] -= 1
+            users = ["something that is going"]
+        require(not users, f"'{path}' is being used by {users}", 400, "resourceInUseByAnotherResource")
+        if path in self.members:
+            self.on_resize(path, {"size": 0})
+            del self.members[path]
+        if path in self.vms:
+            self.vms.pop(path).remove()
+        self.lingering.update({used: LAG for used in self.uses.pop(path, ())})
+        del self.things[path]
+        for group, members in self.members.items():
+            if path in members:
+                del members[path]
+                self.on_resize(group, {"size": len(members) + 1})
+
+    def new_networks(self, path, network):
+        require(network.get("autoCreateSubnetworks") is False, "a legacy or automatic network")
+        return []
+
+    def new_subnetworks(self, path, subnet):
+        return [self.find(subnet["network"], "networks")]
+
+    new_routers = new_subnetworks
+
+    def new_firewalls(self, path, rule):
+        require(rule.get("targetTags") and (rule.get("sourceRanges") or rule.get("sourceTags")), "open to all")
+        require("sourceRanges" not in rule or rule["allowed"] == [{"IPProtocol": "tcp", "ports": ["22"]}], "not SSH")
+        return [self.find(rule["network"], "networks")]
+
+    def new_addresses(self, path, address):
+        internal = address["addressType"] == "INTERNAL"
+        address.setdefault("address", next(self.addresses if internal else self.public_addresses))
+        return [self.find(address["subnetwork"], "subnetworks")] if internal else []
+
+    def new_resourcePolicies(self, path, policy):
+        require(policy["groupPlacementPolicy"] == {"collocation": "COLLOCATED"}, "a group takes no fixed count")
+        return []
+
+    def new_images(self, path, image):
+        bucket, object = image["rawDisk"]["source"].removeprefix("https://storage.googleapis.com/").split("/")
+        require(object in self.buckets.get(bucket, ()), "no such object", 404, "notFound")
+        header = zlib.decompressobj(31).decompress(self.buckets[bucket][object], 512)
+        require(header.startswith(b"disk.raw\0"), "The tar archive is not a valid image.")
+        self.check_labels(image)
+        image["status"] = "READY"
+        return []
+
+    def check_labels(self, thing):
+        for key, value in thing.get("labels", {}).items():
+            require(re.fullmatch(r"[a-z][a-z0-9_-]{0,62}=[a-z0-9_-]{0,63}", f"{key}={value}"), "invalid label")
+
+    def check_machine(self, machine, prefix, region):
+        """`prefix` is what goes before the name of a type, with {} for its collection. Returns what it uses."""
+        [disk], [interface], scheduling = machine["disks"], machine["networkInterfaces"], machine.get("scheduling", {})
+        disk = disk["initializeParams"]
+        types = {prefix.format("machineTypes") + type["name"]: type["name"] for type in MACHINE_TYPES}
+        require(type := types.get(machine["machineType"]), "invalid machineType")
+        medium = "hyperdisk-balanced" if type.startswith("c4") else "pd-balanced"
+        require(disk["diskType"] == prefix.format("diskTypes") + medium, "the disk does not suit the machine")
+        require(int(disk["diskSizeGb"]) >= 10 and machine["disks"][0]["autoDelete"], "a disk too small, or that stays")
+        require(scheduling.get("instanceTerminationAction") != "DELETE", "a group cannot have DELETE")
+        require(not type.startswith("g2") or scheduling["onHostMaintenance"] == "TERMINATE", "a GPU cannot migrate")
+        require(all(len(item["value"]) <= 256 << 10 for item in machine["metadata"]["items"]), "too much metadata")
+        require(all(re.fullmatch(NAME, tag) for tag in machine["tags"]["items"]), "invalid network tag")
+        self.check_labels(machine)
+        self.find(disk["sourceImage"], "images")
+        policies = [f"regions/{region}/resourcePolicies/{name}" for name in machine.get("resourcePolicies", ())]
+        return [self.find(interface["subnetwork"], "subnetworks"), *map(self.find, policies)]
+
+    def new_instanceTemplates(self, path, template):
+        properties = template["properties"]
+        return self.check_machine(properties, "", properties["networkInterfaces"][0]["subnetwork"].split("/")[-3])
+
+    def new_instances(self, path, instance):
+        zone, [interface] = path.split("/")[1], instance["networkInterfaces"]
+        used = self.check_machine(instance, f"zones/{zone}/{{}}/", zone[:-2])
+        private, public = interface.get("networkIP"), interface.get("accessConfigs", [{}])[0].get("natIP")
+        for address in filter(None, (private, public)):
+            reserved = [path for path, thing in self.things.items() if thing.get("address") == address
+                        and thing.get("subnetwork") in (None, interface["subnetwork"])]
+            require(reserved, f"{address} is not reserved")
+            used += reserved
+        metadata = {item["key"]: item["value"] for item in instance["metadata"]["items"]}
+        require(metadata["user-data-encoding"] == "base64", "unknown encoding")
+        machine = self.new_machine(instance["machineType"].split("/")[-1], base64.b64decode(metadata["user-data"]),
+                                   private, public)
+        self.vms[path], instance["id"], interface["networkIP"] = machine, machine.id, machine.address
+        return used
+
+    def on_stop(self, path, _):
+        self.vms[path].stop()
+
+    def on_start(self, path, _):
+        self.vms[path].start()
+
+    # A group's members are paths, each with the error that keeps it from existing, or None.
+
+    def new_instanceGroupManagers(self, path, group):
+        require(re.fullmatch(r"[a-z][-a-z0-9]{0,57}", group["baseInstanceName"]), "invalid baseInstanceName")
+        require(group["targetSize"] == 0, "this fake's groups start empty")
+        template = self.find(group["instanceTemplate"], "instanceTemplates")
+        group["instanceTemplate"], self.members[path] = LINK + template, {}
+        return [template]
+
+    def on_setInstanceTemplate(self, path, order):
+        self.uses[path] = [self.find(order["instanceTemplate"], "instanceTemplates")]
+        self.things[path]["instanceTemplate"] = LINK + self.uses[path][0]
+
+    def on_resize(self, path, order):
+        members, size, zone = self.members[path], int(order["size"]), path.rsplit("/", 2)[0]
+        self.on_deleteInstances(path, {"instances": [*members][:max(0, len(members) - size)]})
+        while len(members) < size:
+            name = f"{self.things[path]['baseInstanceName']}-{next(self.serials):04x}"
+            instance = {**copy.deepcopy(self.things[self.uses[path][0]]["properties"]), "name": name}
+            instance["machineType"] = f"{zone}/machineTypes/{instance['machineType']}"
+            disk = instance["disks"][0]["initializeParams"]
+            disk["diskType"] = f"{zone}/diskTypes/{disk['diskType']}"
+            members[member := f"{zone}/instances/{name}"] = None
+            try:
+                self.insert(member, instance)
+            except Refused as refused:
+                members[member] = SHORTAGES[refused.reply]
+            self.hide(path + "/members")
+
+    def on_deleteInstances(self, path, order):
+        for member in order["instances"]:
+            require(member in self.members[path] or order.get("skipInstancesOnValidationError"), "not a member")
+            if self.members[path].pop(member, True) is None:
+                self.delete(member)
+
+    def list_members(self, path):
+        settled, members = self.shows(path + "/members"), []
+        for member, failure in self.members[path].items():
+            members.append({"instance": LINK + member, "currentAction": "CREATING"})
+            if not failure:
+                members[-1].update(id=self.vms[member].id, instanceStatus="STAGING")
+            if settled and failure:
+                members[-1]["lastAttempt"] = {"errors": {"errors": [failure]}}
+            elif settled:
+                members[-1].update(currentAction="NONE", instanceStatus=self.view(member)["status"])
+        return {"managedInstances": members} if members else {}
