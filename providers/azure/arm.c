@@ -19,7 +19,7 @@ static const char *version_of(const char *path)
 	for (size_t i = 0; i < COD_COUNT(versions); i++)
 		if (cod_matches(path, versions[i].pattern))
 			return versions[i].version;
-	return "2022-09-01";
+	return "2021-04-01";
 }
 
 static char *url_of(const struct cod_account *account, const char *path, const char *query)

@@ -20,7 +20,7 @@ ROOT = f"/subscriptions/{SUBSCRIPTION}"
 THEIRS = f"{ROOT}/resourceGroups/theirs"
 MIB = 1 << 20
 
-VERSIONS = {"resourceGroups": "2022-09-01", "providers": "2022-09-01", "skus": "2021-07-01", "disks": "2024-03-02",
+VERSIONS = {"resourceGroups": "2021-04-01", "providers": "2021-04-01", "skus": "2021-07-01", "disks": "2024-03-02",
             "galleries": "2024-03-03", "Microsoft.Compute": "2024-11-01", "Microsoft.Network": "2024-05-01"}
 SIZES = {
     "Standard_D2s_v5": {"vCPUs": "2", "MemoryGB": "8", "DiskControllerTypes": "SCSI"},
@@ -299,6 +299,8 @@ class Cloud(Fake):
     def shown(self, id, expanded=False):
         thing = copy.deepcopy(self.things[id])
         thing["properties"].get("virtualMachineProfile", thing["properties"]).pop("userData", None)
+        if kind_of(id) == "proximityPlacementGroups":
+            del thing["properties"]["provisioningState"]
         if expanded:
             thing["properties"]["instanceView"] = instance_view(self.heads.get(id))
         return thing
@@ -323,7 +325,7 @@ class Cloud(Fake):
         at_once = kind in ("resourceGroups", "proximityPlacementGroups")
         thing["properties"]["provisioningState"] = "Succeeded" if at_once else "Updating" if old else "Creating"
         if at_once:
-            return Reply(200 if old else 201, thing)
+            return Reply(200 if old else 201, self.shown(id))
 
         def finish():
             thing["properties"]["provisioningState"] = "Failed" if failure else "Succeeded"

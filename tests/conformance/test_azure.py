@@ -1,0 +1,142 @@
+"""Every exchange with Resource Manager, against the operations and models of Microsoft's SDKs for JavaScript."""
+import json
+import re
+
+import pytest
+
+from fakes import azure
+from harness.cod import BUILD
+
+CLOUD = "azure"
+SCALARS = {"String": str, "DateTime": str, "Number": (int, float), "Boolean": bool}
+
+
+class Mismatch(AssertionError):
+    pass
+
+
+def need(condition, message):
+    if not condition:
+        raise Mismatch(message)
+
+
+def fields_of(model):
+    """The SDK flattens "properties.x" into its parent; this gives the nesting that is on the wire."""
+    fields = {}
+    for mapper in model["type"].get("modelProperties", {}).values():
+        *parents, name = re.split(r"(?<!\\)\.", mapper["serializedName"])
+        level = fields
+        for parent in parents:
+            level = level.setdefault(parent, {"type": {"name": "Composite"}, "fields": {}})["fields"]
+        level[name] = mapper
+    return fields
+
+
+def check_value(sdk, mapper, value, where, sent):
+    kind = mapper["type"]
+    need(not (sent and mapper.get("readOnly")), f"{where} is read-only")
+    if kind["name"] == "Composite":
+        fields = mapper.get("fields") or fields_of(sdk["mappers"][kind["className"]])
+        need(isinstance(value, dict), f"{where} is no object")
+        for name, field in fields.items():
+            need(name in value or not field.get("required"), f"{where}.{name} is missing")
+        for name, item in value.items():
+            need(name in fields, f"{where}.{name} is unknown")
+            check_value(sdk, fields[name], item, f"{where}.{name}", sent)
+    elif kind["name"] == "Sequence":
+        need(isinstance(value, list), f"{where} is no array")
+        for item in value:
+            check_value(sdk, kind["element"], item, f"{where}[]", sent)
+    elif kind["name"] == "Dictionary":
+        for name, item in value.items():
+            check_value(sdk, kind["value"], item, f"{where}.{name}", sent)
+    elif kind["name"] == "Enum":
+        need(value in kind["allowedValues"], f"{where} cannot be {value}")
+    else:
+        need(isinstance(value, SCALARS[kind["name"]]), f"{where} is no {kind['name']}")
+
+
+class Oracle:
+    def __init__(self):
+        sdks = [json.loads(path.read_text()) for path in sorted((BUILD / "oracles/azure").glob("*.json"))]
+        assert len(sdks) == 3, "run tests/conformance/install-azure"
+        # A path that starts with a parameter is one of the generic ones, which would match anything.
+        self.operations = [(re.compile(re.sub(r"\{\w+\}", "[^/]+", spec["path"].rstrip("/")), re.IGNORECASE), spec, sdk)
+                           for sdk in sdks for spec in sdk["operations"]
+                           if spec["path"].startswith("/subscriptions/") and "{resourceType}" not in spec["path"]]
+
+    def find(self, request):
+        found = [(spec, sdk) for pattern, spec, sdk in self.operations
+                 if spec["httpMethod"] == request.method and pattern.fullmatch(request.path)]
+        need(found, f"there is no operation {request.method} {request.path}")
+        return found[0]
+
+    def check_request(self, request):
+        spec, sdk = self.find(request)
+        known = {each["mapper"]["serializedName"]: each["mapper"] for each in spec["queryParameters"]}
+        need(set(request.query) - {"$skiptoken"} <= set(known), f"{request.target} has an unknown parameter")
+        need(request.query.get("api-version") == known["api-version"]["defaultValue"], f"{request.target}: version")
+        headers = [each["mapper"]["serializedName"] for each in spec.get("headerParameters", [])]
+        need("If-Match" not in request.headers or "If-Match" in headers, f"{request.path} takes no If-Match")
+        need(bool(request.body) <= ("requestBody" in spec), f"{request.path} takes no body")
+        if request.body:
+            check_value(sdk, spec["requestBody"]["mapper"], json.loads(request.body), request.path, sent=True)
+
+    def check_reply(self, request, reply):
+        spec, sdk = self.find(request)
+        need(str(reply.status) in spec["responses"], f"{request.path} does not answer {reply.status}")
+        if reply.body:
+            mapper = spec["responses"][str(reply.status)]["bodyMapper"]
+            check_value(sdk, mapper, json.loads(reply.body), request.path, sent=False)
+
+
+@pytest.fixture(scope="module")
+def oracle():
+    return Oracle()
+
+
+@pytest.fixture(scope="module")
+def managed(toured):
+    """Polls are left out: their URLs are opaque, and no SDK models them."""
+    return [each for each in toured.exchanges if each.request.host == azure.ARM and "operation" not in each.action]
+
+
+def mismatches(check, cases):
+    found = set()
+    for case in cases:
+        try:
+            check(*case)
+        except Mismatch as mismatch:
+            found.add(str(mismatch))
+    return "\n".join(sorted(found))
+
+
+def test_each_service_is_called_by_its_real_name(toured):
+    assert {each.request.host for each in toured.exchanges} == set(toured.HOSTS)
+
+
+def test_every_request(oracle, managed):
+    assert len({each.action for each in managed}) > 30
+    assert mismatches(oracle.check_request, [[each.request] for each in managed]) == ""
+
+
+def test_every_reply(oracle, managed):
+    answered = [(each.request, each.reply) for each in managed if each.reply.status < 400]
+    assert mismatches(oracle.check_reply, answered) == ""
+
+
+@pytest.mark.parametrize("old, new, complaint", [
+    (b'"overprovision"', b'"overProvision"', "is unknown"), (b'"Manual"', b'"ByHand"', "cannot be"),
+    (b'"Uniform"', b"7", "is no String"), (b'"orchestrationMode"', b'"uniqueId"', "read-only"),
+    (b'"createOption"', b'"name"', "is missing")])
+def test_a_planted_mistake_in_a_body_is_found(oracle, managed, old, new, complaint):
+    request = next(each.request for each in managed if each.action == "PUT virtualMachineScaleSets")
+    with pytest.raises(Mismatch, match=complaint):
+        oracle.check_request(request._replace(body=request.body.replace(old, new)))
+
+
+def test_a_planted_mistake_in_a_url_is_found(oracle, managed):
+    request = next(each.request for each in managed if each.action == "POST virtualMachines/deallocate")
+    for changes in ({"path": request.path + "d"}, {"method": "PUT"}, {"query": {"api-version": "2024-05-01"}}):
+        with pytest.raises(Mismatch):
+            oracle.check_request(request._replace(**changes))
