@@ -1,0 +1,137 @@
+"""cod's requests and the fake's replies against Google's discovery documents, and its assertion against PyJWT."""
+import functools
+import json
+import re
+import urllib.parse
+
+import jwt
+import pytest
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from fakes import gcp
+from harness.cod import BUILD
+
+CLOUD = "gcp"
+TYPES = {"string": str, "integer": int, "number": (int, float), "boolean": bool, "array": list, "object": dict}
+
+
+class Mismatch(Exception):
+    pass
+
+
+def expect(condition, message):
+    if not condition:
+        raise Mismatch(message)
+
+
+def methods_of(resource):
+    yield from resource.get("methods", {}).values()
+    for child in resource.get("resources", {}).values():
+        yield from methods_of(child)
+
+
+class Service:
+    def __init__(self, name):
+        self.document = json.loads((BUILD / f"oracles/gcp/{name}.v1.json").read_text())
+        self.routes = []
+        for method in methods_of(self.document):
+            upload = method.get("mediaUpload", {}).get("protocols", {}).get("simple", {}).get("path")
+            for path in filter(None, ("/" + self.document["servicePath"] + method["path"], upload)):
+                self.routes.append((re.compile(re.sub(r"\{\+?(\w+)\}", r"(?P<\1>[^/]+)", path)), method))
+
+    def check_value(self, value, schema, where, sent_by=None):
+        """`sent_by` is the id of the method whose request this is."""
+        schema = self.document["schemas"].get(schema.get("$ref"), schema)
+        expect(isinstance(value, TYPES[schema["type"]]), f"{where} is no {schema['type']}")
+        expect(value in schema.get("enum", [value]), f"{where} cannot be {value}")
+        if isinstance(value, str):
+            expect(re.fullmatch(schema.get("pattern", "(?s).*"), value), f"{where} does not match its pattern")
+            expect("int64" not in schema.get("format", "") or value.isdigit(), f"{where} is no number")
+        elif isinstance(value, list):
+            for item in value:
+                self.check_value(item, schema["items"], where + "[]", sent_by)
+        elif isinstance(value, dict):
+            fields = schema.get("properties", {})
+            for name, item in value.items():
+                expect(field := fields.get(name, schema.get("additionalProperties")), f"{where}.{name} is unknown")
+                expect(not sent_by or not field.get("description", "").lower().startswith("[output only]"),
+                       f"{where}.{name} is output only")
+                self.check_value(item, field, f"{where}.{name}", sent_by)
+            for name, field in fields.items():
+                expect(name in value or sent_by not in field.get("annotations", {}).get("required", ()),
+                       f"{where}.{name} is required")
+
+    def check(self, request, reply):
+        """Returns the method's id."""
+        found = [(match, method) for pattern, method in self.routes
+                 if method["httpMethod"] == request.method and (match := pattern.fullmatch(request.path))]
+        expect(found, f"{request.method} {request.path} is no method")
+        match, method = min(found, key=lambda each: len(each[0].groups()))
+        parameters = {**self.document["parameters"], **method["parameters"]}
+        given = {**request.query, **match.groupdict()}
+        for name, text in given.items():
+            expect(name in parameters, f"the parameter {name} is unknown")
+            self.check_value(text if parameters[name]["type"] == "string" else json.loads(text), parameters[name], name)
+        for name, parameter in parameters.items():
+            expect(name in given or not parameter.get("required"), f"the parameter {name} is required")
+        expect(bool(request.body) == ("request" in method), f"{method['id']} has the wrong kind of body")
+        if request.body:
+            self.check_value(json.loads(request.body), method["request"], method["id"], method["id"])
+        if reply.status == 200 and reply.body:
+            self.check_value(json.loads(reply.body), method["response"], f"the reply to {method['id']}")
+        return method["id"]
+
+
+@functools.cache
+def service_at(host):
+    service = Service(host.split(".")[0])
+    assert service.document["rootUrl"] == f"https://{host}/"
+    return service
+
+
+def check(request, reply):
+    return service_at(request.host).check(request, reply)
+
+
+def read_assertion(assertion):
+    key = load_pem_private_key(gcp.key_pair()[0].encode(), None).public_key()
+    return jwt.decode(assertion, key, ["RS256"], audience="https://oauth2.googleapis.com/token", issuer=gcp.ACCOUNT,
+                      options={"require": ["iat", "exp"]})
+
+
+def assertions(fake):
+    return [urllib.parse.parse_qs(request.body.decode())["assertion"][0] for _, request, _ in fake.exchanges
+            if (request.host, request.path) == ("oauth2.googleapis.com", "/token")]
+
+
+def test_every_request_and_reply(toured):
+    """The documents describe neither the log-in nor an upload's chunks."""
+    called = {check(request, reply) for _, request, reply in toured.exchanges
+              if request.host != "oauth2.googleapis.com" and "upload_id" not in request.query}
+    assert called >= {f"compute.{kind}.{verb}" for kind in gcp.SCOPES for verb in ("insert", "get", "delete")}
+    assert called >= {"storage.objects.insert", "compute.instances.start", "compute.instances.getSerialPortOutput",
+                      *(f"compute.instanceGroupManagers.{verb}"
+                        for verb in ("resize", "deleteInstances", "setInstanceTemplate"))}
+
+
+def test_every_assertion(toured):
+    scopes = service_at("compute.googleapis.com").document["auth"]["oauth2"]["scopes"]
+    assert assertions(toured) and all(read_assertion(each)["scope"] in scopes for each in assertions(toured))
+
+
+@pytest.mark.parametrize("right, wrong, said", [
+    (b'"autoDelete"', b'"autodelete"', "unknown"), (b'"64"', b"64", "no string"),
+    (b"ONE_TO_ONE_NAT", b"NAT", "cannot be"), (b'"name"', b'"hostname"', "required")])
+def test_a_planted_mistake_is_rejected(toured, right, wrong, said):
+    _, request, reply = next(exchange for exchange in toured.exchanges if exchange.action == "POST instances")
+    with pytest.raises(Mismatch, match=said):
+        check(request._replace(body=request.body.replace(right, wrong)), reply)
+
+
+def test_a_wrong_path_and_a_wrong_signature_are_rejected(toured):
+    _, request, reply = next(exchange for exchange in toured.exchanges if exchange.action == "POST routers")
+    with pytest.raises(Mismatch, match="no method"):
+        check(request._replace(path=request.path.replace("/regions/", "/zones/")), reply)
+    text, _, signature = assertions(toured)[0].rpartition(".")
+    with pytest.raises(jwt.InvalidSignatureError):
+        read_assertion(f"{text}.{signature[::-1]}")
