@@ -1,8 +1,68 @@
 #include "providers/aws/aws.h"
 
+#include "providers/aws/credentials.h"
+#include "providers/aws/groups.h"
+#include "providers/aws/images.h"
+#include "providers/aws/machines.h"
+#include "providers/aws/network.h"
+#include "providers/aws/profile.h"
+#include "providers/aws/signing.h"
+#include "providers/aws/types.h"
+#include "providers/cloud/cloud.h"
+
+#define RESOURCE(kind) .find = cod_aws_find_##kind, .create = cod_aws_create_##kind, .remove = cod_aws_remove_##kind
+
+static const struct cod_step steps[] = {
+	{ .what = "a network", .wanted = cod_aws_makes_network, RESOURCE(vpc) },
+	{ .what = "a subnet", .wanted = cod_aws_makes_network, RESOURCE(subnet) },
+	{ .what = "an internet gateway", .wanted = cod_aws_makes_network, RESOURCE(gateway) },
+	{ .wanted = cod_aws_makes_network, .create = cod_aws_create_route },
+	{ .what = "a security group for the cluster", RESOURCE(firewall) },
+	{ .what = "a security group for SSH to the head",
+	  .find = cod_aws_find_head_firewall,
+	  .create = cod_aws_create_head_firewall },
+	{ .create = cod_aws_create_rules },
+	{ .what = "the head's network interface", RESOURCE(interface) },
+	{ .what = "the head's public address", RESOURCE(address) },
+	{ .create = cod_aws_create_association },
+	{ .what = "a placement group", .wanted = cod_aws_places_closely, RESOURCE(placement) },
+	{ .what = "the head",
+	  .find = cod_aws_find_head,
+	  .create = cod_aws_create_head,
+	  .remove = cod_aws_remove_instances },
+	{ .create = cod_aws_start_head },
+	{ .what = "a launch template", .per_group = true, RESOURCE(template) },
+	{ .what = "an Auto Scaling group", .per_group = true, RESOURCE(group) },
+	{ 0 },
+};
+
+static const struct cod_dialect dialect = {
+	.title = "AWS",
+	.head_type = "m6i.large",
+	.node_type = "m6i.large",
+	.image_id_pattern = "ami-[0-9a-f]{8,17}",
+	.poll_ms = 2 * COD_SECOND,
+	.locate = cod_aws_locate,
+	.log_in = cod_aws_log_in,
+	.authorise = cod_aws_sign,
+	.classify = cod_aws_classify,
+	.steps = steps,
+	.list_machines = cod_aws_list_machines,
+	.grow = cod_aws_grow,
+	.remove_machines = cod_aws_remove_machines,
+	.stop = cod_aws_stop,
+	.console = cod_aws_console,
+	.find_clusters = cod_aws_find_clusters,
+	.list_types = cod_aws_list_types,
+	.price = cod_aws_price,
+	.list_images = cod_aws_list_images,
+	.publish = cod_aws_publish,
+	.delete_image = cod_aws_delete_image,
+};
+
 const struct cod_provider cod_provider_aws = {
 	.name = "aws",
-	.discovery = "metadata",
 	.image = { COD_FORMAT_RAW, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "aws") },
 	.user_data_max = 16 * COD_KIB,
+	COD_CLOUD_PROVIDER(&dialect),
 };

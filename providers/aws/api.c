@@ -1,0 +1,182 @@
+#include "providers/aws/api.h"
+
+#include "providers/aws/profile.h"
+#include "providers/aws/xml.h"
+
+struct cod_aws_service {
+	const char *id; /* in the user's overrides */
+	const char *host, *signing_name;
+	const char *region;  /* NULL is the account's */
+	const char *version; /* these are for the query protocols */
+	const char *list_infix, *token_key;
+};
+
+const struct cod_aws_service cod_aws_ec2 = { "ec2", "ec2", "ec2", NULL, "2016-11-15", "", "nextToken" };
+const struct cod_aws_service cod_aws_scaling = { "auto_scaling", "autoscaling", "autoscaling", NULL,
+	                                         "2011-01-01",   ".member",     "NextToken" };
+const struct cod_aws_service cod_aws_ebs = { .id = "ebs", .host = "ebs", .signing_name = "ebs" };
+const struct cod_aws_service cod_aws_pricing = {
+	.id = "pricing", .host = "api.pricing", .signing_name = "pricing", .region = "us-east-1"
+};
+
+static bool address(const struct cod_account *account, const struct cod_aws_service *service, const char *path,
+                    char **ret_url, char **ret_scope, struct cod_error *err)
+{
+	const char *region = service->region ?: cod_account_setting(account, "region"), *base;
+	if (!cod_aws_override(account, service->id, &base, err))
+		return false;
+	*ret_scope = cod_format("%s/%s", region, service->signing_name);
+	*ret_url = base ? cod_format("%.*s%s", (int)strlen(base) - cod_matches(base, ".*/"), base, path)
+	                : cod_format("https://%s.%s.amazonaws.com%s%s", service->host, region,
+	                             cod_after(region, "cn-") ? ".cn" : "", path);
+	return true;
+}
+
+bool cod_aws_json(struct cod_account *account, const struct cod_aws_service *service, struct cod_api_request request,
+                  json_t **ret, struct cod_error *err)
+{
+	cod_autofree char *url = NULL, *scope = NULL;
+	if (!address(account, service, request.url, &url, &scope, err))
+		return false;
+	request.url = url;
+	request.service = scope;
+	return cod_api_json(account, &request, ret, err);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): only as deep as cod's own parameters */
+static void flatten(const struct cod_aws_service *service, const char *name, json_t *value, char **form)
+{
+	const char *key;
+	json_t *member;
+	json_object_foreach (value, key, member) {
+		cod_autofree char *longer = cod_format("%s%s%s", name, *name ? "." : "", key);
+		flatten(service, longer, member, form);
+	}
+	cod_json_each (item, value) {
+		cod_autofree char *longer = cod_format("%s%s.%zu", name, service->list_infix, item_index + 1);
+		flatten(service, longer, item, form);
+	}
+	if (json_is_string(value)) {
+		cod_autofree char *escaped = cod_url_escape(json_string_value(value));
+		cod_append(form, "&%s=%s", name, escaped);
+	} else if (json_is_integer(value)) {
+		cod_append(form, "&%s=%lld", name, (long long)json_integer_value(value));
+	} else if (json_is_boolean(value)) {
+		cod_append(form, "&%s=%s", name, json_is_true(value) ? "true" : "false");
+	}
+}
+
+bool cod_aws_query(struct cod_account *account, const struct cod_aws_service *service, const char *action,
+                   unsigned manner, json_t *parameters, json_t **ret, struct cod_error *err)
+{
+	cod_autofree char *url = NULL, *scope = NULL;
+	cod_autofree char *form = cod_format("Action=%s&Version=%s", action, service->version);
+	json_auto_t *taken = parameters;
+	if (!taken)
+		return cod_fail(err, EINVAL, "AWS, %s: a value is missing or is not UTF-8; check any --tag", action);
+	flatten(service, "", taken, &form);
+	if (!address(account, service, "/", &url, &scope, err))
+		return false;
+	struct cod_api_request request = {
+		.what = action,
+		.method = "POST",
+		.url = url,
+		.service = scope,
+		.headers = COD_ARGV("Content-Type: application/x-www-form-urlencoded; charset=utf-8"),
+		.body = form,
+		.body_size = strlen(form),
+		.once = manner & COD_AWS_ONCE,
+		.awaits_sight = manner & COD_AWS_AWAITS_SIGHT,
+		.fails_busy = manner & COD_AWS_FAILS_BUSY,
+	};
+	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
+	if (!cod_api_call(account, &request, &reply, err))
+		return (err->code == COD_FAULT_EXISTS && (manner & COD_AWS_MAY_EXIST)) ||
+		       (err->code == COD_FAULT_NOT_FOUND && (manner & COD_AWS_MAY_BE_GONE));
+	json_auto_t *root = cod_aws_xml(reply.body.data, reply.body.size);
+	if (!root)
+		return cod_fail(err, EBADMSG, "AWS, %s: the answer is not XML; check any proxy or endpoint", action);
+	cod_autofree char *wrapper = cod_format("%sResult", action);
+	if (ret)
+		*ret = json_incref(json_object_get(root, wrapper) ?: root);
+	return true;
+}
+
+struct listing {
+	const struct cod_aws_service *service;
+	const char *action, *key;
+	json_t *parameters;
+};
+
+static bool fetch_page(struct cod_account *account, const void *context, const char *token, json_t *items,
+                       char **ret_next, struct cod_error *err)
+{
+	const struct listing *listing = context;
+	json_auto_t *page = NULL;
+	cod_json_set_text(listing->parameters, "NextToken", token);
+	if (!cod_aws_query(account, listing->service, listing->action, 0, json_incref(listing->parameters), &page, err))
+		return false;
+	json_array_extend(items, json_object_get(page, listing->key));
+	*ret_next = cod_copy(cod_json_text(page, listing->service->token_key));
+	return true;
+}
+
+bool cod_aws_list(struct cod_account *account, const struct cod_aws_service *service, const char *action,
+                  const char *key, json_t *parameters, json_t **ret, struct cod_error *err)
+{
+	json_auto_t *taken = parameters, *items = json_array();
+	if (!cod_api_pages(account, fetch_page, &(struct listing){ service, action, key, taken }, items, err))
+		return false;
+	*ret = cod_take(items);
+	return true;
+}
+
+int64_t cod_aws_number(const json_t *value, const char *path)
+{
+	int64_t number;
+	return cod_parse_integer(cod_json_text_at(value, path), 0, INT64_MAX, &number) ? number : 0;
+}
+
+/* By "code: message", since the status misleads: throttling can be 400, and a lack of capacity 500. */
+static const struct {
+	enum cod_fault fault;
+	const char *pattern;
+} faults[] = {
+	{ COD_FAULT_THROTTLED, "(RequestLimitExceeded|(Request)?Throttl[a-zA-Z]*|TooManyRequestsException):.*" },
+	{ COD_FAULT_CAPACITY, "(Insufficient[a-zA-Z]*Capacity|UnfulfillableCapacity|Unsupported):.*" },
+	{ COD_FAULT_QUOTA, "[a-zA-Z]*(Limit|Count|Quota)Exceeded(Exception)?:.*" },
+	{ COD_FAULT_PERMISSION, "(UnauthorizedOperation|AccessDenied(Exception)?|OptInRequired):.*" },
+	/* EC2 also says RequestExpired of temporary keys that have run out. */
+	{ COD_FAULT_CREDENTIALS, "(AuthFailure|InvalidClientTokenId|ExpiredToken|RequestExpired|SignatureDoesNotMatch|"
+	                         "InvalidSignature|UnrecognizedClient)(Exception)?:.*" },
+	{ COD_FAULT_EXISTS, "[a-zA-Z.]*(Duplicate|AlreadyExists|AlreadyAssociated)(Exception)?:.*" },
+	{ COD_FAULT_NOT_FOUND, "([a-zA-Z.]*NotFound(Exception)?|Gateway.NotAttached|InvalidPlacementGroup.Unknown|"
+	                       "InvalidAMIID.Unavailable):.*|ValidationError:.*(not found|not exist).*" },
+	{ COD_FAULT_BUSY, "(DependencyViolation|[a-zA-Z.]*InUse|Incorrect(Instance)?State|ResourceContention|"
+	                  "ScalingActivityInProgress):.*|InvalidParameterValue:.*currently in use.*" },
+	{ COD_FAULT_TRANSIENT, "RequestTimeout(Exception)?:.*" },
+};
+
+static char *message_of(const struct cod_http_reply *reply)
+{
+	json_auto_t *xml = cod_aws_xml(reply->body.data, reply->body.size);
+	json_auto_t *json = json_loadb(reply->body.data, reply->body.size, 0, NULL);
+	const json_t *error = cod_json_at(xml, "Errors.Error") ?: cod_json_at(xml, "Error") ?: json;
+	const char *code = json_string_value(json_object_get(error, "Code") ?: json_object_get(error, "__type"))
+	                           ?: cod_json_text(reply->headers, "x-amzn-errortype");
+	const char *words = json_string_value(json_object_get(error, "Message")) ?: cod_json_text(error, "message");
+	code = strchr(code, '#') && !strchr(code, ':') ? strchr(code, '#') + 1 : code;
+	/* After a bad signature, later lines quote the request, session token and all. */
+	return *code ? cod_format("%.*s: %.*s", (int)strcspn(code, ":"), code, (int)strcspn(words, "\n"), words) : NULL;
+}
+
+enum cod_fault cod_aws_classify(const struct cod_http_reply *reply, char **ret_message)
+{
+	*ret_message = message_of(reply);
+	for (size_t i = 0; i < COD_COUNT(faults); i++)
+		if (cod_matches(*ret_message, faults[i].pattern))
+			return faults[i].fault;
+	if (reply->status == 429)
+		return COD_FAULT_THROTTLED;
+	return reply->status >= 500 ? COD_FAULT_TRANSIENT : COD_FAULT_REFUSED;
+}

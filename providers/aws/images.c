@@ -1,0 +1,236 @@
+#include "providers/aws/images.h"
+
+#include "common/clock.h"
+#include "common/crypto.h"
+#include "common/progress.h"
+#include "providers/aws/signing.h"
+
+#include <openssl/sha.h>
+
+#define BLOCK_SIZE (512 * COD_KIB)
+#define GIB ((int64_t)1 << 30)
+#define ROOT_DEVICE "/dev/xvda"
+#define READY_TIMEOUT_MS COD_HOUR
+
+struct upload {
+	const char *digest;
+	char *snapshot, *image;
+	int64_t blocks;
+};
+
+static void upload_free(struct upload *upload)
+{
+	free(upload->snapshot);
+	free(upload->image);
+}
+
+/* The account's own images or snapshots: those with @digest, or if that is NULL all of cod's. */
+static bool list_own(struct cod_account *account, const char *action, const char *key, const char *digest, json_t **ret,
+                     struct cod_error *err)
+{
+	json_t *filter =
+		digest ? cod_aws_filter("tag:" COD_TAG_DIGEST, digest) : cod_aws_filter("tag-key", COD_TAG_DIGEST);
+	return cod_aws_list(account, &cod_aws_ec2, action, key,
+	                    json_pack("{s:[s], s:[o]}", "Owner", "self", "Filter", filter), ret, err);
+}
+
+static json_t *summary_of(const json_t *image)
+{
+	return json_pack("{s:s, s:s, s:s, s:s}", "id", cod_json_text(image, "imageId"), "name",
+	                 cod_aws_tag(image, COD_TAG_IMAGE), "digest", cod_aws_tag(image, COD_TAG_DIGEST), "snapshot",
+	                 cod_json_text_at(image, "blockDeviceMapping.0.ebs.snapshotId"));
+}
+
+bool cod_aws_list_images(struct cod_account *account, json_t *images, struct cod_error *err)
+{
+	json_auto_t *found = NULL;
+	if (!list_own(account, "DescribeImages", "imagesSet", NULL, &found, err))
+		return false;
+	cod_json_each (image, found)
+		if (cod_equal(cod_json_text(image, "imageState"), "available"))
+			json_array_append_new(images, summary_of(image));
+	return true;
+}
+
+static bool deregister(struct cod_account *account, const char *id, struct cod_error *err)
+{
+	return cod_aws_query(account, &cod_aws_ec2, "DeregisterImage", COD_AWS_MAY_BE_GONE,
+	                     json_pack("{s:s}", "ImageId", id), NULL, err);
+}
+
+static bool delete_snapshot(struct cod_account *account, const char *id, struct cod_error *err)
+{
+	return cod_aws_query(account, &cod_aws_ec2, "DeleteSnapshot", COD_AWS_MAY_BE_GONE,
+	                     json_pack("{s:s}", "SnapshotId", id), NULL, err) ||
+	       cod_fail_within(err, "snapshot %s stays, and is billed until you delete it in the console", id);
+}
+
+bool cod_aws_delete_image(struct cod_account *account, const json_t *image, struct cod_error *err)
+{
+	return deregister(account, cod_json_text(image, "id"), err) &&
+	       delete_snapshot(account, cod_json_text(image, "snapshot"), err);
+}
+
+/* Takes over an image that an interrupted attempt registered, or else removes what such attempts left. */
+static bool recover(struct cod_account *account, struct upload *upload, struct cod_error *err)
+{
+	json_auto_t *images = NULL, *snapshots = NULL;
+	if (!list_own(account, "DescribeImages", "imagesSet", upload->digest, &images, err))
+		return false;
+	cod_json_each (image, images) {
+		if (cod_matches(cod_json_text(image, "imageState"), "pending|available")) {
+			upload->image = cod_copy(cod_json_text(image, "imageId"));
+			return true;
+		}
+		if (!deregister(account, cod_json_text(image, "imageId"), err))
+			return false;
+	}
+	if (!list_own(account, "DescribeSnapshots", "snapshotSet", upload->digest, &snapshots, err))
+		return false;
+	cod_json_each (snapshot, snapshots)
+		if (!delete_snapshot(account, cod_json_text(snapshot, "snapshotId"), err))
+			return false;
+	return true;
+}
+
+static bool start_snapshot(struct cod_account *account, const char *path, json_t *tags, struct upload *upload,
+                           struct cod_error *err)
+{
+	struct stat status;
+	if (stat(path, &status) < 0)
+		return cod_fail(err, errno, "cannot read %s: %m", path);
+	char token[33];
+	cod_random_hex(sizeof(token) / 2, token);
+	json_auto_t *reply = NULL;
+	json_auto_t *body = json_pack("{s:I, s:s, s:O}", "VolumeSize", (json_int_t)((status.st_size + GIB - 1) / GIB),
+	                              "ClientToken", token, "Tags", tags);
+	struct cod_api_request request = {
+		.what = "StartSnapshot", .method = "POST", .url = "/snapshots", .json = body
+	};
+	if (!cod_aws_json(account, &cod_aws_ebs, request, &reply, err))
+		return false;
+	if (!cod_matches(cod_json_text(reply, "SnapshotId"), "snap-[0-9a-f]+"))
+		return cod_fail(err, EBADMSG, "AWS, StartSnapshot: the answer has no id; check any proxy or endpoint");
+	upload->snapshot = cod_copy(cod_json_text(reply, "SnapshotId"));
+	return true;
+}
+
+static bool put_block(struct cod_account *account, const struct cod_chunk *chunk, void *context, struct cod_error *err)
+{
+	struct upload *upload = context;
+	cod_autofree unsigned char *block = cod_new(BLOCK_SIZE, 1); /* the last one is padded */
+	memcpy(block, chunk->data, chunk->size);
+	unsigned char digest[SHA256_DIGEST_LENGTH];
+	cod_autofree char *checksum = cod_base64(SHA256(block, BLOCK_SIZE, digest), sizeof(digest));
+	cod_cleanup(cod_strings_free) struct cod_strings headers = { 0 };
+	cod_strings_add(&headers, "Content-Type: application/octet-stream", COD_AWS_UNSIGNED_PAYLOAD,
+	                "x-amz-Checksum-Algorithm: SHA256");
+	cod_strings_addf(&headers, "x-amz-Checksum: %s", checksum);
+	cod_strings_addf(&headers, "x-amz-Data-Length: %zu", BLOCK_SIZE);
+	cod_autofree char *path =
+		cod_format("/snapshots/%s/blocks/%zu", upload->snapshot, (size_t)chunk->offset / BLOCK_SIZE);
+	struct cod_api_request request = {
+		.what = "PutSnapshotBlock",
+		.method = "PUT",
+		.url = path,
+		.headers = cod_strings_argv(&headers),
+		.body = block,
+		.body_size = BLOCK_SIZE,
+		.awaits_sight = true,
+	};
+	upload->blocks++;
+	return cod_aws_json(account, &cod_aws_ebs, request, NULL, err);
+}
+
+static bool check_snapshot(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
+{
+	struct upload *upload = context;
+	json_auto_t *snapshots = NULL;
+	if (!list_own(account, "DescribeSnapshots", "snapshotSet", upload->digest, &snapshots, err))
+		return false;
+	const json_t *snapshot = cod_json_find(snapshots, "snapshotId", upload->snapshot);
+	*ret_done = cod_equal(cod_json_text(snapshot, "status"), "completed");
+	return !cod_equal(cod_json_text(snapshot, "status"), "error") ||
+	       cod_api_fail(account, COD_FAULT_TRANSIENT, "make the snapshot", cod_json_text(snapshot, "statusMessage"),
+	                    err);
+}
+
+static bool complete_snapshot(struct cod_account *account, struct upload *upload, struct cod_error *err)
+{
+	cod_autofree char *path = cod_format("/snapshots/completion/%s", upload->snapshot);
+	cod_autofree char *count = cod_format("x-amz-ChangedBlocksCount: %lld", (long long)upload->blocks);
+	struct cod_api_request request = {
+		.what = "CompleteSnapshot",
+		.method = "POST",
+		.url = path,
+		.headers = COD_ARGV(count, "Content-Type: application/json"),
+	};
+	return cod_aws_json(account, &cod_aws_ebs, request, NULL, err) &&
+	       cod_api_await(account, "the snapshot", READY_TIMEOUT_MS, check_snapshot, upload, err);
+}
+
+/* The name is unique in the account, so a repeat after a lost reply makes no second image. */
+static bool register_image(struct cod_account *account, const char *name, json_t *tags, struct upload *upload,
+                           struct cod_error *err)
+{
+	json_t *disk = json_pack("{s:s, s:{s:s, s:s, s:b}}", "DeviceName", ROOT_DEVICE, "Ebs", "SnapshotId",
+	                         upload->snapshot, "VolumeType", "gp3", "DeleteOnTermination", true);
+	return cod_aws_query(account, &cod_aws_ec2, "RegisterImage", COD_AWS_AWAITS_SIGHT | COD_AWS_MAY_EXIST,
+	                     json_pack("{s:o, s:s, s:s, s:b, s:s, s:s, s:s, s:[o], s:[{s:s, s:O}]}", "Name",
+	                               json_sprintf("cod-%s-%s-%s", name, upload->digest, upload->snapshot),
+	                               "Architecture", "x86_64", "VirtualizationType", "hvm", "EnaSupport", true,
+	                               "BootMode", "uefi-preferred", "ImdsSupport", "v2.0", "RootDeviceName",
+	                               ROOT_DEVICE, "BlockDeviceMapping", disk, "TagSpecification", "ResourceType",
+	                               "image", "Tag", tags),
+	                     NULL, err);
+}
+
+static bool check_image(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
+{
+	struct upload *upload = context;
+	json_auto_t *images = NULL;
+	if (!list_own(account, "DescribeImages", "imagesSet", upload->digest, &images, err))
+		return false;
+	cod_json_each (image, images)
+		if (!upload->image &&
+		    cod_equal(cod_json_text_at(image, "blockDeviceMapping.0.ebs.snapshotId"), upload->snapshot))
+			upload->image = cod_copy(cod_json_text(image, "imageId"));
+	const json_t *ours = cod_json_find(images, "imageId", upload->image);
+	*ret_done = cod_equal(cod_json_text(ours, "imageState"), "available");
+	return !cod_matches(cod_json_text(ours, "imageState"), "failed|error|invalid") ||
+	       cod_api_fail(account, COD_FAULT_REFUSED, "register the image",
+	                    cod_json_text_at(ours, "stateReason.message"), err);
+}
+
+static void abandon(struct cod_account *account, struct upload *upload, bool registered)
+{
+	struct cod_error err;
+	bool done;
+	cod_interrupt_forget();
+	if (registered && !upload->image)
+		check_image(account, upload, &done, &err);
+	if ((upload->image && !deregister(account, upload->image, &err)) ||
+	    !delete_snapshot(account, upload->snapshot, &err))
+		cod_note("The upload was not all removed; the next one will try again. %s", err.message);
+}
+
+bool cod_aws_publish(struct cod_account *account, const char *path, const json_t *tags, char **ret_id,
+                     struct cod_error *err)
+{
+	cod_cleanup(upload_free) struct upload upload = { .digest = cod_json_text(tags, COD_TAG_DIGEST) };
+	json_auto_t *tag_list = cod_aws_tag_list((json_t *)tags);
+	if (!recover(account, &upload, err))
+		return false;
+	bool registered =
+		upload.image || (start_snapshot(account, path, tag_list, &upload, err) &&
+	                         cod_api_upload(account, path, BLOCK_SIZE, true, put_block, &upload, err) &&
+	                         complete_snapshot(account, &upload, err) &&
+	                         register_image(account, cod_json_text(tags, COD_TAG_IMAGE), tag_list, &upload, err));
+	if (registered && cod_api_await(account, "the image", READY_TIMEOUT_MS, check_image, &upload, err)) {
+		*ret_id = cod_take(upload.image);
+		return true;
+	}
+	if (upload.snapshot)
+		abandon(account, &upload, registered);
+	return false;
+}

@@ -1,0 +1,9 @@
+/* A raw disk becomes a snapshot, block by block, and that an AMI. It takes no bucket and no import role. */
+#pragma once
+
+#include "providers/aws/resources.h"
+
+bool cod_aws_list_images(struct cod_account *account, json_t *images, struct cod_error *err);
+bool cod_aws_publish(struct cod_account *account, const char *path, const json_t *tags, char **ret_id,
+                     struct cod_error *err);
+bool cod_aws_delete_image(struct cod_account *account, const json_t *image, struct cod_error *err);

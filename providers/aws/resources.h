@@ -1,0 +1,50 @@
+/* What EC2's kinds of resource share: they are tagged when made, found by their tags, and deleted by their id. */
+#pragma once
+
+#include "providers/aws/api.h"
+
+/* Tells apart a cluster's resources of one kind. */
+#define COD_AWS_TAG_PART "cod-part"
+
+struct cod_aws_kind {
+	const char *type;               /* in a tag specification */
+	const char *create, *created;   /* an action, and where its reply has the resource; "" is the top */
+	const char *describe, *set;     /* likewise */
+	const char *id;                 /* where a resource has its id */
+	const char *delete, *parameter; /* an action, and what it calls the id */
+	bool repeatable;                /* a second creation is refused, or a token makes it harmless */
+};
+
+extern const struct cod_aws_kind cod_aws_vpc, cod_aws_subnet, cod_aws_gateway, cod_aws_firewall, cod_aws_interface,
+	cod_aws_address, cod_aws_placement, cod_aws_template, cod_aws_instance;
+
+/* One of an EC2 call's filters. */
+json_t *cod_aws_filter(const char *name, const char *value);
+/* The value of a resource's tag, or "". */
+const char *cod_aws_tag(const json_t *resource, const char *key);
+/* The object @tags as a list of Key and Value. */
+json_t *cod_aws_tag_list(json_t *tags);
+/* The list of tags for the cluster's @part. @group may be NULL. */
+json_t *cod_aws_tags(const struct cod_account *account, const char *part, const json_t *group);
+json_t *cod_aws_tag_specification(const struct cod_account *account, const char *type, const char *part,
+                                  const json_t *group);
+
+/* The cluster's, or with no cluster every cluster's; only its @part, unless that is NULL. No terminated instances. */
+bool cod_aws_describe(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t **ret,
+                      struct cod_error *err);
+/* These two note the resource for cod_aws_noted(). Creating takes over @parameters, and adds the tags. */
+bool cod_aws_find(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, bool *ret_found,
+                  struct cod_error *err);
+bool cod_aws_create(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t *parameters,
+                    struct cod_error *err);
+/* The text at @path in the noted resource; its id if @path is NULL. */
+const char *cod_aws_noted(const struct cod_account *account, const struct cod_aws_kind *kind, const char *part,
+                          const char *path);
+/* A step's remove(). @release, which may be NULL, first undoes what holds each. */
+bool cod_aws_remove(struct cod_account *account, const struct cod_aws_kind *kind,
+                    bool (*release)(struct cod_account *account, const json_t *resource, struct cod_error *err),
+                    bool *ret_found, struct cod_error *err);
+
+/* The Auto Scaling groups of the cluster, or with no cluster of every cluster. */
+bool cod_aws_describe_groups(struct cod_account *account, json_t **ret, struct cod_error *err);
+bool cod_aws_find_clusters(struct cod_account *account, json_t *clusters, struct cod_error *err);
