@@ -1,0 +1,205 @@
+"""What is particular to AWS: where keys, regions and endpoints come from, and what reaches the cloud."""
+import json
+import shlex
+
+import pytest
+
+from fakes import aws
+from fakes.cloud import LOSE_REPLY
+from harness import clouds
+
+NOWHERE = "http://127.0.0.1:1"  # in the tests' own network
+TOKEN = "long/token+" * 100 + "="
+
+
+class User:
+    """They have no credentials yet. Each key that the fake knows is named after where it is kept."""
+
+    def __init__(self, fake, cod):
+        self.fake, self.cod, self.home = fake, cod, fake.folder / "user"
+        cod.env = {**cod.bare_env, **fake.overrides()}
+        (self.home / ".aws").mkdir()
+
+    def key(self, id, token=None):
+        self.fake.keys[id] = f"secret/of+{id}", token
+        return f"secret/of+{id}"
+
+    def key_lines(self, id):
+        return f"aws_access_key_id = {id}\naws_secret_access_key={self.key(id, TOKEN)}\naws_session_token = {TOKEN}\n"
+
+    def write(self, file, text):
+        (self.home / ".aws" / file).write_bytes(text.encode())
+
+    def program(self, name, id):
+        """It prints keys, and keeps its arguments in the file that is returned."""
+        keys = {"Version": 1, "AccessKeyId": id, "SecretAccessKey": self.key(id, TOKEN), "SessionToken": TOKEN}
+        path, arguments = self.fake.folder / "bin" / name, self.home / "arguments"
+        path.write_text(f"#!/bin/sh\nprintf '%s\\n' \"$@\" >{arguments}\necho {shlex.quote(json.dumps(keys))}\n")
+        path.chmod(0o755)
+        return arguments
+
+    def call(self, *words, status=0, **variables):
+        done = self.cod.run("cod", "types", "--provider", "aws", *words, env=variables, status=status)
+        assert not [secret for secret in self.fake.secrets() if secret in done.stdout + done.stderr]
+        return done.stderr
+
+    def signs(self, *words, **variables):
+        """The key and the region of a call."""
+        self.call(*words, **variables)
+        match = aws.AUTHORIZATION.fullmatch(self.fake.exchanges[-1].request.headers["Authorization"])
+        return match[1], match[3]
+
+
+@pytest.fixture
+def name():
+    return "aws"
+
+
+@pytest.fixture
+def user(cloud):
+    return User(*cloud[:2])
+
+
+def launch(cloud, *words, **options):
+    fake, cod, image = cloud
+    return cod.run("cod-launch", *clouds.launch_words(fake, image, *words), **options)
+
+
+def part(fake, kind, name):
+    [thing] = [thing for thing in fake.all(kind) if thing.tags.get("cod-part") == name]
+    return thing
+
+
+def test_each_source_of_keys_beats_the_one_before(user):
+    assert "aws configure" in user.call(status=1)
+    user.program("helper", "PROCESS")
+    user.write("config", "[default]\ncredential_process = helper\n")
+    assert user.signs()[0] == "PROCESS"
+    user.write("config", "[default]\ncredential_process = helper\n" + user.key_lines("CONFIG"))
+    assert user.signs()[0] == "CONFIG"
+    user.write("credentials", f"[default]\n{user.key_lines('FILE')}[work]\n{user.key_lines('WORK')}")
+    assert user.signs()[0] == "FILE"
+    assert user.signs(AWS_PROFILE="work")[0] == "WORK"
+    variables = {"AWS_ACCESS_KEY_ID": "VARIABLE", "AWS_SECRET_ACCESS_KEY": user.key("VARIABLE", TOKEN),
+                 "AWS_SESSION_TOKEN": TOKEN, "AWS_PROFILE": "work"}
+    assert user.signs(**variables)[0] == "VARIABLE"
+    assert user.signs("--profile", "default", **variables)[0] == "FILE"
+    flags = ["--aws-access-key-id", "FLAG", "--aws-secret-key", user.key("FLAG")]
+    assert user.signs(*flags, "--profile", "default", **variables)[0] == "FLAG"
+
+
+def test_a_file_from_windows_with_nested_keys(user):
+    text = (f"\ufeff[profile  work] ; ours\n# region = a\nregion = eu-west-1\ns3 =\n  region = us-west-2\n"
+            f"{user.key_lines('WORK')}[sso-session work]\nregion = eu-north-1\n")
+    user.write("elsewhere", text.replace("\n", "\r\n"))
+    assert user.signs("--profile", "work", AWS_CONFIG_FILE="~/.aws/elsewhere") == ("WORK", "eu-west-1")
+
+
+def test_what_is_missing_is_named_and_nothing_else_is_tried(user):
+    user.write("credentials", f"[default]\n{user.key_lines('FILE')}")
+    assert "no profile absent" in user.call("--profile", "absent", status=1)
+    assert "AWS_SECRET_ACCESS_KEY" in user.call(AWS_ACCESS_KEY_ID="HALF", status=1)
+    assert "not an AWS region" in user.call(AWS_REGION="example.test/", status=2)
+    assert "not a URL" in user.call(AWS_ENDPOINT_URL="127.0.0.1", status=2)
+    assert user.fake.exchanges == []
+
+
+def test_a_credential_process_gets_words_and_no_shell(user):
+    arguments = user.program("helper", "PROCESS")
+    user.write("config", "[default]\ncredential_process = helper \"a b\" c\\ d '$HOME' ;\n")
+    assert user.signs()[0] == "PROCESS"
+    assert arguments.read_text().splitlines() == ["a b", "c d", "$HOME", ";"]
+
+
+@pytest.mark.parametrize("line", ["sso_account_id = 1", "role_arn = arn:aws:iam::1:role/admin"])
+def test_single_sign_on_and_roles_are_left_to_the_cli(user, line):
+    user.write("config", f"[profile work]\n{line}\n")
+    assert "the aws command" in user.call("--profile", "work", status=1)
+    arguments = user.program("aws", "CLI")
+    assert user.signs("--profile", "work")[0] == "CLI"
+    assert arguments.read_text().split() == ["configure", "export-credentials", "--format", "process", "--profile=work"]
+
+
+def test_each_source_of_a_region_beats_the_one_before(user):
+    user.write("credentials", f"[default]\n{user.key_lines('FILE')}")
+    assert user.signs()[1] == "us-east-1"
+    user.write("config", "[default]\nregion = eu-west-1\n")
+    assert user.signs()[1] == "eu-west-1"
+    assert user.signs(AWS_DEFAULT_REGION="eu-west-2")[1] == "eu-west-2"
+    assert user.signs(AWS_DEFAULT_REGION="eu-west-2", AWS_REGION="eu-west-3")[1] == "eu-west-3"
+    assert user.signs("--zone", "ap-south-1b", AWS_REGION="eu-west-3")[1] == "ap-south-1"
+    assert user.signs("--region", "sa-east-1", AWS_REGION="eu-west-3")[1] == "sa-east-1"
+
+
+def test_each_source_of_an_endpoint_beats_the_one_before(user):
+    user.cod.env, url = user.cod.bare_env, user.fake.url
+    keys = f"[default]\n{user.key_lines('FILE')}services = mine\n"
+    user.write("config", f"{keys}endpoint_url = {url}/\n")
+    assert user.signs()
+    user.write("config", f"{keys}endpoint_url = {NOWHERE}\n[services mine]\nec2 =\n  endpoint_url = {url}\n")
+    assert user.signs()
+    user.write("config", f"{keys}[services mine]\nec2 =\n  endpoint_url = {NOWHERE}\n")
+    assert user.signs(AWS_ENDPOINT_URL=url)
+    assert user.signs(AWS_ENDPOINT_URL=NOWHERE, AWS_ENDPOINT_URL_EC2=url)
+    assert user.signs("--endpoint", url, AWS_ENDPOINT_URL_EC2=NOWHERE)
+
+
+def test_a_cluster_remembers_its_profile_and_region(user, cloud):
+    user.write("config", f"[default]\n{user.key_lines('OTHER')}[profile work]\n{user.key_lines('WORK')}")
+    launch(cloud, env={"AWS_PROFILE": "work", "AWS_REGION": "eu-west-1"})
+    user.cod.run("cod", "delete", "--yes")
+    signers = {aws.AUTHORIZATION.fullmatch(each.request.headers["Authorization"]).group(1, 3)
+               for each in user.fake.exchanges}
+    assert signers == {("WORK", "eu-west-1")}
+
+
+def test_the_firewall_opens_only_ssh_to_the_head(cloud):
+    fake = cloud[0]
+    launch(cloud, "--ssh-from", "198.51.100.0/24")
+    everyone, head = part(fake, "security-group", "cluster"), part(fake, "security-group", "head")
+    assert everyone.ingress == [{"IpProtocol": "-1", "Groups": [{"GroupId": everyone.id}]}]
+    assert head.ingress == [{"IpProtocol": "tcp", "FromPort": "22", "ToPort": "22",
+                             "IpRanges": [{"CidrIp": "198.51.100.0/24"}]}]
+    assert part(fake, "network-interface", "head").asked["SecurityGroupId"] == [everyone.id, head.id]
+    data = part(fake, "launch-template", "compute").versions[-1]
+    [interface] = data["NetworkInterface"]
+    assert interface["SecurityGroupId"] == [everyone.id] and interface["AssociatePublicIpAddress"] == "true"
+    assert everyone.egress == [aws.ALL_OUT] and "InstanceMarketOptions" not in data
+
+
+def test_options_reach_the_cloud(cloud):
+    fake = cloud[0]
+    launch(cloud, "--spot", "--close-placement", "--no-outbound", "--head-disk-size", 100, "--node-disk-size", 20,
+           "--tag", "team=a&b <é>=", "--node-type", "g5.12xlarge")
+    head, node = part(fake, "instance", "head").asked, fake.all("instance")[-1]
+    assert [data["BlockDeviceMapping"][0]["Ebs"]["VolumeSize"] for data in (head, node.asked)] == ["100", "20"]
+    assert node.asked["InstanceMarketOptions"] == {"MarketType": "spot"} and "InstanceMarketOptions" not in head
+    assert part(fake, "placement-group", "cluster") in node.uses
+    assert part(fake, "subnet", "cluster").shown["availabilityZone"] == "us-east-1c"  # the only one with that type
+    assert node.asked["NetworkInterface"][0]["AssociatePublicIpAddress"] == "false"
+    everyone = part(fake, "security-group", "cluster")
+    assert everyone.egress == everyone.ingress and part(fake, "security-group", "head").egress == [aws.ALL_OUT]
+    tags = [thing.tags for thing in fake.things.values() if not thing.foreign]
+    assert {each["team"] for each in (*tags, *(aws.tags_for("volume", data) for data in (head, node.asked)))} == {
+        "a&b <é>="}
+
+
+def test_a_zone_that_lacks_the_type(cloud):
+    assert "in us-east-1a" in launch(cloud, "--zone", "us-east-1a", "--node-type", "g5.12xlarge", status=1).stderr
+    assert cloud[0].resources() == []
+
+
+def test_a_group_that_is_refused_stops_asking(cloud):
+    fake = cloud[0]
+    fake.quota = 2
+    launch(cloud, "--on-error", "abort", status=1)
+    assert part(fake, "group", "node").size == 1
+
+
+def test_a_lost_reply_does_not_shrink_a_group_twice(cloud):
+    fake, cod, _ = cloud
+    launch(cloud)
+    fake.machines[-1].stop()
+    fake.intercept = lambda number, action: LOSE_REPLY if action == "TerminateInstanceInAutoScalingGroup" else None
+    cod.run("cod", "scale", "lab", 1, status=None)  # there is no head to tell
+    assert part(fake, "group", "node").size == 1 and len(fake.machines) == 2
