@@ -194,7 +194,7 @@ class Cloud(Fake):
 
     def add_subnet(self):
         vpc = self.add_foreign("vpc", cidrBlock="10.77.0.0/16")
-        self.add_foreign("internet-gateway", [vpc], attachmentSet=[{"vpcId": vpc.id, "state": "available"}])
+        self.add_foreign("internet-gateway", [vpc], attachmentSet=[{"vpcId": vpc.id}])
         return self.add_foreign("subnet", [vpc], vpcId=vpc.id, cidrBlock="10.77.0.0/16").id
 
     def resize_by_hand(self, size):
@@ -368,7 +368,7 @@ class Cloud(Fake):
     def AttachInternetGateway(self, asked):
         gateway, vpc = self.get_new("internet-gateway", asked["InternetGatewayId"]), self.get("vpc", asked["VpcId"])
         require(not gateway.uses, "Resource.AlreadyAssociated")
-        gateway.uses, gateway.shown["attachmentSet"] = [vpc], [{"vpcId": vpc.id, "state": "available"}]
+        gateway.uses, gateway.shown["attachmentSet"] = [vpc], [{"vpcId": vpc.id}]
 
     def DetachInternetGateway(self, asked):
         gateway, vpc = self.get("internet-gateway", asked["InternetGatewayId"]), self.get("vpc", asked["VpcId"])
