@@ -1,0 +1,170 @@
+"""cod's requests and the fake's replies, against botocore's service models, serializers, signer and parsers."""
+import functools
+import importlib
+import json
+import re
+import sys
+import urllib.parse
+from xml.etree import ElementTree
+
+import pytest
+
+from fakes import aws
+from harness.cod import BUILD, ROOT
+
+CLOUD = "aws"
+SCALARS = {"integer": int, "long": int, "boolean": {"true": True, "false": False}.__getitem__}
+
+
+def botocore(module):
+    if str(BUILD / "oracles/aws") not in sys.path:
+        sys.path.append(str(BUILD / "oracles/aws"))
+    return importlib.import_module(f"botocore.{module}")
+
+
+@functools.cache
+def service_model(name):
+    return botocore("model").ServiceModel(botocore("loaders").Loader().load_service_model(name, "service-2"), name)
+
+
+def operation_of(exchange):
+    service = aws.AUTHORIZATION.fullmatch(exchange.request.headers["Authorization"])[4]
+    return service_model(service).operation_model(exchange.action)
+
+
+def protocol_of(operation):
+    return operation.metadata["protocol"]
+
+
+def wire_names(name, shape):
+    """All that it might be called; the serializer then says which is right."""
+    return {each.lower() for each in (name, shape.serialization.get("name", name),
+                                      shape.serialization.get("queryName", name))}
+
+
+def typed(value, shape):
+    """A form's parameters as one would pass them to the SDK."""
+    if shape.type_name == "list":
+        return [typed(each, shape.member) for each in value]
+    if shape.type_name == "structure":
+        return {name: typed(child, member) for key, child in value.items() for name, member in shape.members.items()
+                if key.lower() in wire_names(name, member)}
+    assert value in (getattr(shape, "enum", None) or [value]), f"{value} is no {shape.name}"
+    return SCALARS.get(shape.type_name, str)(value)
+
+
+def rest_parameters(request, operation):
+    pattern = re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", operation.http["requestUri"])
+    in_path = re.fullmatch(pattern, request.path).groupdict()
+    given = {}
+    for name, shape in operation.input_shape.members.items():
+        source = {"uri": in_path, "header": request.headers}.get(shape.serialization.get("location"), {})
+        if (value := source.get(shape.serialization.get("name"))) is not None:
+            given[name] = typed(value, shape)
+    payload = operation.input_shape.serialization.get("payload")
+    return {**given, **({payload: b"not kept"} if payload else json.loads(request.body or "{}"))}
+
+
+def check_request(exchange):
+    """The SDK accepts the same parameters, and would send the same request."""
+    request, operation = exchange.request, operation_of(exchange)
+    is_form = protocol_of(operation) in ("ec2", "query")
+    given = typed(aws.parameters(request), operation.input_shape) if is_form else rest_parameters(request, operation)
+    theirs = botocore("serialize").create_serializer(protocol_of(operation)).serialize_to_request(given, operation)
+    assert (request.method, request.path) == (theirs["method"], theirs["url_path"])
+    assert {name: request.headers[name] for name in theirs["headers"]} == {
+        name: str(value) for name, value in theirs["headers"].items()}
+    if is_form:
+        assert dict(urllib.parse.parse_qsl(request.body.decode(), keep_blank_values=True)) == {
+            name: str(value) for name, value in theirs["body"].items()}
+    elif request.body:
+        assert json.loads(request.body) == json.loads(theirs["body"])
+
+
+def check_signature(request):
+    key_id, _, region, service, names, proof = aws.AUTHORIZATION.fullmatch(request.headers["Authorization"]).groups()
+    theirs = botocore("awsrequest").AWSRequest(request.method, f"https://{request.host}{request.target}",
+                                               {name: request.headers[name] for name in names.split(";")},
+                                               request.body)
+    theirs.context["timestamp"] = request.headers["X-Amz-Date"]
+    signer = botocore("auth").SigV4Auth(botocore("credentials").Credentials(key_id, aws.SECRET), service, region)
+    assert proof == signer.signature(signer.string_to_sign(theirs, signer.canonical_request(theirs)), theirs)
+
+
+def check_element(element, shape):
+    """The SDK's parser skips what it does not know, so names are checked here."""
+    for child in element:
+        name = child.tag.rpartition("}")[2]
+        if shape.type_name == "list":
+            assert name == shape.member.serialization.get("name", "member")
+            check_element(child, shape.member)
+        else:
+            members = {each.serialization.get("name", key): each for key, each in shape.members.items()}
+            assert name in members, f"{shape.name} has no {name}"
+            check_element(child, members[name])
+    if shape.type_name == "string":
+        assert element.text in (shape.enum or [element.text])
+
+
+def check_reply(exchange):
+    reply, operation = exchange.reply, operation_of(exchange)
+    headers = botocore("awsrequest").HeadersDict(reply.headers)
+    parsed = botocore("parsers").create_parser(protocol_of(operation)).parse(
+        {"status_code": reply.status, "headers": headers, "body": reply.body}, operation.output_shape)
+    if reply.status >= 400:
+        assert parsed["Error"]["Code"] and parsed["Error"]["Message"]
+        return
+    assert reply.status == operation.http.get("responseCode", 200)
+    if protocol_of(operation).endswith("json"):
+        assert set(json.loads(reply.body)) <= set(parsed)
+    elif operation.output_shape:
+        root = ElementTree.fromstring(reply.body)
+        for envelope in root.findall("{*}requestId") + root.findall("{*}return"):
+            root.remove(envelope)
+        wrapper = operation.output_shape.serialization.get("resultWrapper")
+        check_element(root.find("{*}" + wrapper) if wrapper else root, operation.output_shape)
+
+
+def test_every_request_is_as_the_sdk_would_send_it(toured):
+    for exchange in toured.exchanges:
+        check_request(exchange)
+
+
+def test_every_signature_is_the_sdks(toured):
+    for exchange in toured.exchanges:
+        check_signature(exchange.request)
+
+
+def test_every_host_is_the_sdks(toured):
+    resolver = botocore("regions").EndpointResolver(botocore("loaders").Loader().load_data("endpoints"))
+    for host, prefix in {(each.request.host, operation_of(each).metadata["endpointPrefix"])
+                         for each in toured.exchanges}:
+        assert host == resolver.construct_endpoint(prefix, "us-east-1")["hostname"]
+
+
+def test_every_reply_fits_the_model(toured):
+    for exchange in toured.exchanges:
+        check_reply(exchange)
+
+
+def test_the_manual_lists_every_permission(toured):
+    manual = (ROOT / "docs/aws.md").read_text()
+    assert [action for action in {each.action for each in toured.exchanges} if f':{action}"' not in manual] == []
+
+
+@pytest.mark.parametrize("right, wrong", [(b"TagSpecification.", b"TagSpecifications."), (b"=gp3", b"=gp9"),
+                                          (b"MinCount=1", b"MinimumCount=1")])
+def test_a_planted_mistake_in_a_request_is_caught(toured, right, wrong):
+    exchange = next(each for each in toured.exchanges if each.action == "RunInstances")
+    request = exchange.request._replace(body=exchange.request.body.replace(right, wrong))
+    with pytest.raises((AssertionError, botocore("exceptions").ParamValidationError)):
+        check_request(exchange._replace(request=request))
+    with pytest.raises(AssertionError):
+        check_signature(request)
+
+
+def test_a_planted_mistake_in_a_reply_is_caught(toured):
+    exchange = next(each for each in toured.exchanges if each.action == "CreateVpc")
+    reply = exchange.reply._replace(body=exchange.reply.body.replace(b"vpcId", b"VpcId"))
+    with pytest.raises(AssertionError, match="has no VpcId"):
+        check_reply(exchange._replace(reply=reply))
