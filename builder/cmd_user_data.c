@@ -94,7 +94,9 @@ static bool check_agreement(const struct order *order, struct cod_error *err)
 	const struct cod_flag *flag;
 	for (size_t i = 0; (flag = cluster_flag(i)); i++) {
 		const json_t *kept = json_object_get(order->cluster->spec, flag->name);
-		if (cod_flag_given(order->arguments, flag->name) && !cod_matches(flag->name, OPTIONS_OF_A_MACHINE) &&
+		/* A password is kept as a salted hash, which never equals a new one. */
+		if (cod_flag_given(order->arguments, flag->name) && !(flag->secret && kept) &&
+		    !cod_matches(flag->name, OPTIONS_OF_A_MACHINE) &&
 		    !json_equal(kept, json_object_get(order->asked, flag->name)))
 			return cod_fail_usage(
 				err, "cluster %s was made with another --%s; leave that out, or name a new cluster",

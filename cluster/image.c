@@ -21,6 +21,14 @@ bool cod_image_load(const char *name, json_t **ret_manifest, struct cod_error *e
 		                "there is no image named %s; see 'cod-image list', or make it with "
 		                "'cod-image build --name %s'",
 		                name, name);
+	for (const char *const *key = COD_ARGV("recipe", "packages", "files"); *key; key++) {
+		if (json_typeof(json_object_get(*ret_manifest, *key) ?: json_null()) !=
+		    (cod_equal(*key, "files") ? JSON_ARRAY : JSON_OBJECT)) {
+			json_decref(cod_take(*ret_manifest));
+			return cod_fail(err, EBADMSG, "%s is damaged, as it has no \"%s\"; build the image again", path,
+			                *key);
+		}
+	}
 	cod_json_each (file, json_object_get(*ret_manifest, "files")) {
 		cod_autofree char *file_path = cod_format("%s/%s", folder, cod_json_text(file, "file"));
 		cod_json_set_text(file, "path", file_path);

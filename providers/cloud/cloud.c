@@ -139,8 +139,14 @@ bool cod_cloud_destroy(struct cod_cluster *cluster, struct cod_error *err)
 	if (cluster->folder && !cod_cloud_keeps_image(cluster))
 		return true;
 	struct cod_account *account;
-	if (!cod_account_of(cluster, &account, err) || !cod_steps_remove(account, err))
+	bool found_any = false;
+	if (!cod_account_of(cluster, &account, err) || !cod_steps_remove(account, &found_any, err))
 		return false;
+	if (!found_any && json_object_get(cluster->record, "head"))
+		cod_note("Warning: nothing of cluster %s was found on %s. If these credentials are another account's, "
+		         "it is still "
+		         "billed; with the right ones, run: cod delete %s --provider %s",
+		         cluster->name, account->dialect->title, cluster->token.id, account->provider->name);
 	cod_cloud_mention_images(account);
 	return true;
 }

@@ -129,7 +129,7 @@ static bool remove_pass(struct cod_account *account, bool *ret_found, struct cod
 	return all_tried;
 }
 
-bool cod_steps_remove(struct cod_account *account, struct cod_error *err)
+bool cod_steps_remove(struct cod_account *account, bool *ret_found_any, struct cod_error *err)
 {
 	/* Something that was made a moment ago may be in no list yet, so one look that finds nothing proves little. */
 	cod_fail(err, EBUSY, "things keep appearing");
@@ -137,6 +137,7 @@ bool cod_steps_remove(struct cod_account *account, struct cod_error *err)
 		bool found = false;
 		if (!remove_pass(account, &found, err))
 			return false;
+		*ret_found_any |= found;
 		clean = found ? 0 : clean + 1;
 		if (clean == CLEAN_PASSES)
 			return true;

@@ -91,6 +91,14 @@ def test_a_program_that_does_not_run_in_the_image_fails_the_build(own_programs, 
     assert sha256(first["files"][0]["path"]) == first["files"][0]["sha256"]
 
 
+def test_a_damaged_manifest_is_named_and_can_be_deleted(empty):
+    (empty.cache / "images/default").mkdir(parents=True)
+    (empty.cache / "images/default/manifest.json").write_text('{"version": 1, "files": [], "packages": {}}')
+    assert 'has no "recipe"' in empty.run("cod-launch", status=1).stderr
+    empty.run("cod-image", "delete", "default")
+    assert files_under(empty.cache) == []
+
+
 def test_an_unreachable_mirror_is_named_and_leaves_nothing(empty, scratch):
     said = empty.run("cod-image", "build", "--mirror", "http://127.0.0.1:9/debian", status=1).stderr
     assert "127.0.0.1:9" in said and "--mirror" in said
