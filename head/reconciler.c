@@ -9,6 +9,7 @@
 #include <sys/eventfd.h>
 
 #define IDLE_PAUSE_MS (2 * COD_SECOND)
+#define IDLE_PAUSE_MAX_MS (15 * COD_SECOND)
 #define PARTITION_CHECK_MS (10 * COD_SECOND)
 #define NAMES_PER_CALL 1500 /* Linux limits one argument to 128 KiB */
 
@@ -192,9 +193,10 @@ static void *run(void *context)
 		if (woken)
 			quiet_at = began;
 		bool unsettled = run_pass(self, number);
-		/* The longer nothing has happened, the less often it is worth looking. */
-		int64_t now = cod_now_ms();
-		next_at = now + (unsettled ? cod_min(3 + (now - quiet_at) / 8, IDLE_PAUSE_MS) : IDLE_PAUSE_MS);
+		/* The longer nothing has happened, and the more a look costs, the less often it is worth looking. */
+		int64_t now = cod_now_ms(),
+			idle_pause = cod_min(cod_max(IDLE_PAUSE_MS, 20 * (now - began)), IDLE_PAUSE_MAX_MS);
+		next_at = now + (unsettled ? cod_min(3 + (now - quiet_at) / 8, idle_pause) : idle_pause);
 		if (!unsettled)
 			quiet_at = next_at;
 	}
