@@ -266,6 +266,10 @@ class Cloud(Fake):
                 del self.dying[resource.id]
         views = [each.look() for each in self.all(collection) + dying
                  if each.view["compartmentId"] == query["compartmentId"] and self.shows(each.id)]
+        for view in views:  # lists give only summaries of these two
+            view.pop("instanceDetails", None)
+            if placements := view.pop("placementConfigurations", None):
+                view["availabilityDomains"] = [each["availabilityDomain"] for each in placements]
         return [view for view in views if query.get("lifecycleState") in (None, view.get("lifecycleState"))]
 
     def core(self, request, body, collection, id=None, *rest):
