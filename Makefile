@@ -94,9 +94,11 @@ test: deps ## Run the unit, image and end-to-end tests
 test-vm test-full: test-%: deps
 	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all
-	$(call pytest,$*) tests/$*
+	$(call pytest,$*) tests/$* $(ALSO)
 test-vm: ## Boot the disks in QEMU
 test-full: ## Run the slow rest
+test-full: ALSO := tests/cloud/test_the_bill.py
+test-full: export COD_TEST_FULL := 1
 
 conformance: deps ## Check the clouds' requests and fakes against their vendors' own models and signers
 	@scripts/install-packages $(TEST_PACKAGES)

@@ -1,5 +1,6 @@
 """Whichever call fails, is lost or is the last, nothing stays on the bill (F21, F23, F24)."""
 import collections
+import os
 import shutil
 import threading
 
@@ -7,6 +8,9 @@ import pytest
 
 from fakes.cloud import LOSE_REPLY
 from harness.clouds import each_cloud, launch_words
+
+# `make test-full` gives every call its turn, which takes minutes for each cloud.
+STRIDE = 1 if os.environ.get("COD_TEST_FULL") else 5
 
 
 class Sweep:
@@ -17,7 +21,7 @@ class Sweep:
         cod.run("cod-launch", *launch_words(fake, image, name="lab-2", nodes=1))
         fake.settle()
         self.bystander = collections.Counter(fake.resources())
-        self.launch_calls = self.count_calls(lambda: cod.run("cod-launch", *self.words))
+        self.launch_calls = self.count_calls(lambda: cod.run("cod-launch", *self.words))[::STRIDE]
         self.whole = self.kinds()
         self.delete_calls = self.count_calls(self.delete)
 
@@ -92,7 +96,7 @@ def test_one_delete_cleans_up_after_a_launcher_that_was_killed_at_any_call(sweep
 
 @each_cloud
 def test_a_delete_that_fails_keeps_the_record_and_can_be_run_again(sweep):
-    for turn in sweep.delete_calls[::5]:
+    for turn in sweep.delete_calls[::5 * STRIDE]:
         sweep.cod.run("cod-launch", *sweep.words)
         sweep.at(turn, "permission")
         failed = sweep.delete(status=None).returncode != 0
