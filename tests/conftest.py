@@ -1,6 +1,7 @@
 import os
 import pathlib
 import shutil
+import signal
 import subprocess
 import tempfile
 
@@ -16,6 +17,8 @@ def pytest_cmdline_main(config):
         config.pluginmanager.getplugin("capturemanager").stop_global_capturing()
         return seal.run_sealed(config.invocation_params.args)
     seal.check_sealed()
+    # Started in the background, pytest would pass on an ignored SIGINT to the programs that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def scratch_folder():

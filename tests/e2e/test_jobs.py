@@ -104,7 +104,8 @@ def test_own_failures_exit_255(cluster):
 
 
 def test_a_signal_reaches_the_command(cluster):
-    child = cluster.cod.spawn("cod", "exec", "--", "sh", "-c", "trap 'exit 9' INT; echo ready; sleep 60")
+    script = "trap 'exit 9' INT; echo ready; for tick in $(seq 600); do sleep .1; done"
+    child = cluster.cod.spawn("cod", "exec", "--", "sh", "-c", script)
     child.stdout.readline()
     child.send_signal(signal.SIGINT)
     assert child.wait(30) == 9
