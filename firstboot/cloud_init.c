@@ -51,14 +51,15 @@ static bool check_result(struct cod_error *err)
 
 /*
  * On GCP its instance-data.json, which anyone may read, quotes the user-data. It resets the mode of its own folder, so
- * that is moved into one which it does not know.
+ * that is moved into one which it does not know. Its links there to ../../var must still lead to /var.
  */
 static bool hide_run_folder(struct cod_error *err)
 {
 	if (cod_file_exists(HIDDEN_RUN_FOLDER))
 		return true;
 	return cod_folder_make(PRIVATE_FOLDER, 0700, err) && cod_folder_make(RUN_FOLDER, 0700, err) &&
-	       ((rename(RUN_FOLDER, HIDDEN_RUN_FOLDER) == 0 && symlink(HIDDEN_RUN_FOLDER, RUN_FOLDER) == 0) ||
+	       (((symlink("/var", COD_MACHINE_RUN "/var") == 0 || errno == EEXIST) &&
+	         rename(RUN_FOLDER, HIDDEN_RUN_FOLDER) == 0 && symlink(HIDDEN_RUN_FOLDER, RUN_FOLDER) == 0) ||
 	        cod_fail(err, errno, "cannot protect " RUN_FOLDER ": %m"));
 }
 
