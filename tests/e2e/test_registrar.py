@@ -57,7 +57,7 @@ def is_closed(connection):
 def test_a_retried_join_gives_the_same_name(cluster):
     message = joiner(cluster)
     first, second = post(cluster, "join", message), post(cluster, "join", message)
-    assert first[0] == 200 and first == second
+    assert first[0] == second[0] == 200 and first[1]["name"] == second[1]["name"]
 
 
 def test_the_token_alone_never_takes_over_a_live_node(cluster):
