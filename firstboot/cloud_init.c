@@ -40,6 +40,9 @@ static bool check_result(struct cod_error *err)
 	cod_autofree char *text = cod_file_text(RUN_FOLDER "/result.json"), *output = NULL;
 	json_auto_t *result = text ? json_loads(text, 0, NULL) : NULL;
 	const json_t *errors = json_object_get(json_object_get(result, "v1"), "errors");
+	/* It counts falling back on no data as a success. */
+	if (cod_after(cod_json_text_at(result, "v1.datasource"), "DataSourceNone"))
+		return cod_fail(err, EIO, "cloud-init could not fetch the user-data; see /var/log/cloud-init.log");
 	if (errors && json_array_size(errors) == 0)
 		return true;
 	cod_autofree char *reasons = cod_json_join(errors, "; ");
