@@ -25,4 +25,4 @@ def test_submit_to_output(cod, bare_slurm):
 
     times = bench.in_turn(len(PAUSES), stock=lambda: bare_slurm("resume", NODES, next(stock_pauses)), cod=submit)
     bench.show("Submit to output from zero nodes", times)
-    assert bench.judge(times, "cod", "stock", 1 / 8)
+    bench.judge(times, bench.Row("cod", "stock", 1 / 8))

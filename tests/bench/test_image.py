@@ -45,5 +45,4 @@ def test_building_a_disk(scratch):
         cod.run("cod-image", "delete", "default")
 
     bench.show("Building the AWS disk", times)
-    assert all([bench.judge(times, "cold", "bare mmdebstrap", 1.2),
-                bench.judge(times, "rebuild", "cold", 0.1, limit=0.2)])
+    bench.judge(times, bench.Row("cold", "bare mmdebstrap", 1.2), bench.Row("rebuild", "cold", 0.1, limit=0.2))

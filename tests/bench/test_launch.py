@@ -40,5 +40,5 @@ def test_launch_to_first_job(cod, bare_slurm, nodes, runs, aims, limit):
                           static=lambda: launch("static"), mdns=lambda: launch("mdns"))
     bench.show(f"Launch to a finished srun, {nodes} nodes", times)
     print(f"  PSS a node: at most {max(memory):.1f} MB")
-    assert all([bench.judge(times, name, "bare", aim, limit) for name, aim in zip(("static", "mdns"), aims)])
     assert nodes < 200 or max(memory) <= PSS_AIM_MB
+    bench.judge(times, *(bench.Row(name, "bare", aim, limit) for name, aim in zip(("static", "mdns"), aims)))

@@ -32,4 +32,5 @@ def test_a_crowd_joins_and_stays(cod):
     times = bench.in_turn(RUNS, **{f"{count:,}": lambda count=count: join(count) for count in (1000, 10000)})
     bench.show("Simulated machines, until all are admitted", times)
     print(f"  cod-head's peak memory: {max(peaks):.0f} MB")
-    assert bench.judge(times, "10,000", "1,000", 12) and max(peaks) < MEMORY_AIM_MB
+    assert max(peaks) < MEMORY_AIM_MB
+    bench.judge(times, bench.Row("10,000", "1,000", 12))

@@ -51,4 +51,4 @@ def test_power_on_to_idle(disks, scratch):
         times = bench.in_turn(RUNS, runcmd=with_runcmd,
                               cod=lambda: boot(next(numbers), vm.user_data(cod, "aws", "compute")))
     bench.show("An emulated machine, from power-on until it is idle", times)
-    assert bench.judge(times, "cod", "runcmd", 0.5, limit=0.7)
+    bench.judge(times, bench.Row("cod", "runcmd", 0.5, limit=0.7))

@@ -1,5 +1,11 @@
 """Runs things in turn, and prints medians with their spread and ratios."""
+import collections
 import statistics
+
+import pytest
+
+# A row that is known to fall short, or that varies much, has a limit beyond its aim, so that it gets no worse.
+Row = collections.namedtuple("Row", "name baseline aim limit", defaults=[None])
 
 
 def in_turn(runs, **timers):
@@ -17,8 +23,17 @@ def show(title, times):
         print(f"  {name:24} {statistics.median(runs):7.2f} s ({min(runs):.2f} to {max(runs):.2f}; {len(runs)} runs)")
 
 
-def judge(times, name, baseline, aim, limit=None):
-    """Prints the ratio beside its aim. A row that is known to fall short has a limit, so that it gets no worse."""
-    ratio = statistics.median(times[name]) / statistics.median(times[baseline])
-    print(f"  {name} to {baseline}: {ratio:.3g}; the aim of {aim:.3g} is {'met' if ratio <= aim else 'NOT met'}")
-    return ratio <= (limit or aim)
+def judge(times, *rows):
+    """Prints each ratio beside its aim. One between its aim and its limit is an expected failure, never a pass."""
+    missed, beyond = [], []
+    for row in rows:
+        ratio = statistics.median(times[row.name]) / statistics.median(times[row.baseline])
+        figure = f"{row.name} to {row.baseline}: {ratio:.3g}"
+        print(f"  {figure}; the aim of {row.aim:.3g} is {'met' if ratio <= row.aim else 'NOT met'}")
+        if ratio > (limit := row.limit or row.aim):
+            beyond.append(f"{figure}, over the limit of {limit:.3g}")
+        elif ratio > row.aim:
+            missed.append(f"{figure}, over the aim of {row.aim:.3g}")
+    assert not beyond, "; ".join(beyond)
+    if missed:
+        pytest.xfail("; ".join(missed))
