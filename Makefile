@@ -9,7 +9,7 @@ JOBS := $(shell nproc)
 COD_CPPFLAGS := -I. -D_GNU_SOURCE
 WARNINGS := -std=gnu11 -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
-SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer
 # Each program gets only the libraries that it calls.
 COD_LDFLAGS := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
 LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz \

@@ -14,6 +14,7 @@
 #define LISTING_WAIT_MS (8 * COD_SECOND)
 #define HOST_KEY_MAX 1024
 #define TIMINGS_MAX 32
+#define TIMING_MAX_MS (INT64_MAX / TIMINGS_MAX) /* so that they can be added up */
 
 int64_t cod_head_heartbeat_ms(const struct cod_head *head)
 {
@@ -236,6 +237,11 @@ static bool answer_heartbeat(struct cod_call *call, bool out_of_time)
 	return true;
 }
 
+static bool is_timing(const json_t *value)
+{
+	return json_is_integer(value) && json_integer_value(value) >= 0 && json_integer_value(value) <= TIMING_MAX_MS;
+}
+
 /* Only what `cod status` shows is kept, and only in a form that is safe to show. */
 static char *read_report(const json_t *message)
 {
@@ -243,7 +249,7 @@ static char *read_report(const json_t *message)
 	const char *phase;
 	json_t *value;
 	json_object_foreach (json_object_get(message, "timings"), phase, value)
-		if (json_is_integer(value) && json_object_size(timings) < TIMINGS_MAX && cod_instance_is_valid(phase))
+		if (is_timing(value) && json_object_size(timings) < TIMINGS_MAX && cod_instance_is_valid(phase))
 			json_object_set(timings, phase, value);
 	cod_autofree char *error = cod_printable(cod_copy(cod_json_text(message, "error")));
 	json_auto_t *report = json_pack("{s:O, s:s*}", "timings", timings, "error", *error ? error : NULL);

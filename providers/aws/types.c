@@ -16,15 +16,17 @@ bool cod_aws_list_types(struct cod_account *account, const json_t *wanted, json_
 	                  &found, err))
 		return false;
 	cod_json_each (type, found) {
-		json_int_t gpus = 0;
+		double gpus = 0;
 		cod_json_each (model, cod_json_at(type, "gpuInfo.gpus"))
-			gpus += cod_aws_number(model, "count");
+			gpus += (double)cod_aws_number(model, "count");
 		bool efa = cod_equal(cod_json_text_at(type, "networkInfo.efaSupported"), "true");
-		json_array_append_new(
-			types, json_pack("{s:s, s:I, s:I, s:I, s:s*}", "name", cod_json_text(type, "instanceType"),
-		                         "cpus", (json_int_t)cod_aws_number(type, "vCpuInfo.defaultVCpus"),
-		                         "memory_mib", (json_int_t)cod_aws_number(type, "memoryInfo.sizeInMiB"), "gpus",
-		                         gpus, "interconnect", efa ? COD_AWS_INTERCONNECT : NULL));
+		cod_types_add(types, &(struct cod_machine_type){
+					     .name = cod_json_text(type, "instanceType"),
+					     .cpus = (double)cod_aws_number(type, "vCpuInfo.defaultVCpus"),
+					     .memory_mib = (double)cod_aws_number(type, "memoryInfo.sizeInMiB"),
+					     .gpus = gpus,
+					     .interconnect = efa ? COD_AWS_INTERCONNECT : NULL,
+				     });
 	}
 	return true;
 }

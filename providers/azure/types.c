@@ -53,10 +53,9 @@ const char *cod_azure_disk_controller(const json_t *capabilities)
 	return cod_equal(cod_json_text(capabilities, "DiskControllerTypes"), "NVMe") ? "NVMe" : "SCSI";
 }
 
-static json_int_t amount(const json_t *capabilities, const char *name, double factor)
+static double amount(const json_t *capabilities, const char *name)
 {
-	double value = strtod(cod_json_text(capabilities, name), NULL);
-	return value > 0 && value < INT32_MAX ? (json_int_t)(value * factor) : 0;
+	return strtod(cod_json_text(capabilities, name), NULL);
 }
 
 bool cod_azure_list_types(struct cod_account *account, const json_t *wanted, json_t *types, struct cod_error *err)
@@ -68,12 +67,13 @@ bool cod_azure_list_types(struct cod_account *account, const json_t *wanted, jso
 	json_object_foreach (sizes, name, size) {
 		bool rdma = cod_equal(cod_json_text(size, "RdmaEnabled"), "True");
 		if (!wanted || cod_json_contains(wanted, name))
-			json_array_append_new(types,
-			                      json_pack("{s:s, s:I, s:I, s:I, s:s*}", "name", name, "cpus",
-			                                amount(size, "vCPUsAvailable", 1) ?: amount(size, "vCPUs", 1),
-			                                "memory_mib", amount(size, "MemoryGB", 1024), "gpus",
-			                                amount(size, "GPUs", 1), "interconnect",
-			                                rdma ? COD_AZURE_INTERCONNECT : NULL));
+			cod_types_add(types, &(struct cod_machine_type){
+						     .name = name,
+						     .cpus = amount(size, "vCPUsAvailable") ?: amount(size, "vCPUs"),
+						     .memory_mib = amount(size, "MemoryGB") * 1024,
+						     .gpus = amount(size, "GPUs"),
+						     .interconnect = rdma ? COD_AZURE_INTERCONNECT : NULL,
+					     });
 	}
 	return true;
 }

@@ -9,6 +9,7 @@
 
 #include "providers/cloud/account.h"
 #include "providers/cloud/api.h"
+#include "providers/cloud/types.h"
 
 /* One kind of resource. Steps are created in order, and removed in reverse. */
 struct cod_step {
@@ -123,8 +124,8 @@ struct cod_dialect {
 	bool (*delete_home)(struct cod_account *account, const json_t *home, struct cod_error *err);
 
 	/*
-	 * Adds {"name", "cpus", "memory_mib", "gpus"} for each x86-64 type that is offered here, with the name of its
-	 * "interconnect" if it can have one. The array @wanted, unless it is NULL, names the only ones that matter.
+	 * Calls cod_types_add() for each x86-64 type that is offered here. The array @wanted, unless it is NULL, names
+	 * the only ones that matter.
 	 */
 	bool (*list_types)(struct cod_account *account, const json_t *wanted, json_t *types, struct cod_error *err);
 	/* US dollars an hour, on demand. NULL where the cloud does not tell. */

@@ -8,6 +8,9 @@
 #include "providers/cloud/steps.h"
 #include "providers/cloud/stock.h"
 
+/* Dollars an hour; the head multiplies it up in whole microdollars. */
+#define PRICE_MAX 1e5
+
 static bool is_image_id(const struct cod_provider *provider, const char *image)
 {
 	return cod_matches(image, provider->dialect->image_id_pattern);
@@ -226,6 +229,13 @@ static bool check_name(struct cod_account *account, struct cod_error *err)
 	                       name, account->dialect->title, name, account->provider->name));
 }
 
+static bool find_price(struct cod_account *account, const char *type, double *ret_dollars, struct cod_error *err)
+{
+	return account->dialect->price(account, type, ret_dollars, err) &&
+	       (*ret_dollars <= PRICE_MAX || cod_fail(err, ERANGE, "%s lists $%g an hour for %s, which cannot be right",
+	                                              account->dialect->title, *ret_dollars, type));
+}
+
 /* The spec keeps them, the head's at its top. A price that cannot be had is no reason not to launch. */
 static void add_prices(struct cod_account *account, json_t *spec, json_t *plan, bool warns)
 {
@@ -234,7 +244,7 @@ static void add_prices(struct cod_account *account, json_t *spec, json_t *plan, 
 	json_auto_t *groups = cod_spec_own_groups(spec);
 	account->hurried = true;
 	cod_json_each (machine, json_object_get(plan, "machines")) {
-		if (!account->dialect->price(account, cod_json_text(machine, "type"), &each, &err)) {
+		if (!find_price(account, cod_json_text(machine, "type"), &each, &err)) {
 			if (warns)
 				json_array_append_new(json_object_get(plan, "warnings"),
 				                      json_sprintf("there is no price, since %s", err.message));

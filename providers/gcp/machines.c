@@ -216,15 +216,19 @@ bool cod_gcp_list_types(struct cod_account *account, const json_t *wanted, json_
 	}
 	cod_json_each (type, offered) {
 		const char *name = cod_json_text(type, "name");
-		json_int_t cpus = cod_json_integer(type, "guestCpus"), gpus = 0;
+		int64_t cpus = cod_json_integer(type, "guestCpus");
+		double gpus = 0;
 		cod_json_each (accelerator, json_object_get(type, "accelerators"))
 			if (cod_after(cod_json_text(accelerator, "guestAcceleratorType"), "nvidia")) /* not a TPU */
-				gpus += cod_json_integer(accelerator, "guestAcceleratorCount");
+				gpus += (double)cod_json_integer(accelerator, "guestAcceleratorCount");
 		if (!cod_equal(cod_json_text(type, "architecture"), "ARM64"))
-			json_array_append_new(types,
-			                      json_pack("{s:s, s:I, s:I, s:I, s:s*}", "name", name, "cpus", cpus,
-			                                "memory_mib", (json_int_t)cod_json_integer(type, "memoryMb"),
-			                                "gpus", gpus, "interconnect", interconnect_of(name, cpus)));
+			cod_types_add(types, &(struct cod_machine_type){
+						     .name = name,
+						     .cpus = (double)cpus,
+						     .memory_mib = (double)cod_json_integer(type, "memoryMb"),
+						     .gpus = gpus,
+						     .interconnect = interconnect_of(name, cpus),
+					     });
 	}
 	return true;
 }

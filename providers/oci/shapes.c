@@ -75,10 +75,12 @@ static bool offer(const json_t *shape, const char *name, json_t *types)
 	              memory > number_at(shape, "memoryOptions.maxInGBs"))))
 		return false;
 	if (!cod_json_find(types, "name", name))
-		json_array_append_new(types, json_pack("{s:s, s:I, s:I, s:I}", "name", name, "cpus",
-		                                       (json_int_t)(ocpus * THREADS_PER_OCPU), "memory_mib",
-		                                       (json_int_t)(memory * 1024), "gpus",
-		                                       (json_int_t)cod_json_integer(shape, "gpus")));
+		cod_types_add(types, &(struct cod_machine_type){
+					     .name = name,
+					     .cpus = ocpus * THREADS_PER_OCPU,
+					     .memory_mib = memory * 1024,
+					     .gpus = number_at(shape, "gpus"),
+				     });
 	return true;
 }
 

@@ -6,6 +6,7 @@ import ssl
 import pytest
 
 from fakes import aws, metadata
+from fakes.aws_machines import CATALOGUE
 from fakes.aws_network import ALL_OUT
 from fakes.aws_things import tags_for
 from fakes.cloud import LOSE_REPLY
@@ -267,3 +268,13 @@ def test_a_lost_reply_does_not_shrink_a_group_twice(cloud):
     fake.intercept = lambda number, action: LOSE_REPLY if action == "TerminateInstanceInAutoScalingGroup" else None
     cod.run("cod", "scale", "lab", 1, status=None)  # there is no head to tell
     assert part(fake, "group", "node").size == 1 and len(fake.machines) == 2
+
+
+def test_figures_beyond_any_machine_are_not_believed(cloud, monkeypatch):
+    cod = cloud[1]
+    monkeypatch.setitem(CATALOGUE, "c6i.xlarge", CATALOGUE["c6i.xlarge"]._replace(cpus=2 ** 32 + 4))
+    monkeypatch.setitem(CATALOGUE, "m6i.large", CATALOGUE["m6i.large"]._replace(dollars=1e300))
+    names = [type["name"] for type in cod.json("cod", "types", "--provider", "aws")]
+    assert "m6i.large" in names and "c6i.xlarge" not in names
+    plan = cod.json("cod-launch", "--provider", "aws", "--dry-run")
+    assert "dollars_per_hour" not in plan and "cannot be right" in plan["warnings"][0]

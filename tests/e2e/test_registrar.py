@@ -74,6 +74,14 @@ def test_a_credential_is_good_for_its_own_node_only(cluster, route):
     assert post(cluster, route, mine)[0] == 200
 
 
+def test_timings_that_cannot_be_added_up_are_left_out(cluster):
+    message = joiner(cluster)
+    name = post(cluster, "join", message)[1]["name"]
+    timings = {"find": 2 ** 63 - 1, "join": 7, "prepare": -2 ** 63}
+    assert post(cluster, "heartbeat", {**message, "timings": timings})[0] == 200
+    assert cluster.node(name)["timings"] == {"join": 7}
+
+
 def test_a_credential_is_void_once_its_node_has_left(cluster):
     message = joiner(cluster)
     post(cluster, "join", message)

@@ -1,0 +1,14 @@
+/* A machine type, as every dialect reports one. */
+#pragma once
+
+#include "common/json.h"
+
+/* The figures are doubles, so that a dialect can add and scale whatever a reply holds without overflow. */
+struct cod_machine_type {
+	const char *name;
+	double cpus, memory_mib, gpus;
+	const char *interconnect; /* NULL if it can have none */
+};
+
+/* Adds it to the array @types, unless a figure is negative or beyond any machine's. */
+void cod_types_add(json_t *types, const struct cod_machine_type *type);
