@@ -7,7 +7,9 @@
 #include "common/file.h"
 #include "discovery/host.h"
 #include "head/slurm/accounting.h"
+#include "head/slurm/confinement.h"
 #include "head/slurm/gpu_files.h"
+#include "head/slurm/job_settings.h"
 #include "head/slurm/view.h"
 #include "providers/provider.h"
 
@@ -20,8 +22,6 @@ static const char common_settings[] =
 	"SlurmdSpoolDir=/var/lib/slurm/slurmd\n"
 	"SlurmctldPidFile=/run/slurmctld/slurmctld.pid\n"
 	"SlurmdPidFile=/run/slurm/slurmd.pid\n"
-	"MailProg=/bin/true\n"
-	"MpiDefault=pmix\n"
 	"\n"
 	"SelectType=select/cons_tres\n"
 	"SelectTypeParameters=CR_Core_Memory\n"
@@ -39,38 +39,7 @@ static const char common_settings[] =
 	"SuspendProgram=/bin/true\n"
 	"SuspendTime=31536000\n"
 	"SuspendTimeout=2\n"
-	"ResumeRate=0\n"
-	"PrivateData=cloud\n";
-
-static const char accounting_settings[] = "AccountingStorageType=accounting_storage/slurmdbd\n"
-					  "AccountingStorageEnforce=associations,limits\n"
-					  "PriorityType=priority/multifactor\n"
-					  "PriorityWeightFairshare=10000\n"
-					  "PriorityWeightAge=1000\n";
-
-/* A credential's life is also how long a requeued job waits. Machines with clocks of their own need some slack. */
-static const struct machinery {
-	const char *settings, *cgroup_conf, *gatherer;
-} containers = {
-	"ProctrackType=proctrack/linuxproc\n"
-	"TaskPlugin=task/none\n"
-	"AuthInfo=cred_expire=10\n",
-	"CgroupPlugin=disabled\n",
-	"linux",
-}, machines = {
-	"ProctrackType=proctrack/cgroup\n"
-	"TaskPlugin=task/cgroup,task/affinity\n"
-	"AuthInfo=cred_expire=60\n"
-	"MessageTimeout=30\n"
-	"# Gives each job a place on its nodes for its user's SSH sessions.\n"
-	"PrologFlags=Contain\n",
-	"CgroupPlugin=cgroup/v2\n"
-	"ConstrainCores=yes\n"
-	"ConstrainDevices=yes\n"
-	"ConstrainRAMSpace=yes\n"
-	"ConstrainSwapSpace=yes\n",
-	"cgroup",
-};
+	"ResumeRate=0\n";
 
 static void append_resource_types(char **text, const json_t *spec)
 {
@@ -89,7 +58,7 @@ static void append_resource_types(char **text, const json_t *spec)
 		cod_append(text, "AccountingStorageTRES=gres/%s\n", accounted);
 }
 
-static char *own_settings(const json_t *spec, const struct machinery *machinery)
+static char *own_settings(const json_t *spec, bool real_machines)
 {
 	/* slurmctld runs only on the host that is named, and an existing one keeps its name. */
 	cod_autofree char *host = cod_host_name();
@@ -104,11 +73,9 @@ static char *own_settings(const json_t *spec, const struct machinery *machinery)
 	if (cod_spec_autoscales(spec))
 		cod_append(&text, "# Slurm looks at a job that waits for machines only every 30 s, or when this ends.\n"
 		                  "PrologSlurmctld=" PROLOG_PATH "\n");
-	cod_append(&text, "\n%sEnforcePartLimits=ALL\n", machinery->settings);
+	cod_confinement_add_settings(&text, spec, real_machines);
+	cod_job_settings_add(&text, spec, real_machines);
 	append_resource_types(&text, spec);
-	if (cod_json_flag(spec, "accounting"))
-		cod_append(&text, "\n%sJobAcctGatherType=jobacct_gather/%s\n", accounting_settings,
-		           machinery->gatherer);
 	return text;
 }
 
@@ -136,9 +103,9 @@ bool cod_slurm_sets_default_memory(const json_t *spec)
 }
 
 /* A user's setting takes the place of cod's, or for a list comes before cod's items, as Slurm heeds the first. */
-static void append_settings(char **text, const json_t *spec, const struct machinery *machinery)
+static void append_settings(char **text, const json_t *spec, bool real_machines)
 {
-	cod_autofree char *own = own_settings(spec, machinery);
+	cod_autofree char *own = own_settings(spec, real_machines);
 	json_auto_t *given = json_deep_copy(json_object_get(spec, "slurm"));
 	for (char *rest = own, *line; (line = strsep(&rest, "\n"));) {
 		cod_autofree char *own_key = cod_format("%.*s", (int)strcspn(line, "="), line);
@@ -175,7 +142,7 @@ static void append_partition(char **text, const json_t *spec, const json_t *grou
 char *cod_slurm_config(const json_t *spec, bool real_machines)
 {
 	char *text = cod_copy("# Written by cod-head at each boot; changes made here are lost.\n");
-	append_settings(&text, spec, real_machines ? &machines : &containers);
+	append_settings(&text, spec, real_machines);
 	cod_json_each (group, cod_spec_groups(spec))
 		append_partition(&text, spec, group);
 	return text;
@@ -191,7 +158,7 @@ bool cod_slurm_write_side_files(const json_t *spec, bool real_machines, const ch
 {
 	/* Debian's plugstack.conf includes a pattern, which configless Slurm cannot pass on to the nodes. */
 	return put(folder, "plugstack.conf", "", err) &&
-	       put(folder, "cgroup.conf", (real_machines ? machines : containers).cgroup_conf, err) &&
+	       cod_confinement_write_files(spec, real_machines, folder, err) &&
 	       put(folder, "gres.conf", "# Each node lists its own devices.\nInclude " COD_GPUS_PATH "\n", err) &&
 	       cod_site_place_files(json_object_get(spec, "slurm-file"), folder, err);
 }
