@@ -5,19 +5,17 @@
 #pragma once
 
 #include "cluster/options.h"
+#include "cluster/users.h"
 
-#define COD_USERS_MAX 5000
 #define COD_MOUNTS_MAX 64
 #define COD_SITE_FILE_MAX (256 * COD_KIB)
 #define COD_SITE_FILES_MAX 16
-#define COD_FIRST_UID 2001
 #define COD_SLURM_FOLDER "/etc/slurm"
 #define COD_ACCOUNTING_DATABASE "slurm_acct_db"
 
-/* The keys of a user, besides "name", and of a mount, besides "path". Each ends with a row that has no name. */
-extern const struct cod_option cod_user_options[], cod_mount_options[];
+/* The keys of a mount, besides "path". It ends with a row that has no name. */
+extern const struct cod_option cod_mount_options[];
 
-bool cod_user_check_name(const char *name, struct cod_error *err);
 bool cod_mount_check_path(const char *path, struct cod_error *err);
 /* One setting for slurm.conf. */
 bool cod_slurm_setting_check(const char *key, const char *value, struct cod_error *err);
@@ -31,12 +29,10 @@ bool cod_site_file_check(const json_t *file, struct cod_error *err);
 /* Writes an array of them into @folder. */
 bool cod_site_place_files(const json_t *files, const char *folder, struct cod_error *err);
 
-/* Keeps the uid of @user, who is being removed, from going to anyone else. */
-void cod_site_retire_user(json_t *spec, const json_t *user);
 /* How much longer than usual a machine of @spec may take to boot. */
 int64_t cod_site_boot_allowance_s(const json_t *spec);
 
-/* Checks all of that in @spec, and gives each user that has no uid the next free one. */
+/* Checks all of that in @spec. */
 bool cod_site_complete(json_t *spec, struct cod_error *err);
 
 /* How many GPUs @group's "gres" promises. */

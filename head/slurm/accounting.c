@@ -24,8 +24,9 @@ static const char settings[] = "# Written by cod-head at each boot; changes made
 			       "StorageUser=" COD_HEAD_USER "\n"
 			       "StorageLoc=" COD_ACCOUNTING_DATABASE "\n";
 
-bool cod_accounting_configure(struct cod_error *err)
+bool cod_accounting_configure(const json_t *spec, struct cod_error *err)
 {
+	(void)spec;
 	const struct passwd *user = getpwnam(COD_HEAD_USER);
 	return cod_file_put(CONFIG, settings, 0600, err) &&
 	       ((user && chown(CONFIG, user->pw_uid, user->pw_gid) == 0) ||

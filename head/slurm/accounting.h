@@ -3,7 +3,7 @@
 
 #include "common/json.h"
 
-bool cod_accounting_configure(struct cod_error *err);
+bool cod_accounting_configure(const json_t *spec, struct cod_error *err);
 /* Waits for slurmctld, and gives slurmdbd @spec's users. Of the users that it has besides, only former ones are
  * removed. */
 bool cod_accounting_follow(const json_t *spec, struct cod_error *err);

@@ -170,6 +170,6 @@ bool cod_slurm_configure(const json_t *spec, bool real_machines, struct cod_erro
 	                    err) &&
 	       cod_gpu_files_begin(spec, err) &&
 	       cod_slurm_write_side_files(spec, real_machines, COD_SLURM_FOLDER, err) &&
-	       (!cod_json_flag(spec, "accounting") || cod_accounting_configure(err)) &&
+	       (!cod_json_flag(spec, "accounting") || cod_accounting_configure(spec, err)) &&
 	       put(COD_SLURM_FOLDER, "slurm.conf", text, err);
 }
