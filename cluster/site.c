@@ -13,7 +13,9 @@
 	"auth(type|alttypes)|credtype|maxnodecount|selecttype|returntoservice|prologslurmctld|(resume|suspend).*|"     \
 	"accountingstorage(type|host|port)|nodename|nodeset|downnodes|partitionname|frontendname|include"
 #define LIST_SETTINGS                                                                                                  \
-	"(slurmctld|slurmd|scheduler)parameters|grestypes|privatedata|prologflags|accountingstorage(tres|enforce)"
+	"(slurmctld|slurmd|scheduler|launch|scron|dependency|x11)parameters|jobacctgatherparams|grestypes|"            \
+	"privatedata|"                                                                                                 \
+	"prologflags|accountingstorage(tres|enforce)"
 
 const struct cod_option cod_mount_options[] = {
 	{ .flag = { "type", "TYPE", "as mount(8) has it" },
@@ -44,9 +46,17 @@ static bool key_matches(const char *key, const char *pattern)
 	return cod_matches(lower, pattern);
 }
 
-bool cod_slurm_setting_is_list(const char *key)
+bool cod_slurm_setting_is_list(const char *key, const char *value)
 {
+	/* Slurm takes these two words only when they stand alone. */
+	if (key_matches(key, "propagateresourcelimitsexcept"))
+		return !cod_matches(value, "ALL|NONE");
 	return key_matches(key, LIST_SETTINGS);
+}
+
+bool cod_slurm_setting_repeats(const char *key)
+{
+	return key_matches(key, "prolog|epilog");
 }
 
 bool cod_slurm_setting_check(const char *key, const char *value, struct cod_error *err)

@@ -19,8 +19,10 @@ extern const struct cod_option cod_mount_options[];
 bool cod_mount_check_path(const char *path, struct cod_error *err);
 /* One setting for slurm.conf. */
 bool cod_slurm_setting_check(const char *key, const char *value, struct cod_error *err);
-/* Whether cod has values of its own for the list @key, to which a user's are added. */
-bool cod_slurm_setting_is_list(const char *key);
+/* Whether a user's @value for @key is a list, to which cod's own items are added. */
+bool cod_slurm_setting_is_list(const char *key, const char *value);
+/* Whether Slurm heeds every line that has @key, so that a user's can stand beside cod's. */
+bool cod_slurm_setting_repeats(const char *key);
 
 /* A text file, as {name, text}. */
 bool cod_site_file_read(const char *path, json_t **ret_file, struct cod_error *err);

@@ -79,10 +79,10 @@ static char *own_settings(const json_t *spec, bool real_machines)
 	return text;
 }
 
-static void append_setting(char **text, const char *key, const char *value, const char *own)
+static void append_setting(char **text, const char *key, const char *value)
 {
 	const char *quote = strchr(value, ' ') ? "\"" : ""; /* else the rest would be further settings */
-	cod_append(text, "%s=%s%s%s%s%s\n", key, quote, value, own ? "," : "", own ?: "", quote);
+	cod_append(text, "%s=%s%s%s\n", key, quote, value, quote);
 }
 
 /* The key in @settings that stands for cod's @own, or NULL. */
@@ -90,10 +90,14 @@ static const char *rival_of(const json_t *settings, const char *own)
 {
 	const char *key;
 	json_t *value;
-	json_object_foreach ((json_t *)settings, key, value)
-		if (strcasecmp(key, own) == 0 ||
-		    (cod_after(own, "DefMemPer") && strncasecmp(key, own, strlen("DefMemPer")) == 0))
+	json_object_foreach ((json_t *)settings, key, value) {
+		if (strcasecmp(key, own) == 0)
 			return key;
+		/* Slurm heeds only one of the keys that begin with each of these. */
+		for (const char *const *stem = COD_ARGV("DefMemPer", "PropagateResourceLimits"); *stem; stem++)
+			if (cod_after(own, *stem) && strncasecmp(key, *stem, strlen(*stem)) == 0)
+				return key;
+	}
 	return NULL;
 }
 
@@ -102,26 +106,65 @@ bool cod_slurm_sets_default_memory(const json_t *spec)
 	return rival_of(json_object_get(spec, "slurm"), "DefMemPerCPU");
 }
 
+/* What comes before the "=" of a line. */
+static char *key_of(const char *line)
+{
+	return cod_format("%.*s", (int)strcspn(line, "="), line);
+}
+
+/* Adds to the array @list those of the comma-separated @items that it lacks. */
+static void add_items(json_t *list, const char *items)
+{
+	cod_autofree char *copy = cod_copy(items);
+	for (char *rest = copy, *item; (item = strsep(&rest, ","));)
+		if (*cod_trim(item) && !cod_json_contains(list, cod_trim(item)))
+			json_array_append_new(list, json_string(cod_trim(item)));
+}
+
+/* Slurm reads only one line for a key, so the line has the @given items and then those of each line in @own. */
+static void append_list(char **text, const char *key, const char *given, const struct cod_strings *own)
+{
+	json_auto_t *list = json_array();
+	cod_autofree char *start = cod_format("%s=", key);
+	add_items(list, given);
+	for (size_t i = 0; i < own->count; i++)
+		if (strncasecmp(own->items[i], start, strlen(start)) == 0)
+			add_items(list, own->items[i] + strlen(start));
+	cod_autofree char *value = cod_json_join(list, ",");
+	append_setting(text, key, value);
+}
+
 /* A user's setting takes the place of cod's, or for a list comes before cod's items, as Slurm heeds the first. */
 static void append_settings(char **text, const json_t *spec, bool real_machines)
 {
-	cod_autofree char *own = own_settings(spec, real_machines);
-	json_auto_t *given = json_deep_copy(json_object_get(spec, "slurm"));
-	for (char *rest = own, *line; (line = strsep(&rest, "\n"));) {
-		cod_autofree char *own_key = cod_format("%.*s", (int)strcspn(line, "="), line);
-		const char *key = rival_of(given, own_key);
-		if (!key) {
-			cod_append(text, "%s\n", line);
+	cod_autofree char *own_text = own_settings(spec, real_machines);
+	cod_cleanup(cod_strings_free) struct cod_strings own = { 0 };
+	for (char *rest = own_text, *line; (line = strsep(&rest, "\n"));)
+		cod_strings_add(&own, line);
+
+	json_auto_t *given = json_deep_copy(json_object_get(spec, "slurm")), *lists_written = json_array();
+	for (size_t i = 0; i < own.count; i++) {
+		cod_autofree char *own_key = key_of(own.items[i]);
+		const char *rival = cod_slurm_setting_repeats(own_key) ? NULL : rival_of(given, own_key);
+		const char *key = rival ?: own_key;
+		const char *value = rival ? cod_json_text(given, rival) : "";
+		if (cod_json_contains(lists_written, own_key))
 			continue;
+		if (cod_slurm_setting_is_list(key, value)) {
+			append_list(text, key, value, &own);
+			json_array_append_new(lists_written, json_string(own_key));
+		} else if (rival) {
+			append_setting(text, rival, value);
+		} else {
+			cod_append(text, "%s\n", own.items[i]);
 		}
-		append_setting(text, key, cod_json_text(given, key),
-		               cod_slurm_setting_is_list(key) ? strchr(line, '=') + 1 : NULL);
-		json_object_del(given, key);
+		if (rival)
+			json_object_del(given, rival);
 	}
 	const char *key;
 	json_t *value;
 	json_object_foreach (given, key, value)
-		append_setting(text, key, json_string_value(value), NULL);
+		append_setting(text, key, json_string_value(value));
 }
 
 static void append_partition(char **text, const json_t *spec, const json_t *group)
