@@ -15,7 +15,7 @@
 #define LIST_SETTINGS                                                                                                  \
 	"(slurmctld|slurmd|scheduler|launch|scron|dependency|x11)parameters|jobacctgatherparams|grestypes|"            \
 	"privatedata|"                                                                                                 \
-	"prologflags|accountingstorage(tres|enforce)"
+	"prologflags|clifilterplugins|accountingstorage(tres|enforce)"
 
 const struct cod_option cod_mount_options[] = {
 	{ .flag = { "type", "TYPE", "as mount(8) has it" },
@@ -44,6 +44,16 @@ static bool key_matches(const char *key, const char *pattern)
 {
 	cod_autofree char *lower = cod_lower(cod_copy(key));
 	return cod_matches(lower, pattern);
+}
+
+const char *cod_slurm_setting(const json_t *spec, const char *key)
+{
+	const char *given;
+	json_t *value;
+	json_object_foreach (json_object_get(spec, "slurm"), given, value)
+		if (strcasecmp(given, key) == 0)
+			return json_string_value(value);
+	return NULL;
 }
 
 bool cod_slurm_setting_is_list(const char *key, const char *value)

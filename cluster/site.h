@@ -11,6 +11,9 @@
 #define COD_SITE_FILE_MAX (256 * COD_KIB)
 #define COD_SITE_FILES_MAX 16
 #define COD_SLURM_FOLDER "/etc/slurm"
+/* On a head with no accounting, slurmctld logs each job's end here. */
+#define COD_JOB_LOG_FOLDER "/var/lib/cod/jobs"
+#define COD_JOB_LOG_PATH COD_JOB_LOG_FOLDER "/ended"
 #define COD_ACCOUNTING_DATABASE "slurm_acct_db"
 
 /* The keys of a mount, besides "path". It ends with a row that has no name. */
@@ -19,6 +22,8 @@ extern const struct cod_option cod_mount_options[];
 bool cod_mount_check_path(const char *path, struct cod_error *err);
 /* One setting for slurm.conf. */
 bool cod_slurm_setting_check(const char *key, const char *value, struct cod_error *err);
+/* What @spec's [slurm] section gives for @key, in any case of its letters; NULL if nothing. */
+const char *cod_slurm_setting(const json_t *spec, const char *key);
 /* Whether a user's @value for @key is a list, to which cod's own items are added. */
 bool cod_slurm_setting_is_list(const char *key, const char *value);
 /* Whether Slurm heeds every line that has @key, so that a user's can stand beside cod's. */

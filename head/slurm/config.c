@@ -9,6 +9,7 @@
 #include "head/slurm/accounting.h"
 #include "head/slurm/confinement.h"
 #include "head/slurm/gpu_files.h"
+#include "head/slurm/job_hooks.h"
 #include "head/slurm/job_settings.h"
 #include "head/slurm/view.h"
 #include "providers/provider.h"
@@ -145,7 +146,8 @@ static void append_settings(char **text, const json_t *spec, bool real_machines)
 	json_auto_t *given = json_deep_copy(json_object_get(spec, "slurm")), *lists_written = json_array();
 	for (size_t i = 0; i < own.count; i++) {
 		cod_autofree char *own_key = key_of(own.items[i]);
-		const char *rival = cod_slurm_setting_repeats(own_key) ? NULL : rival_of(given, own_key);
+		bool stays = cod_slurm_setting_repeats(own_key) || cod_job_hooks_take_over(spec, own_key);
+		const char *rival = stays ? NULL : rival_of(given, own_key);
 		const char *key = rival ?: own_key;
 		const char *value = rival ? cod_json_text(given, rival) : "";
 		if (cod_json_contains(lists_written, own_key))
@@ -164,7 +166,8 @@ static void append_settings(char **text, const json_t *spec, bool real_machines)
 	const char *key;
 	json_t *value;
 	json_object_foreach (given, key, value)
-		append_setting(text, key, json_string_value(value));
+		if (!cod_job_hooks_take_over(spec, key))
+			append_setting(text, key, json_string_value(value));
 }
 
 static void append_partition(char **text, const json_t *spec, const json_t *group)
@@ -203,7 +206,8 @@ bool cod_slurm_write_side_files(const json_t *spec, bool real_machines, const ch
 	return put(folder, "plugstack.conf", "", err) &&
 	       cod_confinement_write_files(spec, real_machines, folder, err) &&
 	       put(folder, "gres.conf", "# Each node lists its own devices.\nInclude " COD_GPUS_PATH "\n", err) &&
-	       cod_site_place_files(json_object_get(spec, "slurm-file"), folder, err);
+	       cod_site_place_files(json_object_get(spec, "slurm-file"), folder, err) &&
+	       cod_job_hooks_write_files(spec, folder, err);
 }
 
 bool cod_slurm_configure(const json_t *spec, bool real_machines, struct cod_error *err)
@@ -211,7 +215,7 @@ bool cod_slurm_configure(const json_t *spec, bool real_machines, struct cod_erro
 	cod_autofree char *text = cod_slurm_config(spec, real_machines);
 	return cod_file_put(PROLOG_PATH, "#!/bin/sh\nexport PATH=/usr/sbin:/usr/bin\nexec cod-head prolog\n", 0755,
 	                    err) &&
-	       cod_gpu_files_begin(spec, err) &&
+	       cod_gpu_files_begin(spec, err) && cod_job_settings_prepare_log(spec, err) &&
 	       cod_slurm_write_side_files(spec, real_machines, COD_SLURM_FOLDER, err) &&
 	       (!cod_json_flag(spec, "accounting") || cod_accounting_configure(spec, err)) &&
 	       put(COD_SLURM_FOLDER, "slurm.conf", text, err);

@@ -14,7 +14,8 @@
 #define TIMEOUT_MS (2 * COD_MINUTE)
 #define LOG_MAX (64 * COD_KIB)
 #define OWN_SETTINGS                                                                                                   \
-	"(StateSaveLocation|SlurmctldPidFile|SlurmctldLogFile|SlurmctldDebug|PrologSlurmctld|AccountingStorage[A-Za-"  \
+	"(StateSaveLocation|SlurmctldPidFile|SlurmctldLogFile|SlurmctldDebug|PrologSlurmctld|JobComp(Type|Loc)|"       \
+	"AccountingStorage[A-Za-"                                                                                      \
 	"z]*)=.*"
 
 static bool prepare(const json_t *spec, bool real_machines, struct cod_error *err)
@@ -41,7 +42,7 @@ static bool fail_in_its_words(char *log, struct cod_error *err)
 	cod_autofree char *words = NULL;
 	for (char *rest = log, *line; (line = strsep(&rest, "\n"));)
 		if ((strstr(line, "error: ") || strstr(line, "fatal: ")) && !strstr(line, "state file") &&
-		    !strstr(line, "state save file"))
+		    !strstr(line, "state save file") && !strstr(line, "please ignore error"))
 			cod_append(&words, "\n%s", line);
 	return cod_fail(err, EINVAL, "Slurm rejects its configuration:%s",
 	                words ? cod_last_lines(words, 7) : " it stopped without a word");

@@ -1,0 +1,182 @@
+/*
+ * A requeued job must keep its earlier output, and a new job must start its file empty. Slurm has one switch for both,
+ * JobFileAppend, and nothing can change a job's open mode after it has been submitted. So cod turns appending on, and
+ * empties the files on a job's first run: the task prolog does it for a batch script, and the filter for srun.
+ */
+#include "head/slurm/job_hooks.h"
+
+#include "cluster/protocol.h"
+#include "cluster/site.h"
+#include "common/file.h"
+#include "head/slurm/job_settings.h"
+#include "head/slurm/plugins.h"
+
+#define TASK_PROLOG "cod-task-prolog"
+#define FILTER "cli_filter.lua"
+
+/*
+ * It runs as the job's user. The environment may be that of another job, which submitted this one, so the step is told
+ * by the parent's title, and the first run by asking slurmctld. Whatever goes wrong leaves the files as they are.
+ */
+static const char task_prolog[] =
+	"#!/bin/sh\n"
+	"# Written by cod-head. On a batch job's first run, this empties the files that Slurm has opened to append.\n"
+	"empty_output() (\n"
+	"	PATH=/usr/local/bin:/usr/bin:/bin\n"
+	"	job=$(timeout 30 scontrol show job \"$SLURM_JOB_ID\" | sed -n \"/^JobId=$SLURM_JOB_ID /,/^\\$/p\")\n"
+	"	case $job in *' Restarts=0 '*) ;; *) exit ;; esac\n"
+	"	echo 'unset SLURM_RESTART_COUNT'\n"
+	"	[ \"$SLURM_OPEN_MODE\" != a ] || exit\n"
+	"	field() { printf '%s\\n' \"$job\" | sed -n \"s/^   $1=//p\"; }\n"
+	"	# If Slurm could not enter the job's folder, it has already said so in the file.\n"
+	"	[ \"$(field WorkDir)\" -ef . ] || exit\n"
+	"	for stream in StdOut StdErr; do\n"
+	"		# scontrol leaves these patterns to the node.\n"
+	"		file=$(field $stream | sed \"s/%N/$SLURMD_NODENAME/g; s/%s/batch/g; s/%[nt]/0/g\")\n"
+	"		[ -f \"$file\" ] && true >\"$file\"\n"
+	"	done\n"
+	")\n"
+	"read -r parent </proc/$PPID/cmdline\n"
+	"case $parent in *.batch]*) empty_output 2>/dev/null ;; esac\n";
+
+static const char filter[] =
+	"local function is_given(value)\n"
+	"	return value ~= nil and value ~= '' and value ~= 'unset' and value ~= 'NONE' and value ~= '0'\n"
+	"end\n"
+	"\n"
+	"local function refuse(reason)\n"
+	"	slurm.log_error('%s', reason)\n"
+	"	return slurm.ERROR\n"
+	"end\n"
+	"\n"
+	"-- The components of such a step share their files, so Slurm always appends to them.\n"
+	"local function is_heterogeneous(options)\n"
+	"	local file = io.open('/proc/self/cmdline')\n"
+	"	local words = file and file:read('*a') or ''\n"
+	"	if file then file:close() end\n"
+	"	return words:find('\\0:\\0', 1, true) or (options['het-group'] or ''):find('%d[,-]')\n"
+	"end\n"
+	"\n"
+	"local function empty_output_on_first_run(options)\n"
+	"	if is_given(options['open-mode']) or is_given(os.getenv('SLURM_RESTART_COUNT')) then return end\n"
+	"	if not is_heterogeneous(options) then options['open-mode'] = 'truncate' end\n"
+	"end\n"
+	"\n"
+	"-- Of a list such as 1-99:2,200%10. A job that is no array counts as one.\n"
+	"local function count_tasks(indices)\n"
+	"	local count = 0\n"
+	"	for range in indices:gsub('%%.*', ''):gmatch('[^,]+') do\n"
+	"		local first, last, step = range:match('(%d+)-(%d+):?(%d*)')\n"
+	"		count = count + (first and math.floor((last - first) / math.max(tonumber(step) or 1, 1)) + 1 "
+        "or 1)\n"
+	"	end\n"
+	"	return count\n"
+	"end\n"
+	"\n"
+	"local function count_queued_jobs()\n"
+	"	local count = 0\n"
+	"	local queue = io.popen('SLURM_BITSTR_LEN=0 squeue --me --all --noheader --format=%K 2>/dev/null')\n"
+	"	for indices in queue:lines() do count = count + count_tasks(indices) end\n"
+	"	queue:close()\n"
+	"	return count\n"
+	"end\n"
+	"\n"
+	"local function check_array(indices)\n"
+	"	local wanted = count_tasks(indices)\n"
+	"	if wanted < 100 or wanted > jobs_per_user then return slurm.SUCCESS end\n"
+	"	local queued = count_queued_jobs()\n"
+	"	if queued + wanted <= jobs_per_user then return slurm.SUCCESS end\n"
+	"	return refuse(('you have %d jobs in the queue, and %d more would pass the %d that one user may have')\n"
+	"		:format(queued, wanted, jobs_per_user))\n"
+	"end\n"
+	"\n"
+	"local function succeed() return slurm.SUCCESS end\n"
+	"local sites_own = slurm_cli_pre_submit or succeed\n"
+	"slurm_cli_setup_defaults = slurm_cli_setup_defaults or succeed\n"
+	"slurm_cli_post_submit = slurm_cli_post_submit or succeed\n"
+	"\n"
+	"function slurm_cli_pre_submit(options, offset)\n"
+	"	local verdict = sites_own(options, offset) or slurm.SUCCESS\n"
+	"	if verdict ~= slurm.SUCCESS then return verdict end\n"
+	"	if manages_output and options.type == 'srun' then empty_output_on_first_run(options) end\n"
+	"	if not sends_mail and (is_given(options['mail-type']) or is_given(options['mail-user'])) then\n"
+	"		slurm.log_info('no mail will be sent, as the head has no mail program; the job is not "
+        "affected')\n"
+	"	end\n"
+	"	if not knows_disks and is_given(options.tmp) then\n"
+	"		return refuse('--tmp cannot be checked, as Slurm is not told the size of these machines\\' "
+        "disks')\n"
+	"	end\n"
+	"	if jobs_per_user > 0 and options.type == 'sbatch' and is_given(options.array) then\n"
+	"		return check_array(options.array)\n"
+	"	end\n"
+	"	return slurm.SUCCESS\n"
+	"end\n";
+
+/* A user who sets JobFileAppend gets Slurm's own behaviour. */
+static bool manages_output(const json_t *spec)
+{
+	(void)spec;
+	return false; /* until the nodes are sent the task prolog */
+}
+
+void cod_job_hooks_add_settings(char **text, const json_t *spec)
+{
+	if (manages_output(spec))
+		cod_append(text, "JobFileAppend=1\nTaskProlog=" COD_SLURM_FOLDER "/" TASK_PROLOG "\n");
+	bool is_named_by_user = strstr(cod_slurm_setting(spec, "CliFilterPlugins") ?: "", "lua");
+	if (!is_named_by_user && cod_slurm_has_plugin(spec, "cli_filter_lua"))
+		cod_append(text, "CliFilterPlugins=lua\n");
+}
+
+bool cod_job_hooks_take_over(const json_t *spec, const char *key)
+{
+	return manages_output(spec) && strcasecmp(key, "TaskProlog") == 0;
+}
+
+static char *task_prolog_text(const json_t *spec)
+{
+	const char *sites_own = cod_slurm_setting(spec, "TaskProlog");
+	if (!sites_own)
+		return cod_format("%sexit 0\n", task_prolog);
+	cod_autofree char *quoted = cod_shell_quote(sites_own);
+	return cod_format("%sexec %s\n", task_prolog, quoted);
+}
+
+static const char *lua_boolean(bool value)
+{
+	return value ? "true" : "false";
+}
+
+/* Slurm loads one script, so the site's own becomes its start. Its lines keep their numbers for error messages. */
+static char *filter_text(const json_t *spec)
+{
+	const json_t *file = cod_json_find(json_object_get(spec, "slurm-file"), "name", FILTER);
+	const char *sites_own = cod_json_text(file, "text");
+	cod_autofree char *mail_program = cod_job_settings_mail_program(spec);
+	char *text = cod_format("(function() %s%s\nend)()\n", *sites_own == '#' ? "--" : "", sites_own);
+	cod_append(&text, "-- Written by cod-head. Above is the cluster file's own " FILTER ", if it has one.\n");
+	cod_append(&text, "local manages_output = %s\n", lua_boolean(manages_output(spec)));
+	cod_append(&text, "local sends_mail = %s\n", lua_boolean(mail_program));
+	cod_append(&text, "local knows_disks = %s\n", lua_boolean(!cod_json_flag(spec, COD_EXISTING)));
+	cod_append(&text, "local jobs_per_user = %d\n\n%s", cod_job_settings_jobs_per_user(spec), filter);
+	return text;
+}
+
+bool cod_job_hooks_write_files(const json_t *spec, const char *folder, struct cod_error *err)
+{
+	cod_autofree char *prolog_path = cod_format("%s/" TASK_PROLOG, folder), *prolog = task_prolog_text(spec);
+	if (!cod_file_put(prolog_path, prolog, 0755, err))
+		return false;
+	cod_autofree char *filter_path = cod_format("%s/" FILTER, folder), *lua = filter_text(spec);
+	return cod_file_put(filter_path, lua, 0644, err);
+}
+
+/* Slurm itself hands the filter to the nodes, but not a task prolog. */
+json_t *cod_job_hooks_node_files(const json_t *spec)
+{
+	json_t *files = json_copy(json_object_get(spec, "slurm-file")) ?: json_array();
+	cod_autofree char *prolog = task_prolog_text(spec);
+	json_array_append_new(files, json_pack("{s:s, s:s}", "name", TASK_PROLOG, "text", prolog));
+	return files;
+}

@@ -1,0 +1,16 @@
+/*
+ * The two scripts through which Slurm lets cod adjust a job: the filter that sbatch, srun and salloc run before they
+ * submit, and the prolog that runs on the node before each task. A site's own script of either kind still runs.
+ */
+#pragma once
+
+#include "common/json.h"
+
+/* Adds their lines of slurm.conf to *@text. */
+void cod_job_hooks_add_settings(char **text, const json_t *spec);
+/* Whether one of the scripts carries out the user's setting @key, which must then stay out of slurm.conf. */
+bool cod_job_hooks_take_over(const json_t *spec, const char *key);
+/* Writes the scripts into @folder, beside slurm.conf. The user's files must be there already. */
+bool cod_job_hooks_write_files(const json_t *spec, const char *folder, struct cod_error *err);
+/* What each node must place in /etc/slurm, as an array of {name, text}: the user's files, and the task prolog. */
+json_t *cod_job_hooks_node_files(const json_t *spec);
