@@ -171,8 +171,12 @@ static bool open_or_create(struct cod_order *order, struct cod_error *err)
 {
 	if (cod_cluster_open(cod_json_text(order->asked, "name"), true, &order->cluster, err))
 		return check_agreement(order, err);
-	order->is_new = err->code == ENOENT && cod_process_need("ssh-keygen", "openssh-client", err) &&
-	                cod_cluster_create(order->asked, COD_STATE_NOT_LAUNCHED, &order->cluster, err);
+	if (err->code != ENOENT || !cod_process_need("ssh-keygen", "openssh-client", err))
+		return false;
+	cod_json_each (group, cod_spec_groups(order->asked))
+		if (!cod_new_group_name_check(cod_json_text(group, "name"), err))
+			return false;
+	order->is_new = cod_cluster_create(order->asked, COD_STATE_NOT_LAUNCHED, &order->cluster, err);
 	return order->is_new;
 }
 

@@ -3,8 +3,6 @@
 
 #include "common/json.h"
 
-/* Reads a file of SSH public keys into an array. */
-bool cod_admin_read_keys(const char *path, json_t **ret_keys, struct cod_error *err);
 bool cod_admin_check_keys(const json_t *keys, struct cod_error *err);
 
 bool cod_admin_hash_password(const char *password, json_t **ret_hash, struct cod_error *err);

@@ -2,20 +2,15 @@
 
 #include "cluster/folders.h"
 #include "cluster/ini.h"
-#include "cluster/protocol.h"
 #include "cluster/site.h"
 #include "cluster/spec.h"
+#include "cluster/ssh_keys.h"
 
 #define GROUPS_MAX 64
 #define REPEATS_MAX 256
 #define WORD_MAX 80
 /* Their values are cod's own words, in which case means nothing. */
 #define KEYWORD_OPTIONS "provider|discovery|on-error|with|type"
-
-static bool check_group_name(const char *name, struct cod_error *err)
-{
-	return cod_name_check("a group", name, err);
-}
 
 enum {
 	CLUSTER,
@@ -37,7 +32,7 @@ static const struct kind {
 } kinds[] = {
 	[CLUSTER] = { "cluster", "[cluster]", "cluster", .options = cod_options },
 	[HEAD] = { "head", "[head]", "cluster", .options = cod_options },
-	[GROUP] = { "group", "[group NAME]", "groups", cod_options, "name", check_group_name, GROUPS_MAX },
+	[GROUP] = { "group", "[group NAME]", "groups", cod_options, "name", cod_new_group_name_check, GROUPS_MAX },
 	[USER] = { "user", "[user NAME]", "users", cod_user_options, "name", cod_user_check_name, COD_USERS_MAX },
 	[MOUNT] = { "mount", "[mount PATH]", "mounts", cod_mount_options, "path", cod_mount_check_path,
 	            COD_MOUNTS_MAX },
@@ -48,9 +43,10 @@ struct file {
 	const char *path;
 	bool is_defaults;
 	json_t *layer;
-	json_t *headings;        /* where each was seen */
-	const struct kind *kind; /* of the section being read */
-	json_t *settings;        /* and where its keys go */
+	json_t *headings;               /* where each was seen */
+	const struct kind *kind;        /* of the section being read */
+	json_t *settings;               /* and where its keys go */
+	struct cod_key_batch *ssh_keys; /* judged together at the end */
 };
 
 /* The search for a word among the known ones, which also finds the nearest. */
@@ -190,15 +186,12 @@ static char *resolve(const struct file *file, const char *path)
 	return cod_format("%.*s%s", (int)(basename(file->path) - file->path), file->path, path);
 }
 
-static bool parse_literal_key(char *text, json_t **ret, struct cod_error *err)
+static bool parse_ssh_keys(const struct file *file, const char *key, const char *text, const char *where, json_t **ret,
+                           struct cod_error *err)
 {
-	char *saved;
-	const char *type = strtok_r(text, " \t", &saved), *blob = strtok_r(NULL, " \t", &saved);
-	cod_autofree char *key = cod_format("%s %s", type, blob);
-	if (!cod_ssh_key_is_valid(key))
-		return cod_fail_usage(err, "this is not a whole SSH public key; copy it again from the .pub file");
-	*ret = json_pack("[s]", key);
-	return true;
+	cod_autofree char *source = cod_ssh_keys_are_literal(text) ? cod_copy(text) : resolve(file, text);
+	cod_autofree char *origin = cod_format("%s: %s", where, key);
+	return cod_key_batch_read(file->ssh_keys, source, origin, ret, err);
 }
 
 static bool parse_value(const struct file *file, const struct cod_option *option, const char *key, const char *written,
@@ -210,8 +203,6 @@ static bool parse_value(const struct file *file, const struct cod_option *option
 		return json_is_true(*ret) || cod_matches(text, "no|false|off|0") ||
 		       cod_fail_usage(err, "'%.80s' will not do: use yes or no", written);
 	}
-	if (option->type == COD_OPTION_SSH_KEYS && cod_matches(text, "(ssh|ecdsa|sk)-[^ \t/]+[ \t]+AAAA.*"))
-		return parse_literal_key(text, ret, err);
 	if (option->flag.secret && !cod_equal(key, option->flag.name))
 		return cod_secret_read(path = resolve(file, text), &secret, err) &&
 		       cod_option_parse(option, secret, ret, err);
@@ -289,7 +280,9 @@ static bool on_key(void *context, const char *written, const char *text, const c
 		return false;
 	if (json_array_size(json_object_get(earlier, "origin")) >= REPEATS_MAX)
 		return cod_fail_usage(err, "%s can have up to %d values", key, REPEATS_MAX);
-	if (!parse_value(file, option, key, text, &value, err))
+	bool parsed = option->type == COD_OPTION_SSH_KEYS ? parse_ssh_keys(file, key, text, where, &value, err)
+	                                                  : parse_value(file, option, key, text, &value, err);
+	if (!parsed)
 		return cod_fail_within(err, "%s", key);
 	cod_settings_add(file->settings, option, value, where);
 	return true;
@@ -298,12 +291,17 @@ static bool on_key(void *context, const char *written, const char *text, const c
 bool cod_cluster_file_read(const char *path, bool is_defaults, json_t **ret_layer, struct cod_error *err)
 {
 	json_auto_t *layer = json_object(), *headings = json_object();
-	struct file file = { .path = path, .is_defaults = is_defaults, .layer = layer, .headings = headings };
+	cod_cleanup(cod_key_batch_free) struct cod_key_batch ssh_keys = { 0 };
+	struct file file = {
+		.path = path, .is_defaults = is_defaults, .layer = layer, .headings = headings, .ssh_keys = &ssh_keys
+	};
 	if (!cod_ini_read(path, &(struct cod_ini_reader){ on_heading, on_key, &file }, err))
 		return false;
 	/* More likely an accident than a wish for five nodes. */
 	if (!is_defaults && !file.kind)
 		return cod_fail_usage(err, "%s describes nothing; start it with [cluster]", path);
+	if (!cod_key_batch_judge(&ssh_keys, err))
+		return false;
 	*ret_layer = cod_take(layer);
 	return true;
 }

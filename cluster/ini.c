@@ -25,12 +25,21 @@ static bool is_comment(char letter)
 	return letter == '#' || letter == ';';
 }
 
+/* An SSH key's options can have \" inside their quotes. */
+static char *closing_quote(char *opening)
+{
+	char *end = strchr(opening + 1, *opening);
+	while (end && *end == '"' && end[-1] == '\\' && strchr(end + 1, '"'))
+		end = strchr(end + 1, '"');
+	return end;
+}
+
 /* Quotes that start further in are part of the value, but shield a # all the same. */
 static char *cut_comment(char *text)
 {
 	for (char *at = text; *at; at++) {
 		if (*at == '"' || (*at == '\'' && at > text && strchr("= ", at[-1]))) {
-			at = strchr(at + 1, *at) ?: at;
+			at = closing_quote(at) ?: at;
 		} else if (is_comment(*at) && (at == text || isblank(at[-1]))) {
 			*at = '\0';
 			break;
@@ -67,6 +76,19 @@ static bool unquote(char *text, char **value, struct cod_error *err)
 	}
 	cod_append(value, "%s", cut_comment(text));
 	return check_lookalikes(text, err);
+}
+
+char *cod_ini_quote(const char *value)
+{
+	/* With a comment after it, as a quote that is left open would take that in. */
+	cod_autofree char *line = cod_format("%s # \"'", value), *read = NULL;
+	struct cod_error ignored;
+	if (*value && unquote(line, &read, &ignored) && cod_equal(read, value))
+		return cod_copy(value);
+	char quote = strchr(value, '"') ? '\'' : '"';
+	if (strchr(value, quote))
+		return cod_copy(value);
+	return cod_format("%c%s%c", quote, value, quote);
 }
 
 static bool check_text(const char *text, struct cod_error *err)

@@ -12,3 +12,5 @@ struct cod_ini_reader {
 
 /* Stops at the first failure, which is always one of usage. */
 bool cod_ini_read(const char *path, const struct cod_ini_reader *reader, struct cod_error *err);
+/* @value as it is written after the =, in quotes if it needs them to read back. */
+char *cod_ini_quote(const char *value);

@@ -8,7 +8,7 @@
 #define RESOURCE .pattern = "[A-Za-z0-9/][A-Za-z0-9_.:/()-]*", NAME_OR_ID
 #define IDENTITY .pattern = "[A-Za-z0-9/][A-Za-z0-9_.:/()@+=,-]*", NAME_OR_ID
 #define LINE .pattern = "[^[:cntrl:]]+", .rule = "one line of text"
-#define DISK_SIZE .type = COD_OPTION_COUNT, .min = 4, .max = 65536, .cloud_only = true
+#define DISK_SIZE .type = COD_OPTION_SIZE, .min = 4, .max = 65536, .cloud_only = true
 #define LOCATION .scope = COD_OF_LOCATION, .cloud_only = true
 #define CREDENTIAL .scope = COD_OF_COMMAND, .cloud_only = true
 
@@ -89,12 +89,10 @@ const struct cod_option cod_options[] = {
 	{ .flag = { "external", NULL, "cod starts none of the group's machines; you do, with 'cod-image user-data'" },
 	  .type = COD_OPTION_SWITCH,
 	  .scope = COD_OF_GROUP },
-	{ .flag = { "time-limit", "TIME", "the longest job in the partition, as Slurm writes it: 1:00:00" },
+	{ .flag = { "time-limit", "TIME", "the longest job in the partition: 4h, or as Slurm writes it, 4:00:00" },
 	  .change = COD_IN_PLACE,
-	  .scope = COD_OF_GROUP,
-	  .pattern = "([0-9]{1,4}-)?[0-9]{1,6}(:[0-9]{1,2}){0,2}|[0-9]{1,5} "
-	             "*[mhdMHD]|[Ii]nfinite|INFINITE|[Uu]nlimited|UNLIMITED",
-	  .rule = "a time such as 1:00:00, 2-00:00:00 or 90m" },
+	  .type = COD_OPTION_TIME_LIMIT,
+	  .scope = COD_OF_GROUP },
 	{ .flag = { "features", "NAME,...", "what jobs can ask of the nodes with --constraint" },
 	  .type = COD_OPTION_LIST,
 	  .scope = COD_OF_GROUP,
@@ -124,6 +122,7 @@ const struct cod_option cod_options[] = {
 	  .change = COD_IN_PLACE,
 	  .type = COD_OPTION_DURATION,
 	  .min = 5,
+	  .unit_below = 600,
 	  .max = 365 * (int64_t)DAY },
 	{ .flag = { "share", "DIR[:PATH]", "on the local provider, a folder of this host for every machine",
 	            .repeats = true },

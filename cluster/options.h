@@ -13,11 +13,13 @@ enum cod_option_type {
 	COD_OPTION_LIST, /* texts with commas between, kept as an array */
 	COD_OPTION_SWITCH,
 	COD_OPTION_COUNT,
-	COD_OPTION_DURATION, /* kept as seconds */
-	COD_OPTION_SHARE,    /* DIR[:PATH], kept with both absolute */
+	COD_OPTION_SIZE,       /* kept as GB */
+	COD_OPTION_DURATION,   /* kept as seconds */
+	COD_OPTION_TIME_LIMIT, /* a time as Slurm writes it, or with a unit; kept as text */
+	COD_OPTION_SHARE,      /* DIR[:PATH], kept with both absolute */
 	/* What is kept of these is not what was typed, so a spec from elsewhere never makes cod read a file. */
 	COD_OPTION_USER_DATA, /* files, kept as an array of parts */
-	COD_OPTION_SSH_KEYS,  /* a file, kept as an array of its keys */
+	COD_OPTION_SSH_KEYS,  /* a file or a key's text, kept as an array of keys */
 	COD_OPTION_FILE,      /* a file, kept as its name and text */
 	COD_OPTION_PASSWORD,  /* kept as a crypt hash */
 };
@@ -45,6 +47,7 @@ struct cod_option {
 	const char *pattern; /* what a text must match */
 	const char *rule;    /* the pattern in words */
 	int64_t min, max;    /* of a number; or of a text, its greatest length */
+	int64_t unit_below;  /* a smaller number of seconds is more likely meant as hours, so it needs a unit */
 };
 
 /* Ends with a row that has no name. */

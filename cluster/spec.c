@@ -3,11 +3,10 @@
 #include "cluster/admin.h"
 #include "cluster/share.h"
 #include "cluster/site.h"
+#include "cluster/ssh_keys.h"
 #include "cluster/user_data.h"
 
-#include <ctype.h>
-
-#define DAY 86400
+#define TIME_LIMIT_MAX_S (9999 * (int64_t)86400)
 
 static bool is_for_access(const struct cod_option *option)
 {
@@ -33,15 +32,13 @@ bool cod_name_check(const char *what, const char *name, struct cod_error *err)
 	       cod_fail_usage(err, "'%.80s' cannot name %s: use " COD_NAME_RULE, name, what);
 }
 
-bool cod_duration_parse(const char *text, int64_t *ret_seconds)
+bool cod_new_group_name_check(const char *name, struct cod_error *err)
 {
-	static const char units[] = "smhd";
-	static const int64_t seconds[] = { 1, 60, 3600, DAY };
-	if (!cod_matches(text, "[0-9]{1,9} *[smhdSMHD]?"))
-		return false;
-	const char *unit = strchr(units, tolower(text[strlen(text) - 1]));
-	*ret_seconds = strtoll(text, NULL, 10) * (unit ? seconds[unit - units] : 1);
-	return true;
+	/* In slurm.conf, PartitionName=DEFAULT sets the defaults of the others, and makes no partition. */
+	if (cod_equal(name, "default"))
+		return cod_fail_usage(err, "Slurm can have no partition named default; name the group otherwise, and "
+		                           "make it the default one with 'default = yes'");
+	return cod_name_check("a group", name, err);
 }
 
 static bool parse_text(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err)
@@ -77,6 +74,48 @@ char *cod_option_text(const json_t *value)
 	return json_is_string(value) ? cod_copy(json_string_value(value)) : cod_json_dump(value);
 }
 
+char *cod_option_format(const struct cod_option *option, const json_t *value)
+{
+	if (option->type == COD_OPTION_DURATION && json_is_integer(value))
+		return cod_duration_text(json_integer_value(value));
+	return cod_option_text(value);
+}
+
+static bool parse_duration(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err)
+{
+	int64_t seconds;
+	if (cod_parse_integer(text, 1, option->unit_below - 1, &seconds))
+		return cod_fail_usage(err, "'%.80s' needs a unit: write %lldh for hours, %lldm for minutes or %llds",
+		                      text, (long long)seconds, (long long)seconds, (long long)seconds);
+	if (!cod_duration_parse(text, &seconds) || seconds < option->min || seconds > option->max) {
+		cod_autofree char *min = cod_duration_text(option->min), *max = cod_duration_text(option->max);
+		return cod_fail_usage(err,
+		                      "'%.80s' will not do: use a time such as 30s, 5m, 1h30m or 2 days, from %s to %s",
+		                      text, min, max);
+	}
+	*ret = json_integer(seconds);
+	return true;
+}
+
+/* Slurm's own forms, in which a bare number is minutes, are kept as they are. */
+static bool parse_time_limit(const char *text, json_t **ret, struct cod_error *err)
+{
+	cod_autofree char *lower = cod_lower(cod_copy(text));
+	if (cod_matches(lower, "([0-9]{1,4}-)?[0-9]{1,6}(:[0-9]{1,2}){0,2}|[0-9]{1,5} *[mhd]|infinite|unlimited")) {
+		*ret = json_string(text);
+		return true;
+	}
+	int64_t seconds;
+	if (!cod_matches(lower, ".*[a-z]") || !cod_duration_parse(text, &seconds) || seconds == 0 ||
+	    seconds > TIME_LIMIT_MAX_S)
+		return cod_fail_usage(err, "'%.80s' will not do: use a time such as 4h, 1h30m, 1:00:00 or 2-00:00:00",
+		                      text);
+	/* Slurm counts whole minutes, and rounds up too. */
+	cod_autofree char *rounded = cod_duration_text((seconds + 59) / 60 * 60);
+	*ret = json_string(rounded);
+	return true;
+}
+
 bool cod_option_parse(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err)
 {
 	long long min = option->min, max = option->max;
@@ -93,23 +132,27 @@ bool cod_option_parse(const struct cod_option *option, const char *text, json_t 
 	case COD_OPTION_SHARE:
 		return cod_share_parse(text, ret, err);
 	case COD_OPTION_SSH_KEYS:
-		return cod_admin_read_keys(text, ret, err);
+		return cod_ssh_keys_read(text, ret, err);
 	case COD_OPTION_PASSWORD:
 		return cod_admin_hash_password(text, ret, err);
 	case COD_OPTION_USER_DATA:
 		return cod_user_data_read_part(text, ret, err);
 	case COD_OPTION_FILE:
 		return cod_site_file_read(text, ret, err);
+	case COD_OPTION_DURATION:
+		return parse_duration(option, text, ret, err);
+	case COD_OPTION_TIME_LIMIT:
+		return parse_time_limit(text, ret, err);
 	case COD_OPTION_COUNT:
 		if (!cod_parse_integer(text, min, max, &number))
 			return cod_fail_usage(err, "'%.80s' will not do: use a whole number from %lld to %lld", text,
 			                      min, max);
 		break;
-	case COD_OPTION_DURATION:
-		if (!cod_duration_parse(text, &number) || number < min || number > max)
+	case COD_OPTION_SIZE:
+		if (!cod_size_parse(text, &number) || number < min || number > max)
 			return cod_fail_usage(
-				err, "'%.80s' will not do: use a time such as 30s, 5m or 2h, from %llds to %lldh", text,
-				min, max / 3600);
+				err, "'%.80s' will not do: use a size such as 100 GB or 2 TB, from %lld to %lld GB",
+				text, min, max);
 		break;
 	}
 	*ret = json_integer(number);
@@ -140,7 +183,7 @@ static bool set_values(json_t *section, const struct cod_option *option, const j
 	if (given)
 		json_object_del(section, option->flag.name);
 	cod_json_each (value, values) {
-		cod_autofree char *text = cod_option_text(value);
+		cod_autofree char *text = cod_option_format(option, value);
 		if (!set_option(section, option, text, err))
 			return false;
 	}
@@ -157,7 +200,7 @@ static bool complete_option(json_t *section, const struct cod_option *option, st
 	case COD_OPTION_USER_DATA:
 		return cod_user_data_check_parts(stored, err);
 	case COD_OPTION_SSH_KEYS:
-		return cod_admin_check_keys(stored, err);
+		return cod_ssh_keys_check(stored, err);
 	case COD_OPTION_PASSWORD:
 		return cod_admin_hash_is_valid(json_string_value(stored)) || cod_fail(err, EINVAL, "not a crypt hash");
 	case COD_OPTION_FILE:

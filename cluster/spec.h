@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cluster/options.h"
+#include "cluster/units.h"
 
 #define COD_DEFAULT_GROUP "compute"
 
@@ -19,6 +20,8 @@ const struct cod_flag *cod_access_flag(size_t index);
 
 /* A value as it would be typed. */
 char *cod_option_text(const json_t *value);
+/* The same for a value of @option, so that it reads back: a time has its unit. */
+char *cod_option_format(const struct cod_option *option, const json_t *value);
 bool cod_option_parse(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err);
 
 /* From standard input, unchecked; up to 16 MiB. */
@@ -61,5 +64,5 @@ bool cod_group_check_sizes(const json_t *group, struct cod_error *err);
 
 /* The rule for the names of clusters, groups and images. @what says which this is. */
 bool cod_name_check(const char *what, const char *name, struct cod_error *err);
-/* Reads 90, 90s, 5m, 2h or 1d. */
-bool cod_duration_parse(const char *text, int64_t *ret_seconds);
+/* The rule for a group that is being made. A stored one need only pass cod_name_check(). */
+bool cod_new_group_name_check(const char *name, struct cod_error *err);

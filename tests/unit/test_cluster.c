@@ -1,3 +1,4 @@
+#include "cluster/ini.h"
 #include "cluster/layers.h"
 #include "cluster/node_config.h"
 #include "cluster/site.h"
@@ -44,6 +45,57 @@ TEST(flags_go_over_the_defaults)
 	json_auto_t *stored = json_deep_copy(spec);
 	assert_true(cod_spec_complete(stored, &err));
 	assert_true(json_equal(spec, stored));
+}
+
+TEST(times_and_sizes_are_read_as_people_write_them)
+{
+	const struct {
+		const char *text;
+		int64_t value;
+	} times[] = { { "0", 0 },
+		      { "90", 90 },
+		      { "90 S", 90 },
+		      { "30min", 1800 },
+		      { "1h30m", 5400 },
+		      { "4 hours", 14400 },
+		      { "1.1h", 3960 },
+		      { ".5d", 43200 },
+		      { "1 day, 2 hrs 3 min", 93780 },
+		      { "1-02:03:04", 93784 },
+		      { "0.1s", 1 } },
+	  sizes[] = { { "100", 100 },   { "100G", 100 }, { "100 GB", 100 }, { "100gib", 100 },
+		      { "1 TB", 1024 }, { "0.5T", 512 }, { "8192 MB", 8 },  { "10.2 GB", 11 } };
+	int64_t value;
+	for (size_t i = 0; i < COD_COUNT(times); i++) {
+		cod_autofree char *written = cod_duration_text(times[i].value);
+		for (const char *const *text = COD_ARGV(times[i].text, written); *text; text++) {
+			assert_true(cod_duration_parse(*text, &value));
+			assert_int_equal(value, times[i].value);
+		}
+	}
+	for (size_t i = 0; i < COD_COUNT(sizes); i++) {
+		assert_true(cod_size_parse(sizes[i].text, &value));
+		assert_int_equal(value, sizes[i].value);
+	}
+	for (const char *const *text = COD_ARGV("", "h", "-1h", "1h30", "1,5h", "1m30m", "2 months", "04:00", "1:75:00",
+	                                        "1e3", "99999999999999999999", "99999999999999999999d", "1 0", "1.h");
+	     *text; text++) {
+		assert_false(cod_duration_parse(*text, &value));
+		assert_false(cod_size_parse(*text, &value));
+	}
+}
+
+TEST(a_quoted_value_is_one_that_would_be_misread)
+{
+	const char *const cases[][2] = { { "a b", "a b" },
+		                         { "a #b", "\"a #b\"" },
+		                         { "a=\"b # 'c'\"", "a=\"b # 'c'\"" },
+		                         { "5\" disk", "'5\" disk'" },
+		                         { " a", "\" a\"" } };
+	for (size_t i = 0; i < COD_COUNT(cases); i++) {
+		cod_autofree char *quoted = cod_ini_quote(cases[i][0]);
+		assert_string_equal(quoted, cases[i][1]);
+	}
 }
 
 TEST(nothing_in_a_spec_can_break_out_of_slurm_conf)
@@ -114,6 +166,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_token_pins_its_key),
 		cmocka_unit_test(flags_go_over_the_defaults),
+		cmocka_unit_test(times_and_sizes_are_read_as_people_write_them),
+		cmocka_unit_test(a_quoted_value_is_one_that_would_be_misread),
 		cmocka_unit_test(nothing_in_a_spec_can_break_out_of_slurm_conf),
 		cmocka_unit_test(slurm_conf_has_a_partition_for_each_group_and_no_node),
 		cmocka_unit_test(only_the_heads_config_holds_keys),

@@ -1,0 +1,12 @@
+/* Times and sizes, as people write them. */
+#pragma once
+
+#include "common/base.h"
+
+/* Reads 90 (seconds), 90s, 30min, 1h30m, 1.5h, 4 hours, 2 days or 1-12:00:00. A part of a second is rounded up. */
+bool cod_duration_parse(const char *text, int64_t *ret_seconds);
+/* In the largest unit that leaves a whole number: 45s, 90m, 2h or 7d. */
+char *cod_duration_text(int64_t seconds);
+
+/* Reads 100 (GB), 100G, 100 GB, 100GiB or 1.5 TB. As on the clouds' disks, a TB is 1024 GB. It rounds up to a GB. */
+bool cod_size_parse(const char *text, int64_t *ret_gb);
