@@ -1,5 +1,5 @@
 #!/bin/sh
-# Podman for a user whose home is on NFS and whose jobs have no systemd session, and Lmod.
+# Podman for a user whose home is on NFS and whose jobs have no systemd session.
 set -eu
 
 # NFS cannot hold files that belong to a user's subordinate ids.
@@ -39,6 +39,9 @@ if [ "$uid" != 0 ]; then
 			exit 125
 		fi
 	done
+	# A job's /tmp is its user's, and with it go Podman's locks and its record of what runs. So each job keeps its own
+	# list of containers, or it would take those of another job for left over from before a reboot. Images are shared.
+	[ "$(stat -c %u /tmp)" != "$uid" ] || set -- --transient-store "$@"
 fi
 exec /usr/bin/podman "$@"
 END
@@ -48,6 +51,3 @@ chmod 755 /usr/local/bin/podman
 if command -v systemctl >/dev/null; then
 	find /etc/systemd/system -type l \( -name 'podman*' -o -name 'netavark*' -o -name 'cni-dhcp*' \) -delete
 fi
-
-# Read before lmod.sh. Lmod's own list of folders would leave it out until it exists.
-echo 'export LMOD_SITE_MODULEPATH=/apps/modulefiles' >/etc/profile.d/cod-lmod.sh

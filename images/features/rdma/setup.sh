@@ -5,7 +5,7 @@ set -eu
 # A local machine cannot go beyond its host's limit.
 command -v systemctl >/dev/null || exit 0
 
-# Slurm gives a job the limit of the shell that submitted it, up to slurmd's own, so both must be lifted.
+# A job has slurmd's limit, and a login has PAM's.
 cat >/etc/security/limits.d/cod-rdma.conf <<END
 * - memlock unlimited
 root - memlock unlimited

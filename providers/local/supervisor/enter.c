@@ -12,6 +12,7 @@
 #include <sys/pidfd.h>
 
 #define GROUPS_MAX 1024
+#define BASH_ENV "/usr/lib/cod/bash-env"
 #define OWN_FAILURE 255
 
 /* The machine's files are read as they are, since the host's name service modules do not belong in there. */
@@ -39,6 +40,9 @@ static bool become(const char *name, struct cod_error *err)
 	setenv("SHELL", user->pw_shell, true);
 	setenv("USER", name, true);
 	setenv("LOGNAME", name, true);
+	/* As the image's sshd and PAM do for a login. */
+	setenv("BASH_ENV", BASH_ENV, true);
+	cod_process_raise_file_limit();
 	umask(022);
 	return chdir(user->pw_dir) == 0 || chdir("/") == 0 || cod_fail(err, errno, "cannot enter the machine: %m");
 }
