@@ -1,11 +1,13 @@
 #include "firstboot/jobs.h"
 
+#include "cluster/job_tmp.h"
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/json.h"
 #include "common/log.h"
 
 #include <signal.h>
+#include <sys/mount.h>
 
 #define KILL_TIMEOUT_MS (10 * COD_SECOND)
 #define POLL_MS 100
@@ -46,7 +48,7 @@ static size_t gather(json_t *found, int signal_number)
 	return json_object_size(found) - before;
 }
 
-void cod_jobs_kill(void)
+static void kill_steps(void)
 {
 	/* They are stopped first, so that none can start another, or be orphaned and so escape. */
 	json_auto_t *found = json_object();
@@ -60,6 +62,26 @@ void cod_jobs_kill(void)
 	json_object_foreach (found, pid, number)
 		kill((pid_t)json_integer_value(number), SIGKILL);
 	cod_jobs_await(KILL_TIMEOUT_MS);
+}
+
+/* A slurmstepd that is killed leaves them, each with two mounts. */
+static void remove_tmp_folders(void)
+{
+	cod_cleanup(cod_strings_free) struct cod_strings jobs = { 0 };
+	cod_folder_list(COD_JOB_TMP_FOLDER, &jobs);
+	for (size_t i = 0; i < jobs.count; i++) {
+		cod_autofree char *folder = cod_format(COD_JOB_TMP_FOLDER "/%s", jobs.items[i]);
+		struct cod_error err;
+		umount2(folder, MNT_DETACH);
+		if (!cod_tree_remove(folder, &err))
+			cod_log("%s", err.message);
+	}
+}
+
+void cod_jobs_kill(void)
+{
+	kill_steps();
+	remove_tmp_folders();
 }
 
 bool cod_jobs_exist(void)
