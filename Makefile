@@ -26,13 +26,14 @@ LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
 
 FOLDERS := builder cluster common discovery firstboot head launcher packaging providers
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
-PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-supervisor cod-vm cod-aws
+PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-step cod-supervisor cod-vm cod-aws
 main_of_cod := launcher/main_cod.c
 main_of_cod-launch := launcher/main_launch.c
 main_of_cod-aws := launcher/main_cloud.c
 main_of_cod-image := builder/main.c
 main_of_cod-firstboot := firstboot/main.c
 main_of_cod-head := head/main.c
+main_of_cod-step := firstboot/step/main.c
 main_of_cod-supervisor := providers/local/supervisor/main.c
 main_of_cod-vm := providers/qemu/vm.c
 # One program, which goes by its name.

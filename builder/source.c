@@ -4,7 +4,8 @@
 
 #define FILE_MAX (256 * COD_MIB)
 
-const char *const cod_embedded_programs[] = { "/usr/sbin/cod-firstboot", "/usr/sbin/cod-head", NULL };
+const char *const cod_embedded_programs[] = { "/usr/sbin/cod-firstboot", "/usr/sbin/cod-head", "/usr/sbin/cod-step",
+	                                      NULL };
 
 char *cod_source_path(const char *name)
 {
