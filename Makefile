@@ -19,7 +19,7 @@ BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openss
 	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev libcrypt-dev libexpat1-dev libinih-dev
 RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils slirp4netns uidmap
 TEST_PACKAGES := bash-completion ca-certificates e2fsprogs git groff-base iproute2 libcmocka-dev openssl procps \
-	python3-pytest rsync util-linux
+	python3-pytest rsync util-linux xauth xvfb
 DEB_PACKAGES := build-essential debhelper
 VM_TEST_PACKAGES := cpio dnsmasq-base dosfstools e2fsprogs fdisk mtools ovmf qemu-system-x86 qemu-utils
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/net.h"
 #include "common/process.h"
+#include "head/slurm/job_settings.h"
 
 #define NO_ADDRESS "0.0.0.0"
 #define CALL_TIMEOUT_MS (30 * COD_SECOND)
@@ -59,6 +60,7 @@ bool cod_slurm_create(const char *names, enum cod_record_kind kind, const json_t
 	cod_strings_addf(&words, "CoresPerSocket=%d", shape->cores);
 	cod_strings_addf(&words, "ThreadsPerCore=%d", shape->threads);
 	cod_strings_addf(&words, "RealMemory=%lld", (long long)shape->memory_mib);
+	cod_strings_addf(&words, "TmpDisk=%lld", (long long)cod_job_settings_tmp_disk_mib(group));
 	return scontrol(cod_strings_argv(&words), NULL, err);
 }
 
