@@ -4,6 +4,7 @@
 #include "common/net.h"
 #include "common/process.h"
 #include "common/thread.h"
+#include "firstboot/existing/ledger.h"
 #include "firstboot/services.h"
 
 #include <poll.h>
@@ -12,6 +13,7 @@
 #include <sys/pidfd.h>
 
 #define STOP_GRACE_MS (5 * COD_SECOND)
+#define STEP_PROGRAM "/usr/sbin/cod-step"
 #define RESTART_MIN_MS 50
 #define RESTART_MAX_MS (10 * COD_SECOND)
 /* For each job step, PMIx would load X11 and OpenCL and read the host's buses, whose devices no job here can reach. */
@@ -143,6 +145,9 @@ static bool start(enum cod_service service, const char *const *options, struct c
 	cod_strings_extend(&child->command, child->argv);
 	if (options)
 		cod_strings_extend(&child->command, options);
+	/* An existing machine has cgroups to confine its jobs. */
+	if (service == COD_SLURMD && !cod_ledger_exists())
+		cod_strings_add(&child->command, "-d", STEP_PROGRAM);
 	if (!make_run_folder(child, err) ||
 	    !(child->port ? cod_net_listen(SOCK_STREAM, child->port, &child->listener, err) : spawn(child, err)))
 		return false;

@@ -1,6 +1,7 @@
 #include "cluster/protocol.h"
 #include "common/clock.h"
 #include "common/process.h"
+#include "discovery/host.h"
 #include "firstboot/setup.h"
 
 #include <pwd.h>
@@ -30,7 +31,9 @@ bool cod_setup_munge(struct cod_machine *machine, const struct cod_bytes *key, s
 		return false;
 	if (chown(COD_MUNGE_KEY_PATH, uid, gid) < 0)
 		return cod_fail(err, errno, "cannot set the owner of " COD_MUNGE_KEY_PATH ": %m");
-	return machine->services->start(COD_MUNGED, NULL, err);
+	/* Every message to the head passes through it. Where systemd runs it, its unit has this option. */
+	bool needs_threads = machine->platform.config.is_head && !cod_host_has_systemd();
+	return machine->services->start(COD_MUNGED, needs_threads ? COD_ARGV("--num-threads=10") : NULL, err);
 }
 
 bool cod_setup_await_munge(struct cod_error *err)

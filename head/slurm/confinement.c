@@ -33,10 +33,11 @@ static const struct machinery {
 
 void cod_confinement_add_settings(char **text, const json_t *spec, bool real_machines)
 {
+	(void)spec;
 	const struct machinery *machinery = real_machines ? &machines : &containers;
 	cod_append(text, "\n%s", machinery->settings);
-	if (cod_json_flag(spec, "accounting"))
-		cod_append(text, "JobAcctGatherType=jobacct_gather/%s\n", machinery->gatherer);
+	/* Also with no accounting, as sstat shows what it gathers. */
+	cod_append(text, "JobAcctGatherType=jobacct_gather/%s\n", machinery->gatherer);
 }
 
 static bool has_mount_within(const json_t *spec, const char *folder)
