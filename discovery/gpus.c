@@ -49,6 +49,31 @@ json_t *cod_gpus_find(const char *root)
 	return gpus;
 }
 
+/* NVIDIA's driver has a folder for each card, named by its place on the bus, that tells the number of its device file.
+ */
+static char *nvidia_bus_folder(const char *root, const char *number)
+{
+	cod_autofree char *pattern = cod_format("%s/proc/driver/nvidia/gpus/*", root);
+	cod_autofree char *line = cod_format("(.*\n)?Device Minor:[ \t]*%s(\n.*)?", number);
+	cod_cleanup(globfree) glob_t cards = { 0 };
+	glob(pattern, 0, NULL, &cards);
+	for (size_t i = 0; i < cards.gl_pathc; i++)
+		if (has_text(cards.gl_pathv[i], "information", line))
+			return cod_format("%s/sys/bus/pci/devices/%s", root, basename(cards.gl_pathv[i]));
+	return NULL;
+}
+
+char *cod_gpu_near_cpus(const char *root, const char *path)
+{
+	const char *number = cod_after(path, "/dev/nvidia");
+	cod_autofree char *device = number ? nvidia_bus_folder(root, number)
+	                                   : cod_format("%s/sys/class/drm/%s/device", root, basename(path));
+	if (!device)
+		return NULL;
+	cod_autofree char *list = cod_format("%s/local_cpulist", device);
+	return cod_file_text(list);
+}
+
 int cod_gpus_on_bus(const char *root)
 {
 	cod_autofree char *pattern = cod_format("%s/sys/bus/pci/devices/*", root);

@@ -4,8 +4,7 @@
 
 #include <glob.h>
 
-/* The system keeps a twentieth of the memory, within these bounds. */
-#define RESERVE_MIN_MIB 64
+#define RESERVE_MIN_MIB 512
 #define RESERVE_MAX_MIB 4096
 
 static void count_value(json_t *seen, const char *folder, const char *file)
@@ -36,6 +35,13 @@ static void measure_cpus(const char *root, struct cod_shape *shape)
 			                     .threads = 1 };
 }
 
+/* The system keeps a twentieth of the memory, within the bounds, but never more than a quarter. */
+static int64_t reserve_mib(int64_t total_mib)
+{
+	int64_t share = cod_min(cod_max(total_mib / 20, RESERVE_MIN_MIB), RESERVE_MAX_MIB);
+	return cod_min(share, total_mib / 4);
+}
+
 bool cod_hardware_measure(const char *root, struct cod_shape *ret, struct cod_error *err)
 {
 	cod_autofree char *path = cod_format("%s/proc/meminfo", root), *meminfo = cod_file_text(path);
@@ -44,6 +50,52 @@ bool cod_hardware_measure(const char *root, struct cod_shape *ret, struct cod_er
 		return cod_fail(err, EBADMSG, "cannot read MemTotal from %s", path);
 	measure_cpus(root, ret);
 	int64_t total = total_kib / 1024;
-	ret->memory_mib = cod_max(1, total - cod_min(cod_max(total / 20, RESERVE_MIN_MIB), RESERVE_MAX_MIB));
+	ret->memory_mib = cod_max(1, total - reserve_mib(total));
 	return true;
+}
+
+static bool list_has(const char *list, long cpu)
+{
+	for (char *end; *list; list = end + (*end == ',')) {
+		long first = strtol(list, &end, 10);
+		if (end == list)
+			return false;
+		long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+		if (cpu >= first && cpu <= last)
+			return true;
+	}
+	return false;
+}
+
+static int by_version(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Slurm has the order from hwloc, which counts the sockets by their lowest CPUs, whatever their ids. */
+int cod_hardware_socket_of(const char *root, const char *cpus)
+{
+	cod_autofree char *start = cod_format("%s/sys/devices/system/cpu/cpu", root);
+	cod_autofree char *pattern = cod_format("%s[0-9]*/topology/physical_package_id", start);
+	cod_cleanup(globfree) glob_t found = { 0 };
+	if (glob(pattern, GLOB_NOSORT, NULL, &found) != 0)
+		return -1;
+	qsort(found.gl_pathv, found.gl_pathc, sizeof(*found.gl_pathv), by_version);
+
+	json_auto_t *socket_by_id = json_object();
+	int answer = -1;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		cod_autofree char *id = cod_file_text(found.gl_pathv[i]);
+		if (!id)
+			return -1;
+		if (!json_object_get(socket_by_id, id))
+			cod_json_set_integer(socket_by_id, id, (int64_t)json_object_size(socket_by_id));
+		if (!list_has(cpus, strtol(found.gl_pathv[i] + strlen(start), NULL, 10)))
+			continue;
+		int socket = (int)cod_json_integer(socket_by_id, id);
+		if (answer >= 0 && answer != socket)
+			return -1;
+		answer = socket;
+	}
+	return answer;
 }
