@@ -63,11 +63,11 @@ def smaller_machines_run_the_job_and_status_says_so(cod):
     job = cluster.submit("until [ -e done ]; do sleep .1; done", "--no-requeue")
     cluster.await_job(job, "RUNNING")
     assert "smaller than its record" in cluster.node("compute-1")["reason"]
-    assert "912 MiB" in events(cluster, "problem")[0]["text"]
+    assert "732 MiB" in events(cluster, "problem")[0]["text"]
     cluster.exec("touch", "done")
     cluster.await_job(job, "COMPLETED")
     await_empty(cluster, 2)
-    assert cluster.exec("sinfo", "-ho", "%m").split() == ["912"]
+    assert cluster.exec("sinfo", "-ho", "%m").split() == ["732"]
     assert len(cluster.exec("srun", "-N2", "--exclusive", "hostname").split()) == 2
 
 

@@ -104,7 +104,7 @@ def a_node_returns_with_less_memory(cod):
     with under_load(cluster, runs=6):
         cluster.cut_power("changeable")
         cluster.boot("changeable", before=machine_with(2_000_000), keep_disk=True)
-    assert "RealMemory=1856 " in cluster.exec("scontrol", "show", "node", "compute-2")
+    assert "RealMemory=1465 " in cluster.exec("scontrol", "show", "node", "compute-2")
 
 
 @scenario

@@ -92,7 +92,7 @@ def test_an_odd_memory_size_works_and_survives_a_reboot_with_less(cluster):
     for kib in (3_777_777, 3_740_000):
         cluster.boot("odd", before=memory_of(kib), keep_disk=True)
         node = until(lambda: (now := cluster.node("odd")).get("state") == "idle" and
-                     now["memory_mib"] == kib // 1024 - kib // 1024 // 20 and now)
+                     now["memory_mib"] == kib // 1024 - 512 and now)
         names.append(cluster.exec("srun", "-w", node["name"], f"--mem={node['memory_mib']}", "hostname"))
         assert f"RealMemory={node['memory_mib']} " in cluster.exec("scontrol", "show", "node", node["name"])
         cluster.cut_power("odd")
