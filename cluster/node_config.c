@@ -3,13 +3,21 @@
 #include "cluster/admin.h"
 #include "cluster/protocol.h"
 #include "cluster/spec.h"
+#include "cluster/users.h"
 
 #define SPEC_IN_USER_DATA_MAX (6 * COD_KIB)
+
+json_t *cod_node_config_spec(const json_t *spec)
+{
+	json_t *lean = cod_spec_for_head(spec);
+	json_object_del(lean, COD_FILE_USERS);
+	return lean;
+}
 
 /* With no launcher there is nobody to send it, so then it has to fit. */
 bool cod_spec_travels_apart(const struct cod_cluster *cluster)
 {
-	json_auto_t *spec = cod_spec_for_head(cluster->spec);
+	json_auto_t *spec = cod_node_config_spec(cluster->spec);
 	return cod_cluster_was_launched(cluster) && json_dumpb(spec, NULL, 0, JSON_COMPACT) > SPEC_IN_USER_DATA_MAX;
 }
 
@@ -21,7 +29,7 @@ void cod_spec_hash(const json_t *spec, char ret_hash[COD_SHA256_HEX])
 
 static void set_spec(json_t *config, const struct cod_cluster *cluster)
 {
-	json_auto_t *spec = cod_spec_for_head(cluster->spec);
+	json_auto_t *spec = cod_node_config_spec(cluster->spec);
 	if (!cod_spec_travels_apart(cluster)) {
 		json_object_set(config, "spec", spec);
 		return;

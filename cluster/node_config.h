@@ -29,6 +29,8 @@ struct cod_node_config {
 json_t *cod_node_config_make(const struct cod_cluster *cluster, const char *group, const char *discovery,
                              const char *head_address);
 
+/* A copy of the launcher's @spec, as the head gets it. */
+json_t *cod_node_config_spec(const json_t *spec);
 /* Whether the head's config has only the bare spec, as its users and files would crowd the user-data. */
 bool cod_spec_travels_apart(const struct cod_cluster *cluster);
 void cod_spec_hash(const json_t *spec, char ret_hash[COD_SHA256_HEX]);

@@ -3,15 +3,15 @@
 #include "cluster/protocol.h"
 #include "cluster/spec.h"
 
-#define LAST_UID 59999
 #define CAP .type = COD_OPTION_COUNT, .max = INT32_MAX, .needs_accounting = true
 
 const struct cod_option cod_user_options[] = {
-	{ .flag = { "ssh-key", "FILE", "their SSH public keys" }, .type = COD_OPTION_SSH_KEYS },
-	{ .flag = { "uid", "N", "instead of the next free one from 2001" },
+	{ .flag = { "ssh-key", "FILE", "their SSH public keys, in place of any that they have" },
+	  .type = COD_OPTION_SSH_KEYS },
+	{ .flag = { "uid", "N", "instead of that of their home, or the next free one from 2001" },
 	  .type = COD_OPTION_COUNT,
-	  .min = 1001,
-	  .max = LAST_UID },
+	  .min = COD_LOWEST_UID,
+	  .max = COD_LAST_UID },
 	{ .flag = { "account", "NAME", "their account in Slurm, instead of 'users'" },
 	  .pattern = COD_NAME_PATTERN,
 	  .rule = COD_NAME_RULE,
@@ -35,12 +35,20 @@ bool cod_user_check_name(const char *name, struct cod_error *err)
 		       name);
 }
 
-void cod_site_retire_user(json_t *spec, const json_t *user)
+void cod_users_append(json_t *spec, json_t *user)
 {
-	if (!json_object_get(spec, "former-users"))
-		json_object_set_new(spec, "former-users", json_object());
-	json_object_set(json_object_get(spec, "former-users"), cod_json_text(user, "name"),
-	                json_object_get(user, "uid"));
+	if (!json_object_get(spec, "users"))
+		json_object_set_new(spec, "users", json_array());
+	json_array_append_new(json_object_get(spec, "users"), user);
+}
+
+void cod_users_retire(json_t *spec, const char *name, json_t *uid)
+{
+	if (!uid)
+		return;
+	if (!json_object_get(spec, COD_FORMER_USERS))
+		json_object_set_new(spec, COD_FORMER_USERS, json_object());
+	json_object_set(json_object_get(spec, COD_FORMER_USERS), name, uid);
 }
 
 static bool complete_user(const json_t *spec, json_t *user, json_t *taken, struct cod_error *err)
@@ -76,23 +84,21 @@ bool cod_users_complete(json_t *spec, struct cod_error *err)
 	json_t *former_uid;
 	if (json_array_size(users) > COD_USERS_MAX)
 		return cod_fail_usage(err, "a cluster can have up to %d users", COD_USERS_MAX);
-	json_object_foreach (json_object_get(spec, "former-users"), former_name, former_uid) {
+	json_object_foreach (json_object_get(spec, COD_FORMER_USERS), former_name, former_uid) {
 		cod_autofree char *uid = cod_json_dump(former_uid);
 		cod_json_set_text(taken, uid, former_name);
-		json_t *user = cod_json_find(users, "name", former_name);
-		if (user && !json_object_get(user, "uid"))
-			json_object_set(user, "uid", former_uid);
 	}
 	cod_json_each (user, users)
 		if (!complete_user(spec, user, taken, err))
 			return false;
-	int next = COD_FIRST_UID;
-	cod_json_each (user, users) {
-		for (; !json_object_get(user, "uid"); next++) {
-			cod_autofree char *uid = cod_format("%d", next);
-			if (!json_object_get(taken, uid))
-				cod_json_set_integer(user, "uid", next);
-		}
-	}
 	return true;
+}
+
+bool cod_users_agree(const json_t *asked, const json_t *kept)
+{
+	json_auto_t *completed = json_deep_copy(asked);
+	cod_json_each (user, completed)
+		if (!json_object_get(user, "uid"))
+			json_object_set(user, "uid", json_object_get(json_array_get(kept, user_index), "uid"));
+	return json_equal(completed, kept);
 }

@@ -1,12 +1,15 @@
 /* How the launcher hands the head a spec: the one that did not fit in its user-data, or a changed one. */
 #include "cluster/protocol.h"
 #include "cluster/spec.h"
+#include "cluster/users.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "discovery/host.h"
 #include "firstboot/commands.h"
 #include "firstboot/existing/ledger.h"
+#include "firstboot/head_users.h"
 #include "firstboot/setup.h"
+#include "head/slurm/accounting.h"
 
 #define LOCK_WAIT_MS (15 * COD_MINUTE)
 
@@ -36,35 +39,27 @@ static bool has_jobs(const char *selector, bool *ret, struct cod_error *err)
 	return true;
 }
 
-/* Slurm would fail the jobs of a user or a partition that is gone. @word is "user" or "partition". */
-static bool check_leavers(const json_t *old, const json_t *staying, const char *word, struct cod_error *err)
+/* Slurm would fail the jobs of a partition that is gone. */
+static bool check_leavers(const json_t *old, const json_t *staying, struct cod_error *err)
 {
 	cod_json_each (item, old) {
 		const char *name = cod_json_text(item, "name");
-		cod_autofree char *selector = cod_format("--%s=%s", word, name);
+		cod_autofree char *selector = cod_format("--partition=%s", name);
 		bool busy = false;
 		if (!cod_json_find(staying, "name", name) && !has_jobs(selector, &busy, err))
 			return false;
 		if (busy)
 			return cod_fail(
 				err, EBUSY,
-				"%s %s has jobs; wait for them, or end them with: cod exec --root -- scancel %s", word,
+				"partition %s has jobs; wait for them, or end them with: cod exec --root -- scancel %s",
 				name, selector);
 	}
 	return true;
 }
 
-/* An existing machine has its own. */
-static const json_t *users_to_make(const json_t *spec)
-{
-	return cod_json_flag(spec, COD_EXISTING) ? NULL : json_object_get(spec, "users");
-}
-
 static bool check(const json_t *old, const json_t *spec, struct cod_error *err)
 {
-	return check_leavers(cod_spec_groups(old), cod_spec_groups(spec), "partition", err) &&
-	       check_leavers(users_to_make(old), users_to_make(spec), "user", err) &&
-	       cod_setup_check_users(users_to_make(spec), err);
+	return check_leavers(cod_spec_groups(old), cod_spec_groups(spec), err);
 }
 
 static bool tell_cod_head(const char *const *argv, int input, struct cod_error *err)
@@ -92,18 +87,33 @@ static bool change_machine(struct cod_machine *machine, const json_t *spec, stru
 	                                 cod_json_integer(spec, "hook-timeout"), err);
 }
 
+/* Users go last, since their sessions cannot be brought back. An existing machine has its own users. */
+static bool change_site(struct cod_machine *machine, json_t *wanted, bool users_only, struct cod_error *err)
+{
+	const json_t *old = machine->platform.config.spec;
+	if (!machine->is_existing && !cod_head_users_admit(old, wanted, err))
+		return false;
+	if (!users_only && !change_machine(machine, wanted, err))
+		return false;
+	return machine->is_existing || cod_head_users_dismiss(old, wanted, err);
+}
+
 static bool change(struct cod_machine *machine, json_t *spec, bool users_only, struct cod_error *err)
 {
 	struct cod_node_config *config = &machine->platform.config;
 	json_auto_t *old = json_incref(config->spec);
 	json_auto_t *wanted = users_only ? json_copy(old) : json_incref(spec);
-	for (const char *const *key = COD_ARGV("users", "former-users"); users_only && *key; key++)
+	for (const char *const *key = COD_ARGV("users", COD_FORMER_USERS); users_only && *key; key++) {
+		json_object_del(wanted, *key);
 		json_object_set(wanted, *key, json_object_get(spec, *key));
-	if (!cod_setup_users(users_to_make(wanted), err) || (!machine->is_existing && !cod_setup_homes(wanted, err)) ||
-	    (!users_only && !change_machine(machine, wanted, err))) {
-		cod_setup_users(users_to_make(old), &(struct cod_error){ 0 });
+	}
+	if (!change_site(machine, wanted, users_only, err)) {
+		if (!machine->is_existing)
+			cod_setup_users(json_object_get(old, "users"), &(struct cod_error){ 0 });
 		return false;
 	}
+	if (!cod_accounting_restate(json_object_get(spec, COD_RESTATED_USER), err))
+		return false;
 	/* Slurm has a new partition before cod-head makes records for it. */
 	return store(config->json, wanted, err) &&
 	       (users_only ||
@@ -160,8 +170,11 @@ static bool apply(struct cod_arguments *arguments, struct cod_error *err)
 		return mend(config, spec, err);
 	if (!check(config->spec, spec, err))
 		return false;
-	return cod_flag_given(arguments, "try") ? try_slurm(&machine, spec, err)
-	                                        : change(&machine, spec, cod_flag_given(arguments, "users-only"), err);
+	if (!cod_flag_given(arguments, "try"))
+		return change(&machine, spec, cod_flag_given(arguments, "users-only"), err);
+	if (!machine.is_existing && !cod_head_users_check(config->spec, spec, err))
+		return false;
+	return try_slurm(&machine, spec, err);
 }
 
 const struct cod_verb cod_firstboot_apply_verb = {

@@ -10,6 +10,7 @@
 #include "firstboot/database.h"
 #include "firstboot/existing/ledger.h"
 #include "firstboot/exports.h"
+#include "firstboot/head_users.h"
 #include "firstboot/setup.h"
 #include "firstboot/volumes.h"
 
@@ -82,20 +83,18 @@ static bool await_spec(struct cod_machine *machine, struct cod_error *err)
 static bool set_up_site(struct cod_machine *machine, struct cod_error *err)
 {
 	const json_t *spec = machine->platform.config.spec, *mounts = json_object_get(spec, "mounts");
-	bool homes_come_later = cod_json_find(mounts, "path", "/home");
 	if (machine->is_existing)
 		return cod_ledger_note_mounts(mounts, err) &&
 		       cod_setup_mounts_and_hook(machine, mounts, json_object_get(spec, "head-hook"),
 		                                 cod_json_integer(spec, "hook-timeout"), err);
 	/* cod-head gets its credentials for the cloud from the metadata service. */
 	return (!cod_spec_empowers_head(spec) || cod_platform_guard(&machine->platform, COD_HEAD_USER, err)) &&
-	       cod_setup_users(json_object_get(spec, "users"), err) &&
-	       (homes_come_later || cod_setup_homes(spec, err)) &&
+	       cod_head_users_begin_boot(machine, err) &&
 	       (cod_json_find(mounts, "path", COD_APPS) || cod_setup_apps(err)) &&
 	       cod_cloud_init_run_user_parts(machine, err) &&
 	       cod_setup_mounts_and_hook(machine, mounts, json_object_get(spec, "head-hook"),
 	                                 cod_json_integer(spec, "hook-timeout"), err) &&
-	       (!homes_come_later || cod_setup_homes(spec, err));
+	       cod_head_users_end_boot(machine, err);
 }
 
 static bool tell_cod_head(const char *verb, const char *flag, struct cod_error *err)

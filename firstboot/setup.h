@@ -21,13 +21,20 @@ bool cod_setup_admin_password(const char *hash, struct cod_error *err);
 /* Lets the cluster's users in only while they have a job here, whose limits then hold for their session. */
 bool cod_setup_job_gate(struct cod_error *err);
 
-/* Makes this machine have @users ({name, uid, ssh-key}), and no others that cod has made. */
+/* In /etc/passwd, the comment of the users that cod has made. */
+#define COD_USER_MARK "cod user"
+/* Keeps useradd and groupadd, as a hook or cloud-init runs them, below the uids that cod picks. */
+bool cod_setup_reserve_uids(struct cod_error *err);
+/* Makes this machine have @users ({name, uid, ssh-key}). Any other that cod has made goes, with their processes. */
 bool cod_setup_users(const json_t *users, struct cod_error *err);
 /* Fails where that would, for a name or a uid that is taken. */
 bool cod_setup_check_users(const json_t *users, struct cod_error *err);
 /* On the head: the missing homes of the admin and of @spec's users, and /apps. */
 bool cod_setup_homes(const json_t *spec, struct cod_error *err);
 bool cod_setup_apps(struct cod_error *err);
+/* For a removed user: should the name be added again, the keys in that home are to let nobody in. */
+bool cod_setup_distrust_home_keys(const json_t *spec, const char *name, struct cod_error *err);
+void cod_setup_trust_home_keys(const char *name);
 
 /* Runs @hook ({name, text}), unless it is NULL or has succeeded since this boot. */
 bool cod_setup_hook(struct cod_machine *machine, const json_t *hook, int64_t timeout_s, struct cod_error *err);

@@ -1,9 +1,14 @@
 /* The shared folders, which the head fills. */
 #include "cluster/protocol.h"
+#include "common/crypto.h"
 #include "common/process.h"
 #include "firstboot/setup.h"
+#include "firstboot/used_ids.h"
 
 #include <pwd.h>
+
+/* Holds an empty file for each removed user. */
+#define REMOVED COD_HOME_STATE "/removed"
 
 /* With this key, and a shared home, the user gets from any machine to any other. */
 static bool make_key(const char *home, struct cod_error *err)
@@ -14,6 +19,47 @@ static bool make_key(const char *home, struct cod_error *err)
 	return cod_folder_make(folder, 0700, err) &&
 	       cod_run(err, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "within the cluster", "-f", key) &&
 	       cod_file_copy(public_key, authorized, 0600, err);
+}
+
+/* A /home from elsewhere is left alone, as the keys there open other systems too. */
+bool cod_setup_distrust_home_keys(const json_t *spec, const char *name, struct cod_error *err)
+{
+	if (cod_json_find(json_object_get(spec, "mounts"), "path", "/home"))
+		return true;
+	cod_autofree char *mark = cod_format(REMOVED "/%s", name);
+	return cod_folder_make(COD_HOME_STATE, 0755, err) && cod_folder_make(REMOVED, 0700, err) &&
+	       cod_file_store(mark, "", 0, 0600, err);
+}
+
+void cod_setup_trust_home_keys(const char *name)
+{
+	cod_autofree char *mark = cod_format(REMOVED "/%s", name);
+	unlink(mark);
+}
+
+/* Whoever had the name may have copied the private key, or added keys of their own. rename() follows no link. */
+static bool renew_distrusted_keys(const char *name, struct cod_error *err)
+{
+	cod_autofree char *mark = cod_format(REMOVED "/%s", name);
+	const struct passwd *user = cod_file_exists(mark) ? getpwnam(name) : NULL;
+	if (!user)
+		return true;
+	char suffix[9];
+	cod_random_hex(4, suffix);
+	cod_autofree char *owner = cod_format("+%u:+%u", user->pw_uid, user->pw_gid);
+	cod_autofree char *keys = cod_format("%s/.ssh", user->pw_dir);
+	cod_autofree char *aside = cod_format("%s.before-removal.%s", keys, suffix);
+	cod_autofree char *draft = cod_format("/home/.%s.new", name), *fresh = cod_format("%s/.ssh", draft);
+	if (rename(keys, aside) < 0 && errno != ENOENT)
+		return cod_fail(err, errno, "cannot set %s aside: %m", keys);
+	if (!cod_tree_remove(draft, err) || !cod_folder_make(draft, 0700, err) || !make_key(draft, err))
+		return false;
+	if (!cod_run(err, "chown", "-hR", owner, fresh))
+		return false;
+	if (rename(fresh, keys) < 0)
+		return cod_fail(err, errno, "cannot make %s: %m", keys);
+	cod_setup_trust_home_keys(name);
+	return cod_tree_remove(draft, err);
 }
 
 static bool make_home(const char *name, struct cod_error *err)
@@ -28,6 +74,7 @@ static bool make_home(const char *name, struct cod_error *err)
 		                "%s belongs to uid %u, not to %s's %u; give them that uid, or move it away",
 		                user->pw_dir, status.st_uid, name, user->pw_uid);
 
+	cod_setup_trust_home_keys(name);
 	/* Filled aside, so that it appears whole, and so that no link of the user's can mislead root. */
 	cod_autofree char *home = cod_copy(user->pw_dir), *draft = cod_format("/home/.%s.new", name),
 			  *owner = cod_format("+%u:+%u", user->pw_uid, user->pw_gid);
@@ -44,9 +91,11 @@ bool cod_setup_homes(const json_t *spec, struct cod_error *err)
 		return true;
 	if (!make_home(COD_ADMIN_USER, err))
 		return false;
-	cod_json_each (user, json_object_get(spec, "users"))
-		if (!make_home(cod_json_text(user, "name"), err))
+	cod_json_each (user, json_object_get(spec, "users")) {
+		const char *name = cod_json_text(user, "name");
+		if (!make_home(name, err) || !renew_distrusted_keys(name, err))
 			return false;
+	}
 	return true;
 }
 

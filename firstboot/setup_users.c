@@ -1,12 +1,14 @@
 /* The cluster's users in this machine's own files, which are written whole: useradd would take seconds for a class. */
 #include "cluster/protocol.h"
+#include "cluster/users.h"
+#include "firstboot/sessions.h"
 #include "firstboot/setup.h"
 
 #include <shadow.h>
 
-#define MARK "cod user" /* in the comment field */
 #define FILE_MAX (16 * COD_MIB)
-#define SUBORDINATE_IDS 65536
+#define LOGIN_DEFS "/etc/login.defs"
+#define DEBIAN_UID_MAX 60000
 
 enum table {
 	ETC_GROUP,
@@ -33,15 +35,15 @@ static void add_line(struct cod_strings *lines, enum table table, const json_t *
 	const char *name = cod_json_text(user, "name");
 	long long uid = cod_json_integer(user, "uid");
 	if (table == ETC_PASSWD)
-		cod_strings_addf(lines, "%s:x:%lld:%lld:" MARK ":/home/%s:/bin/bash", name, uid, uid, name);
+		cod_strings_addf(lines, "%s:x:%lld:%lld:" COD_USER_MARK ":/home/%s:/bin/bash", name, uid, uid, name);
 	else if (table == ETC_GROUP)
 		cod_strings_addf(lines, "%s:x:%lld:", name, uid);
 	else if (table == ETC_GSHADOW)
 		cod_strings_addf(lines, "%s:!::", name);
 	else if (table == ETC_SHADOW) /* keys only */
 		cod_strings_addf(lines, "%s:*:::::::", name);
-	else /* for containers; above the ranges that useradd gives out */
-		cod_strings_addf(lines, "%s:%lld:%d", name, (uid + 1000) * SUBORDINATE_IDS, SUBORDINATE_IDS);
+	else
+		cod_strings_addf(lines, "%s:%lld:%d", name, (long long)cod_subordinate_start(uid), COD_SUBORDINATE_IDS);
 }
 
 static bool read_lines(enum table table, struct cod_strings *ret, struct cod_error *err)
@@ -55,6 +57,7 @@ static bool read_lines(enum table table, struct cod_strings *ret, struct cod_err
 	return true;
 }
 
+/* Gives @names the uid of each user that cod has made. */
 static bool find_own(json_t *names, struct cod_error *err)
 {
 	cod_cleanup(cod_strings_free) struct cod_strings lines = { 0 };
@@ -62,8 +65,9 @@ static bool find_own(json_t *names, struct cod_error *err)
 		return false;
 	for (size_t i = 0; i < lines.count; i++) {
 		cod_autofree char *name = field(lines.items[i], 0), *comment = field(lines.items[i], 4);
-		if (cod_equal(comment, MARK))
-			json_object_set_new(names, name, json_true());
+		cod_autofree char *uid = field(lines.items[i], 2);
+		if (cod_equal(comment, COD_USER_MARK))
+			cod_json_set_integer(names, name, strtoll(uid, NULL, 10));
 	}
 	return true;
 }
@@ -117,15 +121,21 @@ static bool rewrite(enum table table, const json_t *own, const json_t *wanted, c
 	        cod_fail(err, errno, "cannot set the owner of %s: %m", paths[table]));
 }
 
-static bool write_keys(const json_t *own, const json_t *users, struct cod_error *err)
+static void shut_out_leavers(const json_t *own, const json_t *users)
 {
 	const char *name;
-	json_t *unused;
-	json_object_foreach ((json_t *)own, name, unused) {
+	json_t *uid;
+	json_object_foreach ((json_t *)own, name, uid) {
 		cod_autofree char *path = cod_format(COD_AUTHORIZED_KEYS "/%s", name);
-		if (!cod_json_find(users, "name", name))
-			unlink(path);
+		if (cod_json_find(users, "name", name))
+			continue;
+		unlink(path);
+		cod_sessions_end(name, (uid_t)json_integer_value(uid));
 	}
+}
+
+static bool write_keys(const json_t *users, struct cod_error *err)
+{
 	cod_json_each (user, users) {
 		cod_autofree char *path = cod_format(COD_AUTHORIZED_KEYS "/%s", cod_json_text(user, "name"));
 		cod_autofree char *keys = cod_json_join(json_object_get(user, "ssh-key"), "\n");
@@ -165,9 +175,32 @@ static bool write_tables(const json_t *own, const json_t *users, struct cod_erro
 	return true;
 }
 
+/* They would take the id after the highest: on a node, that of the next user; after a removal, that user's. */
+bool cod_setup_reserve_uids(struct cod_error *err)
+{
+	cod_autofree char *old = NULL, *text = NULL;
+	if (!cod_file_optional_text(LOGIN_DEFS, &old, err))
+		return false;
+	bool changed = false;
+	for (char *rest = old, *line; (line = strsep(&rest, "\n")) && (rest || *line);) {
+		/* Any other value is the admin's choice. */
+		bool is_default = (cod_after(line, "UID_MAX") || cod_after(line, "GID_MAX")) &&
+		                  strtol(line + strlen("UID_MAX"), NULL, 10) == DEBIAN_UID_MAX;
+		if (is_default)
+			cod_append(&text, "%.7s\t\t\t%d\n", line, COD_FIRST_UID - 1);
+		else
+			cod_append(&text, "%s\n", line);
+		changed |= is_default;
+	}
+	return !changed || cod_file_put(LOGIN_DEFS, text, 0644, err);
+}
+
 bool cod_setup_users(const json_t *users, struct cod_error *err)
 {
 	json_auto_t *own = json_object();
+	/* An existing machine, whose settings are its own, gets no array. */
+	if (users && !cod_setup_reserve_uids(err))
+		return false;
 	if (!find_own(own, err))
 		return false;
 	if (json_object_size(own) == 0 && json_array_size(users) == 0)
@@ -176,5 +209,8 @@ bool cod_setup_users(const json_t *users, struct cod_error *err)
 		return cod_fail(err, EBUSY, "another program is changing this machine's users");
 	bool written = write_tables(own, users, err);
 	ulckpwdf();
-	return written && write_keys(own, users, err);
+	if (!written)
+		return false;
+	shut_out_leavers(own, users);
+	return write_keys(users, err);
 }

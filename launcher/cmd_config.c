@@ -1,4 +1,5 @@
 #include "launcher/commands.h"
+#include "launcher/handover.h"
 #include "launcher/spec_print.h"
 #include "providers/provider.h"
 
@@ -11,6 +12,9 @@ static bool show_cluster(const struct cod_arguments *arguments, struct cod_error
 		                      "give a cluster's name or --config; 'cod update --dry-run' compares the two");
 	if (!cod_cluster_open(arguments->words[0], false, &cluster, err))
 		return false;
+	struct cod_remote remote = { .cluster = cluster };
+	if (cod_provider_find(cod_json_text(cluster->spec, "provider"), &remote.provider, err))
+		cod_learn_uids(&remote);
 	(as_json ? cod_spec_print_json : cod_spec_print)(cluster->spec, NULL);
 	return true;
 }

@@ -3,6 +3,7 @@
 #include "common/process.h"
 #include "common/progress.h"
 #include "launcher/commands.h"
+#include "launcher/file_users.h"
 #include "launcher/handover.h"
 #include "launcher/homes.h"
 #include "launcher/plan.h"
@@ -23,8 +24,10 @@ static bool bring_up(struct cod_remote *remote, const json_t *image_file, bool w
 		return cod_remote_list(remote, &machines, err) &&
 		       (*ret_status = cod_status_merge(cluster, machines, NULL));
 	}
-	return cod_wait_for_nodes(remote, cod_spec_total_nodes(cluster->spec), NULL, ret_status, err) &&
-	       cod_cluster_set_state(cluster, "running", err);
+	if (!cod_wait_for_nodes(remote, cod_spec_total_nodes(cluster->spec), NULL, ret_status, err))
+		return false;
+	cod_learn_uids(remote);
+	return cod_cluster_set_state(cluster, "running", err);
 }
 
 static void mention_machines(const struct cod_remote *remote, struct cod_error *err)
@@ -142,6 +145,7 @@ static bool launch(struct cod_arguments *arguments, struct cod_error *err)
 		return true;
 
 	int64_t began = cod_now_ms();
+	cod_file_users_note(spec);
 	if (!cod_image_provide(remote.provider, spec, &image_file, err) ||
 	    !cod_cluster_create(spec, "starting", &remote.cluster, err))
 		return false;

@@ -31,6 +31,7 @@ static bool stop(struct cod_arguments *arguments, struct cod_error *err)
 	json_auto_t *machines = NULL;
 	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, true, &remote, err))
 		return false;
+	cod_learn_uids(&remote);
 	/* Else requeued jobs would start new machines. A head that does not answer is stopped all the same. */
 	if ((!cod_steer_growth(&remote, "pause", err) && err->code == EINTR) ||
 	    !cod_remote_list(&remote, &machines, err))

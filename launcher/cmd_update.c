@@ -5,6 +5,7 @@
 #include "common/progress.h"
 #include "launcher/commands.h"
 #include "launcher/difference.h"
+#include "launcher/file_users.h"
 #include "launcher/handover.h"
 #include "launcher/plan.h"
 #include "launcher/resize.h"
@@ -44,6 +45,7 @@ static bool open_cluster(const struct cod_arguments *arguments, const json_t *wa
 	json_auto_t *status = NULL;
 	if (!cod_status_read(ret, &status, err))
 		return false;
+	cod_learn_uids(ret);
 	*ret_head = json_incref(json_object_get(status, "head"));
 	return (json_is_object(*ret_head) && !cod_machine_is(*ret_head, "lost")) ||
 	       cod_fail(err, EHOSTDOWN, "the head of cluster %s is not running; start it with 'cod start %s'",
@@ -187,11 +189,14 @@ static bool update(struct cod_arguments *arguments, struct cod_error *err)
 	    !settle_image(&remote, wanted, &image_file, err))
 		return false;
 	json_auto_t *difference = cod_spec_difference(remote.provider, remote.cluster->spec, wanted);
+	cod_file_users_mention_kept(wanted);
 	if (!refuse_obstacles(difference, err) || !review(arguments, difference, err))
 		return false;
 
 	size_t left = 0;
 	bool has_changes = json_array_size(json_object_get(difference, "changes")) > 0;
+	if (!has_changes && !cod_flag_given(arguments, "dry-run") && !cod_file_users_save(remote.cluster, wanted, err))
+		return false;
 	if (!cod_flag_given(arguments, "dry-run") && (has_changes || cod_update_pending(remote.cluster)) &&
 	    !((!has_changes || cod_update_begin(&remote, wanted, difference, err)) &&
 	      carry_out(arguments, &remote, image_file, &left, err)))

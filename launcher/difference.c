@@ -2,6 +2,8 @@
 
 #include "cluster/layers.h"
 #include "cluster/site.h"
+#include "launcher/file_users.h"
+#include "launcher/user_keys.h"
 
 #define SHOWN_MAX 60
 
@@ -29,19 +31,6 @@ static void carry_section(const json_t *current, json_t *wanted, const json_t *o
 	}
 }
 
-static void carry_uids(const json_t *current, json_t *wanted, const json_t *origins)
-{
-	carry(current, wanted, "former-users");
-	cod_json_each (user, json_object_get(current, "users"))
-		if (!cod_json_find(json_object_get(wanted, "users"), "name", cod_json_text(user, "name")))
-			cod_site_retire_user(wanted, user);
-	cod_json_each (user, json_object_get(wanted, "users")) {
-		const char *name = cod_json_text(user, "name");
-		if (is_unsaid(json_object_get(json_object_get(origins, "users"), name), "uid"))
-			carry(cod_json_find(json_object_get(current, "users"), "name", name), user, "uid");
-	}
-}
-
 bool cod_spec_carry_over(const json_t *current, json_t *wanted, const json_t *origins, struct cod_error *err)
 {
 	carry_section(current, wanted, origins, false);
@@ -54,7 +43,7 @@ bool cod_spec_carry_over(const json_t *current, json_t *wanted, const json_t *or
 		if (old && cod_group_autoscales(group))
 			json_object_set(group, "nodes", json_object_get(group, "min-nodes"));
 	}
-	carry_uids(current, wanted, origins);
+	cod_file_users_merge(current, wanted);
 	return cod_spec_complete(wanted, err);
 }
 
@@ -66,11 +55,13 @@ static bool differs(const json_t *a, const json_t *b, const char *key)
 	return !json_equal(first, second);
 }
 
-static char *shown(const json_t *value)
+/* @option is NULL for a setting of Slurm's. */
+static char *shown(const struct cod_option *option, const json_t *value)
 {
 	if (!value)
 		return cod_copy("none");
-	cod_autofree char *text = cod_option_text(json_object_get(value, "name") ?: value);
+	cod_autofree char *text =
+		option ? cod_option_format(option, json_object_get(value, "name") ?: value) : cod_option_text(value);
 	return cod_printable(cod_format("%.*s%s", SHOWN_MAX, text, strlen(text) > SHOWN_MAX ? "..." : ""));
 }
 
@@ -85,10 +76,11 @@ static void note(json_t *difference, const char *list, const char *format, ...)
 		json_array_append_new(json_object_get(difference, list), json_string(text));
 }
 
-static void note_value(json_t *difference, const char *list, const char *section, const char *key, const json_t *old,
-                       const json_t *new)
+static void note_value(json_t *difference, const char *list, const char *section, const struct cod_option *option,
+                       const char *key, const json_t *old, const json_t *new)
 {
-	cod_autofree char *before = shown(json_object_get(old, key)), *after = shown(json_object_get(new, key));
+	cod_autofree char *before = shown(option, json_object_get(old, key)),
+			  *after = shown(option, json_object_get(new, key));
 	if (cod_equal(before, after))
 		note(difference, list, "%s: %s is edited", section, key);
 	else
@@ -116,7 +108,7 @@ static void compare_section(json_t *difference, const struct cod_provider *provi
 		/* A host's machines all run on the one image that their supervisor holds. */
 		bool fixed = option->change == COD_FIXED || (cod_equal(key, "image") && !provider->service) ||
 		             (cod_equal(key, "gres") && resources_differ(old, new));
-		note_value(difference, fixed && !ignored ? "obstacles" : "changes", section, key, old, new);
+		note_value(difference, fixed && !ignored ? "obstacles" : "changes", section, option, key, old, new);
 		if (cod_equal(key, "nodes"))
 			note(difference, "resized", "%s", name);
 		/* A stock machine installs its features as it first boots. */
@@ -162,6 +154,17 @@ static bool cannot_change(const char *word, const char *name, const char *key)
 	return cod_equal(key, "uid") || (cod_equal(word, "mount") && cod_matches(name, "/home|/apps"));
 }
 
+static void note_keys(json_t *difference, const char *section, const json_t *old, const json_t *new)
+{
+	cod_autofree char *dropped = cod_keys_fingerprints(old, new), *added = cod_keys_fingerprints(new, old);
+	if (dropped)
+		note(difference, "changes", "%s: ssh-key drops %s", section, dropped);
+	if (added)
+		note(difference, "changes", "%s: ssh-key adds %s", section, added);
+	if (!dropped && !added)
+		note(difference, "changes", "%s: ssh-key is edited", section);
+}
+
 /* Users, or mounts. */
 static void compare_items(json_t *difference, const json_t *current, const json_t *wanted, const char *word,
                           const char *named_by, const struct cod_option *options)
@@ -175,11 +178,16 @@ static void compare_items(json_t *difference, const json_t *current, const json_
 		if (!old)
 			note(difference, cannot_change(word, name, "") ? "obstacles" : "changes", "%s is added",
 			     section);
-		for (const struct cod_option *option = options; old && option->flag.name; option++)
-			if (differs(old, item, option->flag.name))
-				note_value(difference,
-				           cannot_change(word, name, option->flag.name) ? "obstacles" : "changes",
-				           section, option->flag.name, old, item);
+		for (const struct cod_option *option = options; old && option->flag.name; option++) {
+			const char *key = option->flag.name;
+			if (!differs(old, item, key))
+				continue;
+			if (option->type == COD_OPTION_SSH_KEYS)
+				note_keys(difference, section, json_object_get(old, key), json_object_get(item, key));
+			else
+				note_value(difference, cannot_change(word, name, key) ? "obstacles" : "changes",
+				           section, option, key, old, item);
+		}
 	}
 	cod_json_each (item, before) {
 		const char *name = cod_json_text(item, named_by);
@@ -198,7 +206,7 @@ static void compare_slurm(json_t *difference, const json_t *old, const json_t *n
 	json_object_update(all, (json_t *)new);
 	json_object_foreach (all, key, value)
 		if (differs(old, new, key))
-			note_value(difference, "changes", "slurm", key, old, new);
+			note_value(difference, "changes", "slurm", NULL, key, old, new);
 }
 
 json_t *cod_spec_difference(const struct cod_provider *provider, const json_t *current, const json_t *wanted)

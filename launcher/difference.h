@@ -5,7 +5,7 @@
 
 /*
  * Gives @wanted what @current has wherever a file need not say it again: what cannot change, the image, the groups'
- * sizes and the users' uids. @origins are those of @wanted.
+ * sizes, the users' uids and what `cod user` did. @origins are those of @wanted.
  */
 bool cod_spec_carry_over(const json_t *current, json_t *wanted, const json_t *origins, struct cod_error *err);
 

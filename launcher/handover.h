@@ -5,8 +5,12 @@
 
 /* Asks a running head whether it could follow @spec. */
 bool cod_try_spec(const struct cod_remote *remote, const json_t *spec, struct cod_error *err);
+/* The cluster's spec gains the uids that the head gives, for the caller to save. */
 bool cod_hand_over_spec(const struct cod_remote *remote, const json_t *spec, bool users_only, struct cod_error *err);
 /* Gives a head whose boot has failed the mounts and hook of @spec, with which it tries again. */
 bool cod_mend_head(const struct cod_remote *remote, const json_t *spec, struct cod_error *err);
 /* Waits until the head has taken what its user-data lacks: a spec that was too large, or a stock image's package. */
 bool cod_hand_over_first_spec(const struct cod_remote *remote, struct cod_error *err);
+
+/* Asks the head for the uids that the record lacks, and saves them. A head that is not up is asked the next time. */
+void cod_learn_uids(const struct cod_remote *remote);

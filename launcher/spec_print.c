@@ -1,20 +1,21 @@
 #include "launcher/spec_print.h"
 
 #include "cluster/cluster_file.h"
+#include "cluster/ini.h"
 #include "cluster/site.h"
 #include "cluster/spec.h"
 
 #define HIDDEN "(hidden)"
 #define COMMENT_COLUMN 40
 
-static void print_line(const char *key, const json_t *value, const json_t *origin)
+/* @option is NULL for a setting of Slurm's. */
+static void print_line(const struct cod_option *option, const char *key, const json_t *value, const json_t *origin)
 {
 	/* Of a file, only its name and text are kept. */
-	cod_autofree char *text = cod_option_text(json_object_get(value, "name") ?: value);
-	const char *quote = !cod_matches(text, "[\"'#;[:blank:]].*|.*[[:blank:]]([#;].*)?") ? ""
-	                    : strchr(text, '"')                                             ? "'"
-	                                                                                    : "\"";
-	int width = printf("%s = %s%s%s", key, quote, text, quote);
+	cod_autofree char *text =
+		option ? cod_option_format(option, json_object_get(value, "name") ?: value) : cod_option_text(value);
+	cod_autofree char *quoted = cod_ini_quote(text);
+	int width = printf("%s = %s", key, quoted);
 	if (json_is_string(origin))
 		printf("%*s # %s", (int)cod_max(COMMENT_COLUMN - width, 0), "", json_string_value(origin));
 	putchar('\n');
@@ -27,12 +28,12 @@ static void print_option(const struct cod_option *option, const json_t *value, c
 		/* A comment, or whoever saves this would have that word for a password. */
 		cod_autofree char *commented = cod_format("# %s", key);
 		json_auto_t *hidden = json_string(HIDDEN);
-		print_line(commented, hidden, origin);
+		print_line(option, commented, hidden, origin);
 	} else if (cod_option_gathers(option)) {
 		cod_json_each (item, value)
-			print_line(key, item, json_array_get(origin, item_index));
+			print_line(option, key, item, json_array_get(origin, item_index));
 	} else {
-		print_line(key, value, origin);
+		print_line(option, key, value, origin);
 	}
 }
 
@@ -69,7 +70,7 @@ void cod_spec_print(const json_t *spec, const json_t *origins)
 	if (json_object_size(slurm) > 0)
 		puts("\n[slurm]");
 	json_object_foreach (slurm, key, value)
-		print_line(key, value, json_object_get(json_object_get(origins, "slurm"), key));
+		print_line(NULL, key, value, json_object_get(json_object_get(origins, "slurm"), key));
 }
 
 void cod_spec_print_json(const json_t *spec, const json_t *origins)
@@ -78,6 +79,7 @@ void cod_spec_print_json(const json_t *spec, const json_t *origins)
 	for (const struct cod_option *option = cod_options; option->flag.name; option++)
 		if (option->flag.secret && json_object_get(shown, option->flag.name))
 			cod_json_set_text(shown, option->flag.name, HIDDEN);
+	json_object_del(shown, COD_FILE_USERS);
 	if (origins)
 		json_object_set_new(shown, "origins", json_deep_copy(origins));
 	cod_json_print(shown);

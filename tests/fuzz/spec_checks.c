@@ -40,7 +40,9 @@ static void check_site(const json_t *spec)
 	cod_json_each (user, json_object_get(spec, "users")) {
 		cod_autofree char *uid = cod_format("%lld", (long long)cod_json_integer(user, "uid"));
 		fuzz_check(is_one_word(cod_json_text(user, "name")) && !strpbrk(cod_json_text(user, "name"), ":/"));
-		fuzz_check(cod_json_integer(user, "uid") > 1000 && !json_object_get(uids, uid));
+		/* The head gives one to a user who has none. */
+		if (json_object_get(user, "uid"))
+			fuzz_check(cod_json_integer(user, "uid") > 1000 && !json_object_get(uids, uid));
 		json_object_set_new(uids, uid, json_true());
 		cod_json_each (key, json_object_get(user, "ssh-key"))
 			fuzz_check(json_is_string(key) && fuzz_is_one_line(json_string_value(key)));

@@ -80,8 +80,8 @@ def test_every_section(desk):
     assert spec["tag"] == ["course=cs 101", "room=lab #2"]
     assert [(each["name"], each["nodes"]) for each in spec["groups"]] == [("ipu", 5), ("teaching-gpu", 2), ("burst", 0)]
     assert spec["groups"][1]["node-type"] == ["g5.xlarge", "g6.xlarge"] and spec["groups"][1]["hook"] == hook
-    assert spec["users"] == [{"name": "student1", "ssh-key": KEYS, "max-jobs": 20, "uid": 2001},
-                             {"name": "student2", "uid": 2002}]
+    assert spec["users"] == [{"name": "student1", "ssh-key": KEYS, "max-jobs": 20},
+                             {"name": "student2"}]
     assert spec["mounts"] == [{"path": "/lustre/a-path-that-is-longer-than-fifty-bytes/scratch", "type": "lustre",
                                "source": "10.0.0.4@tcp:/lustrefs", "options": "defaults"}]
     assert spec["slurm"] == {"PropagateResourceLimitsExcept": "MEMLOCK"}
@@ -133,7 +133,7 @@ def test_paths_and_secrets(desk):
 
 def test_what_is_printed_reads_back(desk):
     shown = desk.run(LAB, "cod", "config", "--lease", "2m").stdout
-    assert re.search(r"(?m)^lease = 120 +# --lease$", shown) and re.search(r"(?m)^name = lab +# .*lab.ini:2$", shown)
+    assert re.search(r"(?m)^lease = 2m +# --lease$", shown) and re.search(r"(?m)^name = lab +# .*lab.ini:2$", shown)
     assert desk.read(shown) == desk.read(LAB, "--lease", "2m")
 
 

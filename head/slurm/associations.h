@@ -1,0 +1,25 @@
+/* What slurmdbd's database holds of accounts and users, and the calls of sacctmgr that read and change it. */
+#pragma once
+
+#include "common/error.h"
+#include "common/text.h"
+
+/* A user in an account, perhaps for one partition only. With no user, it is the account itself. */
+struct cod_association {
+	const char *account, *user;
+	const char *settings; /* its own limits and so on, in the format of `sacctmgr dump`: ":Key=Value"... */
+};
+
+struct cod_associations {
+	char *text; /* the rest points into it */
+	struct cod_association *items;
+	size_t count;
+};
+
+bool cod_sacctmgr(const char *const *words, struct cod_error *err);
+bool cod_associations_read(const char *cluster, struct cod_associations *ret, struct cod_error *err);
+void cod_associations_free(struct cod_associations *associations);
+/* A NULL @account is any, and a NULL @user is the account itself. */
+bool cod_associations_have(const struct cod_associations *associations, const char *account, const char *user);
+/* Adds or changes what @lines name, and nothing else. One call does it, where one for each user would take minutes. */
+bool cod_associations_load(const char *cluster, const char *lines, struct cod_error *err);
