@@ -83,6 +83,8 @@ int main(int argc, char **argv)
 		                                        &boot_verb,
 		                                        &cod_firstboot_apply_verb,
 		                                        &cod_firstboot_host_key_verb,
+		                                        &cod_firstboot_sacct_verb,
+		                                        &cod_firstboot_seff_verb,
 		                                        NULL };
 	return cod_cli_dispatch("What a machine of a cod cluster does from boot until it leaves", verbs, argc, argv);
 }
