@@ -18,6 +18,23 @@ static bool become_program(const struct cod_strings *argv, struct cod_error *err
 	return cod_fail(err, errno, "cannot run %s: %m", argv->items[0]);
 }
 
+static bool wants_display(const struct cod_arguments *arguments)
+{
+	return cod_flag_given(arguments, "x11") || cod_flag_given(arguments, "trusted-x11");
+}
+
+/* Without a display or xauth, ssh would log in all the same, and only the first window would fail. */
+static bool forward_display(const struct cod_arguments *arguments, struct cod_strings *argv, struct cod_error *err)
+{
+	const char *display = getenv("DISPLAY");
+	if (!display || !*display)
+		return cod_fail_usage(err, "there is no display to forward, as DISPLAY is not set");
+	if (!cod_process_need("xauth", "xauth", err))
+		return false;
+	cod_strings_add(argv, cod_flag_given(arguments, "trusted-x11") ? "-Y" : "-X");
+	return true;
+}
+
 /* The start of ssh's command line. It reads a forward's parts itself. */
 static bool begin_ssh(const struct cod_arguments *arguments, struct cod_strings *argv, struct cod_error *err)
 {
@@ -31,6 +48,8 @@ static bool begin_ssh(const struct cod_arguments *arguments, struct cod_strings 
 				err, "-L '%.80s' will not do: use PORT:HOST:PORT, as in 8888:compute-1:8888", forward);
 		cod_strings_add(argv, "-L", forward);
 	}
+	if (wants_display(arguments) && !forward_display(arguments, argv, err))
+		return false;
 	if (!cod_flag_given(arguments, "no-command"))
 		return true;
 	cod_strings_add(argv, "-N");
@@ -59,6 +78,8 @@ static bool run_on_machine(struct cod_arguments *arguments, bool by_ssh, struct 
 	if (!(by_ssh || terminal ? cod_ssh_command(&remote, machine, user, command, terminal, &plain, err)
 	                         : cod_remote_command(&remote, machine, user, command, &plain, err)))
 		return false;
+	if (wants_display(arguments))
+		cod_ssh_share_display(user, &plain);
 	cod_strings_extend(&argv, cod_strings_argv(&plain) + (by_ssh ? 1 : 0));
 	return become_program(&argv, err);
 }
@@ -132,14 +153,18 @@ const struct cod_verb cod_ssh_verb = {
 	.usage = "[NAME] [-- COMMAND [ARG]...]",
 	.summary = "Log in to the head",
 	.examples = "  cod ssh -N -L 8888:compute-1:8888\n"
-		    "  cod ssh --node compute-1 -N -L 8888:localhost:8888\n",
-	.flags = COD_FLAGS(LOGIN_FLAGS,
-	                   { .name = "forward",
-	                     .letter = 'L',
-	                     .value = "PORT:HOST:PORT",
-	                     .help = "forward a port of this host, as ssh does",
-	                     .repeats = true },
-	                   { .name = "no-command", .letter = 'N', .help = "only forward, until interrupted" }),
+		    "  cod ssh --node compute-1 -N -L 8888:localhost:8888\n"
+		    "  cod ssh -X -- srun --x11 xclock\n",
+	.flags = COD_FLAGS(
+		LOGIN_FLAGS,
+		{ .name = "forward",
+	          .letter = 'L',
+	          .value = "PORT:HOST:PORT",
+	          .help = "forward a port of this host, as ssh does",
+	          .repeats = true },
+		{ .name = "no-command", .letter = 'N', .help = "only forward, until interrupted" },
+		{ .name = "x11", .letter = 'X', .help = "forward this host's X display, as ssh does" },
+		{ .name = "trusted-x11", .letter = 'Y', .help = "the same, with full access to the display" }),
 	.max_words = 1,
 	.takes_command = true,
 	.failure_status = OWN_FAILURE,

@@ -126,3 +126,12 @@ bool cod_ssh_command(const struct cod_remote *remote, const json_t *machine, con
 	}
 	return true;
 }
+
+void cod_ssh_share_display(const char *user, struct cod_strings *argv)
+{
+	if (cod_equal(user, COD_ADMIN_USER))
+		return;
+	char **line = &argv->items[argv->count - 1];
+	cod_autofree char *quoted = cod_shell_quote(user), *rest = *line;
+	*line = cod_format("xauth extract - \"$DISPLAY\" | sudo -Hu %s xauth -q merge - 2>/dev/null; %s", quoted, rest);
+}

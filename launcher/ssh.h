@@ -13,3 +13,5 @@ bool cod_ssh_options(const struct cod_remote *remote, const json_t *machine, str
 /* A whole ssh command line. An empty @command is a login shell. */
 bool cod_ssh_command(const struct cod_remote *remote, const json_t *machine, const char *user,
                      const char *const *command, bool terminal, struct cod_strings *ret_argv, struct cod_error *err);
+/* Lets @user use a display that is forwarded to the admin. @argv is from cod_ssh_command(), for that user. */
+void cod_ssh_share_display(const char *user, struct cod_strings *argv);

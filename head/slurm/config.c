@@ -207,7 +207,7 @@ bool cod_slurm_write_side_files(const json_t *spec, bool real_machines, const ch
 	       cod_confinement_write_files(spec, real_machines, folder, err) &&
 	       put(folder, "gres.conf", "# Each node lists its own devices.\nInclude " COD_GPUS_PATH "\n", err) &&
 	       cod_site_place_files(json_object_get(spec, "slurm-file"), folder, err) &&
-	       cod_job_hooks_write_files(spec, folder, err);
+	       cod_job_hooks_write_files(spec, real_machines, folder, err);
 }
 
 bool cod_slurm_configure(const json_t *spec, bool real_machines, struct cod_error *err)

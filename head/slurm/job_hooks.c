@@ -40,8 +40,11 @@ static const char task_prolog[] =
 	"case $parent in *.batch]*) empty_output 2>/dev/null ;; esac\n";
 
 static const char filter[] =
+	"-- Slurm has several words for an option that was left out.\n"
+	"local left_out = { [''] = true, ['0'] = true, unset = true, none = true, notset = true,\n"
+	"	['invalid-context'] = true }\n"
 	"local function is_given(value)\n"
-	"	return value ~= nil and value ~= '' and value ~= 'unset' and value ~= 'NONE' and value ~= '0'\n"
+	"	return value ~= nil and not left_out[value:lower()]\n"
 	"end\n"
 	"\n"
 	"local function refuse(reason)\n"
@@ -68,7 +71,7 @@ static const char filter[] =
 	"	for range in indices:gsub('%%.*', ''):gmatch('[^,]+') do\n"
 	"		local first, last, step = range:match('(%d+)-(%d+):?(%d*)')\n"
 	"		count = count + (first and math.floor((last - first) / math.max(tonumber(step) or 1, 1)) + 1 "
-        "or 1)\n"
+	"or 1)\n"
 	"	end\n"
 	"	return count\n"
 	"end\n"
@@ -99,13 +102,12 @@ static const char filter[] =
 	"	local verdict = sites_own(options, offset) or slurm.SUCCESS\n"
 	"	if verdict ~= slurm.SUCCESS then return verdict end\n"
 	"	if manages_output and options.type == 'srun' then empty_output_on_first_run(options) end\n"
-	"	if not sends_mail and (is_given(options['mail-type']) or is_given(options['mail-user'])) then\n"
-	"		slurm.log_info('no mail will be sent, as the head has no mail program; the job is not "
-        "affected')\n"
+	"	for option, reason in pairs(refused) do\n"
+	"		if is_given(options[option]) then return refuse('--' .. option .. ': ' .. reason) end\n"
 	"	end\n"
-	"	if not knows_disks and is_given(options.tmp) then\n"
-	"		return refuse('--tmp cannot be checked, as Slurm is not told the size of these machines\\' "
-        "disks')\n"
+	"	for option, reason in pairs(ignored) do\n"
+	"		if is_given(options[option]) then slurm.log_info('--%s has no effect: %s', option, reason) "
+	"end\n"
 	"	end\n"
 	"	if jobs_per_user > 0 and options.type == 'sbatch' and is_given(options.array) then\n"
 	"		return check_array(options.array)\n"
@@ -116,16 +118,19 @@ static const char filter[] =
 /* A user who sets JobFileAppend gets Slurm's own behaviour. */
 static bool manages_output(const json_t *spec)
 {
-	(void)spec;
-	return false; /* until the nodes are sent the task prolog */
+	return !cod_slurm_setting(spec, "JobFileAppend");
+}
+
+static bool has_sites_own_filter(const json_t *spec)
+{
+	return strstr(cod_slurm_setting(spec, "CliFilterPlugins") ?: "", "lua");
 }
 
 void cod_job_hooks_add_settings(char **text, const json_t *spec)
 {
 	if (manages_output(spec))
 		cod_append(text, "JobFileAppend=1\nTaskProlog=" COD_SLURM_FOLDER "/" TASK_PROLOG "\n");
-	bool is_named_by_user = strstr(cod_slurm_setting(spec, "CliFilterPlugins") ?: "", "lua");
-	if (!is_named_by_user && cod_slurm_has_plugin(spec, "cli_filter_lua"))
+	if (!has_sites_own_filter(spec) && cod_slurm_has_plugin(spec, "cli_filter_lua"))
 		cod_append(text, "CliFilterPlugins=lua\n");
 }
 
@@ -143,32 +148,58 @@ static char *task_prolog_text(const json_t *spec)
 	return cod_format("%sexec %s\n", task_prolog, quoted);
 }
 
-static const char *lua_boolean(bool value)
+static void add_reason(char **text, const char *table, const char *option, const char *reason)
 {
-	return value ? "true" : "false";
+	cod_append(text, "%s['%s'] = \"%s\"\n", table, option, reason);
+}
+
+/* Slurm accepts these options, and then drops them without a word or fails with none. */
+static void add_unavailable_options(char **text, const json_t *spec, bool real_machines)
+{
+	cod_append(text, "local refused, ignored = {}, {}\n");
+	if (!cod_json_find(json_object_get(spec, "slurm-file"), "name", "oci.conf"))
+		add_reason(text, "refused", "container", "Slurm has no oci.conf here; run podman in the job instead");
+	if (cod_json_flag(spec, COD_EXISTING))
+		add_reason(text, "refused", "tmp", "Slurm is not told how large these machines' disks are");
+
+	/* A script that was written for another cluster does its work without these, so it may run. */
+	cod_autofree char *mail_program = cod_job_settings_mail_program(spec);
+	if (!mail_program) {
+		add_reason(text, "ignored", "mail-type", "the head has no program that sends mail");
+		add_reason(text, "ignored", "mail-user", "the head has no program that sends mail");
+	}
+	if (!cod_json_flag(spec, "accounting"))
+		add_reason(text, "ignored", "qos", "this cluster has no accounting");
+	if (!cod_slurm_setting(spec, "BurstBufferType"))
+		add_reason(text, "ignored", "bb", "this cluster has no burst buffer");
+	if (!cod_slurm_setting(spec, "AcctGatherProfileType"))
+		add_reason(text, "ignored", "profile", "this cluster gathers no profiles");
+	if (real_machines || cod_slurm_setting(spec, "TaskPlugin"))
+		return;
+	for (const char *const *option = COD_ARGV("cpu-bind", "cpu-freq", "mem-bind"); *option; option++)
+		add_reason(text, "ignored", *option, "local machines share this host's processors");
 }
 
 /* Slurm loads one script, so the site's own becomes its start. Its lines keep their numbers for error messages. */
-static char *filter_text(const json_t *spec)
+static char *filter_text(const json_t *spec, bool real_machines)
 {
 	const json_t *file = cod_json_find(json_object_get(spec, "slurm-file"), "name", FILTER);
-	const char *sites_own = cod_json_text(file, "text");
-	cod_autofree char *mail_program = cod_job_settings_mail_program(spec);
+	const char *sites_own = has_sites_own_filter(spec) ? cod_json_text(file, "text") : "";
 	char *text = cod_format("(function() %s%s\nend)()\n", *sites_own == '#' ? "--" : "", sites_own);
 	cod_append(&text, "-- Written by cod-head. Above is the cluster file's own " FILTER ", if it has one.\n");
-	cod_append(&text, "local manages_output = %s\n", lua_boolean(manages_output(spec)));
-	cod_append(&text, "local sends_mail = %s\n", lua_boolean(mail_program));
-	cod_append(&text, "local knows_disks = %s\n", lua_boolean(!cod_json_flag(spec, COD_EXISTING)));
-	cod_append(&text, "local jobs_per_user = %d\n\n%s", cod_job_settings_jobs_per_user(spec), filter);
+	cod_append(&text, "local manages_output = %s\n", manages_output(spec) ? "true" : "false");
+	cod_append(&text, "local jobs_per_user = %d\n", cod_job_settings_jobs_per_user(spec));
+	add_unavailable_options(&text, spec, real_machines);
+	cod_append(&text, "\n%s", filter);
 	return text;
 }
 
-bool cod_job_hooks_write_files(const json_t *spec, const char *folder, struct cod_error *err)
+bool cod_job_hooks_write_files(const json_t *spec, bool real_machines, const char *folder, struct cod_error *err)
 {
 	cod_autofree char *prolog_path = cod_format("%s/" TASK_PROLOG, folder), *prolog = task_prolog_text(spec);
 	if (!cod_file_put(prolog_path, prolog, 0755, err))
 		return false;
-	cod_autofree char *filter_path = cod_format("%s/" FILTER, folder), *lua = filter_text(spec);
+	cod_autofree char *filter_path = cod_format("%s/" FILTER, folder), *lua = filter_text(spec, real_machines);
 	return cod_file_put(filter_path, lua, 0644, err);
 }
 

@@ -11,6 +11,6 @@ void cod_job_hooks_add_settings(char **text, const json_t *spec);
 /* Whether one of the scripts carries out the user's setting @key, which must then stay out of slurm.conf. */
 bool cod_job_hooks_take_over(const json_t *spec, const char *key);
 /* Writes the scripts into @folder, beside slurm.conf. The user's files must be there already. */
-bool cod_job_hooks_write_files(const json_t *spec, const char *folder, struct cod_error *err);
+bool cod_job_hooks_write_files(const json_t *spec, bool real_machines, const char *folder, struct cod_error *err);
 /* What each node must place in /etc/slurm, as an array of {name, text}: the user's files, and the task prolog. */
 json_t *cod_job_hooks_node_files(const json_t *spec);

@@ -1,5 +1,6 @@
 """The clusters of docs/examples, as their guides use them."""
 import json
+import re
 
 from harness.cod import ROOT, Cluster, until
 from harness.elastic import side_by_side
@@ -77,6 +78,14 @@ def elastic_mpi(cod):
     assert "Utilization" in cluster.exec("sreport", "cluster", "utilization")
     assert "cod" in cluster.exec("sshare", "-n", "-o", "user")
 
+    assert cluster.exec("srun", "sacct", "-XnP", "--name=second", "--format=state") == "COMPLETED\n"
+    work = "import time\nheld = b'x' * 200 * 2**20\nwhile time.process_time() < 2: pass\ntime.sleep(1.5)"
+    job = cluster.submit(f'python3 -c "{work}"', "--wait", "--mem=400M", "--acctg-freq=1")
+    said = until(lambda: "Memory Utilized: 2" in (text := cluster.exec("seff", job)) and text, pause=0.5)
+    report = dict(line.split(": ") for line in said.splitlines())
+    assert (report["State"], report["CPU Utilized"]) == ("COMPLETED (exit code 0)", "00:00:02")
+    assert re.fullmatch(r"5\d\.\d\d% of 400.00 MB", report["Memory Efficiency"])
+
 
 @scenario
 def accelerators(cod):
@@ -86,7 +95,7 @@ def accelerators(cod):
     until(lambda: queue(cluster, "-w", "ipu-1") == ["RUNNING None"] * 2, pause=0.3)
     assert sorted(cluster.exec("srun", "-N2", "hostname").split()) == ["cpu-1", "cpu-2"]
     cluster.exec("srun", "--gres=vipu:pod64:1", "true", status=1)
-    assert "PropagateResourceLimitsExcept = MEMLOCK" in cluster.exec("scontrol", "show", "config")
+    assert "PropagateResourceLimitsExcept = MEMLOCK,NOFILE,NPROC\n" in cluster.exec("scontrol", "show", "config")
 
 
 results, test = side_by_side(SCENARIOS, needs="lab_image")
