@@ -93,6 +93,20 @@ def common_options_work_or_say_why_not(cod):
     files, stack = map(int, cluster.shell(limits).split())
     assert files > 1024 and stack == 4096
 
+    running = cluster.submit("trap 'touch signalled' USR1; echo $$ >pid; while :; do sleep .1; done", "-wcompute-1")
+    pid = until(lambda: cluster.exec("cat", "pid", status=None).strip())
+    assert "touch signalled" in cluster.exec("scontrol", "write", "batch_script", running, "-")
+    cluster.exec("scontrol", "suspend", running, user="root")
+    until(lambda: cluster.exec("ps", "-ho", "state", pid, node="compute-1") == "T\n")
+    cluster.exec("scontrol", "resume", running, user="root")
+    until(lambda: cluster.exec("ps", "-ho", "state", pid, node="compute-1") != "T\n")
+    cluster.exec("sbcast", f"--jobid={running}", "pid", "/tmp/sent")
+    assert cluster.exec("srun", f"--jobid={running}", "--overlap", "cat", "/tmp/sent").strip() == pid
+    until(lambda: "K" in cluster.exec("sstat", "-nPo", "MaxRSS", f"{running}.batch"), pause=0.5)
+    cluster.exec("scancel", "--batch", "--signal=USR1", running)
+    until(lambda: cluster.exec("ls", "signalled", status=None))
+    cluster.exec("scancel", running)
+
     failed = cluster.submit("exit 1", "--hold")
     waiting = cluster.submit("true", f"--dependency=afterok:{failed}")
     cluster.exec("scontrol", "release", failed)
