@@ -3,6 +3,7 @@
 #include "builder/base.h"
 #include "builder/features.h"
 #include "builder/format.h"
+#include "builder/recipe.h"
 #include "builder/stage.h"
 #include "cluster/folders.h"
 #include "cluster/image.h"
@@ -13,6 +14,7 @@
 #include <time.h>
 
 #define LOCK_WAIT_MS (3 * COD_HOUR)
+#define ATTEMPTS 3 /* of a build whose image another build changes while it waits */
 /* Raised when the same inputs are to give another file. */
 #define BUILDER_REVISION "1"
 
@@ -130,17 +132,59 @@ static bool make_files(const struct cod_build *build, json_t *manifest, const ch
 	return cod_keep_going(err) && cod_image_store(manifest, err);
 }
 
-/* Files for other providers stay with the image as long as its recipe is the same. */
+/* Such a file stays until its provider next needs it, and is then made from packages that are fresh too. */
+static void mark_out_of_date(json_t *manifest)
+{
+	cod_json_each (file, json_object_get(manifest, "files")) {
+		json_object_del(file, "inputs");
+		json_object_del(file, "base");
+	}
+}
+
+/* Files for other providers stay with the image as long as it installs the same. */
 static bool starting_manifest(const struct cod_build *build, json_t **ret, struct cod_error *err)
 {
 	json_auto_t *existing = NULL;
-	if (!cod_image_load(build->name, &existing, err) && err->code != ENOENT && err->code != EBADMSG)
+	if (!cod_image_load(build->name, &existing, err) && err->code != ENOENT &&
+	    !(err->code == EBADMSG && build->replaces))
 		return false;
-	*ret = !build->fresh && json_equal(json_object_get(existing, "recipe"), build->recipe)
-	               ? cod_take(existing)
-	               : json_pack("{s:i, s:s, s:O, s:[], s:{}}", "version", COD_MANIFEST_VERSION, "name", build->name,
-	                           "recipe", build->recipe, "files", "packages");
+	if (existing && cod_recipes_install_the_same(json_object_get(existing, "recipe"), build->recipe)) {
+		json_object_set(existing, "recipe", build->recipe);
+		if (build->fresh)
+			mark_out_of_date(existing);
+		*ret = cod_take(existing);
+		return true;
+	}
+	if (existing && !build->replaces)
+		return cod_fail(err, EAGAIN, "another build has changed image %s; try again", build->name);
+	*ret = json_pack("{s:i, s:s, s:O, s:[], s:{}}", "version", COD_MANIFEST_VERSION, "name", build->name, "recipe",
+	                 build->recipe, "files", "packages");
 	return true;
+}
+
+static bool is_built_for(const struct cod_build *build, const char *provider)
+{
+	for (const struct cod_provider *const *each = build->providers; *each; each++)
+		if (cod_equal((*each)->name, provider))
+			return true;
+	return false;
+}
+
+/* Before the slow part, while Ctrl-C still leaves the image as it was. */
+static void say_what_is_dropped(const struct cod_build *build, const json_t *manifest)
+{
+	json_auto_t *existing = NULL;
+	if (!cod_image_load(build->name, &existing, &(struct cod_error){ 0 }))
+		return;
+	cod_autofree char *losses = cod_recipe_losses(json_object_get(existing, "recipe"), build->recipe);
+	cod_json_each (file, json_object_get(existing, "files")) {
+		const char *provider = cod_json_text(file, "provider");
+		cod_autofree char *loss = cod_format("its file for %s", provider);
+		if (!is_built_for(build, provider) && !cod_image_file(manifest, provider))
+			cod_append_item(&losses, ", ", loss);
+	}
+	if (losses)
+		cod_note("This replaces the recipe of image %s, and drops %s.", build->name, cod_printable(losses));
 }
 
 static bool all_current(const struct cod_build *build, const json_t *manifest, bool *ret, struct cod_error *err)
@@ -214,6 +258,7 @@ bool cod_build_image(const struct cod_build *build, json_t **ret_manifest, struc
 		json_decref(cod_take(manifest)); /* whoever held the lock may have changed it */
 		if (!check_tools(build, err) || !lock_store(&lock, err) || !starting_manifest(build, &manifest, err))
 			return false;
+		say_what_is_dropped(build, manifest);
 		bool made = cod_userns_remove(work, err) && cod_folder_make(work, 0700, err) &&
 		            cod_userns_make_folder(scratch, err) && make_files(build, manifest, scratch, err);
 		struct cod_error ignored;
@@ -227,14 +272,45 @@ bool cod_build_image(const struct cod_build *build, json_t **ret_manifest, struc
 	return true;
 }
 
+static bool stored_recipe(const struct cod_build *build, json_t **ret_recipe, struct cod_error *err)
+{
+	json_auto_t *manifest = NULL;
+	if (!cod_image_load(build->name, &manifest, err) && err->code != ENOENT)
+		return false;
+	*ret_recipe = json_deep_copy(json_object_get(manifest, "recipe") ?: build->recipe);
+	json_object_set(*ret_recipe, "mirror", json_object_get(build->recipe, "mirror"));
+	json_object_set(*ret_recipe, "epoch", json_object_get(build->recipe, "epoch"));
+	return true;
+}
+
+bool cod_rebuild_image(const struct cod_build *build, json_t **ret_manifest, struct cod_error *err)
+{
+	for (int attempt = 1;; attempt++) {
+		json_auto_t *recipe = NULL;
+		if (!stored_recipe(build, &recipe, err))
+			return false;
+		struct cod_build again = { build->name, recipe, build->providers, .fresh = build->fresh };
+		if (cod_build_image(&again, ret_manifest, err))
+			return true;
+		if (err->code != EAGAIN || attempt == ATTEMPTS)
+			return false;
+	}
+}
+
 bool cod_refresh_image(const struct cod_provider *provider, const char *asked, const json_t *features,
                        json_t **ret_manifest, struct cod_error *err)
 {
 	const struct cod_provider *providers[] = { provider, NULL };
-	cod_autofree char *name = NULL;
-	json_auto_t *recipe = NULL;
-	return cod_features_choose_image(asked, features, &name, &recipe, err) &&
-	       cod_build_image(&(struct cod_build){ name, recipe, providers, false }, ret_manifest, err);
+	for (int attempt = 1;; attempt++) {
+		cod_autofree char *name = NULL;
+		json_auto_t *recipe = NULL;
+		if (!cod_features_choose_image(asked, features, &name, &recipe, err))
+			return false;
+		if (cod_build_image(&(struct cod_build){ name, recipe, providers, .fresh = false }, ret_manifest, err))
+			return true;
+		if (err->code != EAGAIN || attempt == ATTEMPTS)
+			return false;
+	}
 }
 
 bool cod_delete_image(const char *name, struct cod_error *err)

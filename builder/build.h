@@ -8,10 +8,13 @@ struct cod_build {
 	json_t *recipe;
 	const struct cod_provider *const *providers; /* ends with NULL */
 	bool fresh;                                  /* download the packages again */
+	bool replaces; /* the recipe may take the place of one that installs something else */
 };
 
 /* Makes whichever of the image's files are missing or out of date. */
 bool cod_build_image(const struct cod_build *build, json_t **ret_manifest, struct cod_error *err);
+/* The same by the recipe that the image has, if there is one. Of @build's, only a mirror and an epoch then count. */
+bool cod_rebuild_image(const struct cod_build *build, json_t **ret_manifest, struct cod_error *err);
 /* The same for one provider, by the recipe that the image has. */
 bool cod_refresh_image(const struct cod_provider *provider, const char *asked, const json_t *features,
                        json_t **ret_manifest, struct cod_error *err);

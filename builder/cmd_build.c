@@ -38,17 +38,32 @@ static bool export_file(json_t *file, const char *folder, struct cod_error *err)
 	return true;
 }
 
+/* Only a command that says what the image is to have replaces what it has. */
+static bool make(const struct cod_arguments *arguments, const char *name, const struct cod_provider *const *providers,
+                 json_t **ret_manifest, struct cod_error *err)
+{
+	bool is_bare = cod_flag_given(arguments, "bare"), has_recipe = cod_recipe_is_given(arguments->flags);
+	if (is_bare && has_recipe)
+		return cod_fail_usage(
+			err, "--bare adds nothing to the image; leave it out, or --with, --package and --script");
+	json_auto_t *recipe = NULL;
+	if (!cod_recipe_from_flags(arguments->flags, &recipe, err))
+		return false;
+	struct cod_build build = { name, recipe, providers, .fresh = cod_flag_given(arguments, "fresh"),
+		                   .replaces = is_bare || has_recipe };
+	return build.replaces ? cod_build_image(&build, ret_manifest, err)
+	                      : cod_rebuild_image(&build, ret_manifest, err);
+}
+
 static bool build(struct cod_arguments *arguments, struct cod_error *err)
 {
 	const struct cod_provider *providers[PROVIDERS_MAX];
 	const char *name = cod_flag_text(arguments, "name") ?: COD_DEFAULT_IMAGE,
 		   *output = cod_flag_text(arguments, "output");
-	json_auto_t *recipe = NULL, *manifest = NULL, *files = json_array();
+	json_auto_t *manifest = NULL, *files = json_array();
 	if (!cod_name_check("an image", name, err) ||
 	    !choose_providers(json_object_get(arguments->flags, "provider"), providers, err) ||
-	    !cod_recipe_from_flags(arguments->flags, &recipe, err) ||
-	    !cod_build_image(&(struct cod_build){ name, recipe, providers, cod_flag_given(arguments, "fresh") },
-	                     &manifest, err))
+	    !make(arguments, name, providers, &manifest, err))
 		return false;
 
 	for (size_t i = 0; providers[i]; i++) {
@@ -96,7 +111,8 @@ const struct cod_verb cod_image_build_verb = {
 	.name = "build",
 	.summary = "Build an image, or whichever parts of it are out of date",
 	.examples = "  cod-image build\n"
-		    "  cod-image build --name science --package python3-numpy --script setup.sh\n",
+		    "  cod-image build --name science --package python3-numpy --script setup.sh\n"
+		    "  cod-image build --name science --provider aws\n",
 	.flags = COD_FLAGS(
 		{ .name = "provider",
 	          .value = "PROVIDER",
@@ -110,6 +126,8 @@ const struct cod_verb cod_image_build_verb = {
 	          .repeats = true },
 		{ .name = "package", .value = "PACKAGE", .help = "a further Debian package", .repeats = true },
 		{ .name = "script", .value = "FILE", .help = "a script to run as root in the image", .repeats = true },
+		{ .name = "bare",
+	          .help = "drop the image's features, packages and scripts; with none of these flags, they stay" },
 		{ .name = "mirror", .value = "URL", .help = "the Debian archive, instead of mmdebstrap's default" },
 		{ .name = "fresh", .help = "download the packages again, to get their updates" },
 		{ .name = "output", .value = "DIR", .help = "copy the files there too" }, COD_FLAG_JSON),

@@ -61,8 +61,13 @@ bool cod_delete_published(struct cod_arguments *arguments, struct cod_error *err
 		return cod_fail(err, ENOENT,
 		                "cod has published no image %.200s there; see 'cod-image list --provider %s'", wanted,
 		                provider->name);
-	if (!cod_confirm(cod_flag_given(arguments, "yes"),
-	                 "A cluster that was launched from this image will be unable to start more nodes", err))
+	/* Each build that was published under the name goes, a colleague's too. */
+	cod_autofree char *ids = NULL;
+	cod_json_each (image, chosen)
+		cod_append_item(&ids, ", ", cod_json_text(image, "id"));
+	cod_autofree char *warning = cod_format(
+		"This erases %s. A cluster that was launched from this image will be unable to start more nodes", ids);
+	if (!cod_confirm(cod_flag_given(arguments, "yes"), warning, err))
 		return false;
 	cod_json_each (image, chosen)
 		if (!provider->service->delete_image(provider, NULL, image, err))

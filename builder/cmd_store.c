@@ -49,6 +49,8 @@ static void print_manifest(const json_t *manifest)
 	const json_t *recipe = json_object_get(manifest, "recipe");
 	printf("Image %s, built %s by cod %s.\n", cod_json_text(manifest, "name"), cod_json_text(manifest, "built"),
 	       cod_json_text(manifest, "cod_version"));
+	cod_json_each (feature, json_object_get(recipe, "features"))
+		printf("Feature: %s\n", json_string_value(feature));
 	cod_json_each (package, json_object_get(recipe, "packages"))
 		printf("Added package: %s\n", json_string_value(package));
 	cod_json_each (script, json_object_get(recipe, "scripts"))

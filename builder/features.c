@@ -83,13 +83,20 @@ static bool differ_in_features_only(const json_t *a, const json_t *b)
 	return json_equal(first, second);
 }
 
-static char *derived_name(const json_t *recipe)
+/* An image that has the usual name has another recipe, and may be the user's own, so it is not built over. */
+static char *derived_name(const json_t *recipe, const json_t *manifests)
 {
-	cod_autofree char *features = cod_json_join(json_object_get(recipe, "features"), "-"),
-			  *name = cod_format(DERIVED_PREFIX "%s", features);
-	char hash[COD_SHA256_HEX];
-	cod_sha256(features, strlen(features), hash);
-	return cod_matches(name, COD_NAME_PATTERN) ? cod_take(name) : cod_format(DERIVED_PREFIX "%.8s", hash);
+	cod_autofree char *features = cod_json_join(json_object_get(recipe, "features"), "-");
+	cod_autofree char *seed = cod_copy(features);
+	char *name = cod_format(DERIVED_PREFIX "%s", features);
+	while (!cod_matches(name, COD_NAME_PATTERN) || cod_json_find(manifests, "name", name)) {
+		char hash[COD_SHA256_HEX];
+		cod_sha256(seed, strlen(seed), hash);
+		cod_append(&seed, "+");
+		free(name);
+		name = cod_format(DERIVED_PREFIX "%.8s", hash);
+	}
+	return name;
 }
 
 static bool derive(json_t *recipe, const json_t *features, char **ret_name, json_t **ret_recipe, struct cod_error *err)
@@ -110,7 +117,7 @@ static bool derive(json_t *recipe, const json_t *features, char **ret_name, json
 	cod_autofree char *list = cod_json_join(features, ",");
 	if (!cod_features_add(recipe, list, err))
 		return false;
-	*ret_name = derived_name(recipe);
+	*ret_name = derived_name(recipe, manifests);
 	*ret_recipe = json_incref(recipe);
 	return true;
 }
@@ -130,8 +137,10 @@ bool cod_features_choose_image(const char *asked, const json_t *features, char *
 	if (missing && is_default)
 		return derive(recipe, features, ret_name, ret_recipe, err);
 	if (missing)
-		return cod_fail_usage(err, "image %s lacks the feature %s; build it again, adding --with %s", asked,
-		                      missing, missing);
+		return cod_fail_usage(err,
+		                      "image %s lacks the feature %s; build it again, adding --with %s to the flags "
+		                      "that it was built with",
+		                      asked, missing, missing);
 	*ret_name = cod_copy(asked);
 	*ret_recipe = cod_take(recipe);
 	return true;

@@ -2,6 +2,7 @@
 
 #include "cluster/layers.h"
 #include "cluster/node_config.h"
+#include "cluster/users.h"
 #include "common/process.h"
 #include "common/progress.h"
 
@@ -40,6 +41,35 @@ static const char *default_provider(void)
 	return (*provider)->name;
 }
 
+static bool is_same_file(const struct stat *status, const char *path)
+{
+	struct stat other;
+	return path && stat(path, &other) == 0 && other.st_dev == status->st_dev && other.st_ino == status->st_ino;
+}
+
+static bool check_output(const struct cod_order *order, struct cod_error *err)
+{
+	struct stat status;
+	if (!order->output || stat(order->output, &status) < 0)
+		return true;
+	if (!S_ISREG(status.st_mode))
+		return cod_fail_usage(err, "--output: %s is not a plain file; leave it out to print the user-data",
+		                      order->output);
+	const char *flag;
+	json_t *value;
+	json_object_foreach (order->arguments->flags, flag, value) {
+		if (!cod_matches(flag, "config|user-data|ssh-pub-key-path|slurm-file|(head-)?hook"))
+			continue;
+		bool is_input = is_same_file(&status, json_string_value(value));
+		cod_json_each (item, value)
+			is_input |= is_same_file(&status, json_string_value(item));
+		if (is_input)
+			return cod_fail_usage(err, "--output would overwrite %s, the file of --%s; name another",
+			                      order->output, flag);
+	}
+	return true;
+}
+
 static bool read_flags(struct cod_order *order, struct cod_error *err)
 {
 	const struct cod_arguments *arguments = order->arguments;
@@ -47,7 +77,6 @@ static bool read_flags(struct cod_order *order, struct cod_error *err)
 	order->is_head = cod_equal(role, "head");
 	order->head_address = cod_flag_text(arguments, "head");
 	order->output = cod_flag_text(arguments, "output");
-	struct stat status;
 	if (!name && !cod_flag_given(arguments, "config"))
 		return cod_fail_usage(err, "name the cluster with --cluster NAME");
 	if (!cod_matches(role, "head|compute"))
@@ -58,9 +87,8 @@ static bool read_flags(struct cod_order *order, struct cod_error *err)
 	    (!*order->head_address || !cod_matches(order->head_address, COD_HEAD_ADDRESS_PATTERN)))
 		return cod_fail_usage(err, "--head: '%.80s' will not do: use an IPv4 address or a host name",
 		                      order->head_address);
-	if (order->output && stat(order->output, &status) == 0 && !S_ISREG(status.st_mode))
-		return cod_fail_usage(err, "--output: %s is not a plain file; leave it out to print the user-data",
-		                      order->output);
+	if (!check_output(order, err))
+		return false;
 	return !name || cod_name_check("a cluster", name, err);
 }
 
@@ -159,8 +187,11 @@ static bool check_agreement(const struct cod_order *order, struct cod_error *err
 	}
 	for (const char *const *key = COD_ARGV("users", "mounts", "slurm"); *key; key++) {
 		const json_t *asked = json_object_get(order->asked, *key);
-		if (asked && cod_flag_given(order->arguments, "config") &&
-		    !json_equal(asked, json_object_get(kept, *key)))
+		if (!asked || !cod_flag_given(order->arguments, "config"))
+			continue;
+		const json_t *stored = json_object_get(kept, *key);
+		bool agrees = cod_equal(*key, "users") ? cod_users_agree(asked, stored) : json_equal(asked, stored);
+		if (!agrees)
 			return refuse_change(order, "set of ", cod_equal(*key, "slurm") ? "[slurm] settings" : *key,
 			                     err);
 	}

@@ -79,3 +79,43 @@ bool cod_recipe_from_flags(const json_t *flags, json_t **ret, struct cod_error *
 	*ret = cod_take(recipe);
 	return true;
 }
+
+bool cod_recipe_is_given(const json_t *flags)
+{
+	return json_object_get(flags, "with") || json_object_get(flags, "package") || json_object_get(flags, "script");
+}
+
+bool cod_recipes_install_the_same(const json_t *a, const json_t *b)
+{
+	for (const char *const *key = COD_ARGV("features", "packages", "scripts"); *key; key++)
+		if (!json_equal(json_object_get(a, *key) ?: json_null(), json_object_get(b, *key) ?: json_null()))
+			return false;
+	return true;
+}
+
+static void add_loss(char **losses, const char *kind, const char *name)
+{
+	cod_autofree char *item = cod_format("the %s %s", kind, name);
+	cod_append_item(losses, ", ", item);
+}
+
+char *cod_recipe_losses(const json_t *old, const json_t *new)
+{
+	char *losses = NULL;
+	cod_json_each (feature, json_object_get(old, "features"))
+		if (!cod_json_contains(json_object_get(new, "features"), json_string_value(feature)))
+			add_loss(&losses, "feature", json_string_value(feature));
+	cod_json_each (package, json_object_get(old, "packages"))
+		if (!cod_json_contains(json_object_get(new, "packages"), json_string_value(package)))
+			add_loss(&losses, "package", json_string_value(package));
+	const json_t *scripts = json_object_get(new, "scripts");
+	cod_json_each (script, json_object_get(old, "scripts")) {
+		const char *name = cod_json_text(script, "name");
+		if (!cod_json_find(scripts, "base64", cod_json_text(script, "base64")))
+			add_loss(&losses,
+			         cod_json_find(scripts, "name", name) ? "earlier text of the script" : "script", name);
+	}
+	if (json_object_get(old, "mirror") && !json_object_get(new, "mirror"))
+		add_loss(&losses, "mirror", cod_json_text(old, "mirror"));
+	return losses;
+}

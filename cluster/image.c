@@ -4,6 +4,8 @@
 #include "cluster/spec.h"
 #include "common/file.h"
 
+#define MENDING "; build the image again with all its flags, or with --bare if it had none"
+
 char *cod_image_folder(const char *name)
 {
 	cod_autofree char *images = cod_cache_path("images");
@@ -15,18 +17,21 @@ bool cod_image_load(const char *name, json_t **ret_manifest, struct cod_error *e
 	if (!cod_name_check("an image", name, err))
 		return false;
 	cod_autofree char *folder = cod_image_folder(name), *path = cod_format("%s/" COD_MANIFEST_FILE, folder);
-	if (!cod_json_load(path, COD_MANIFEST_VERSION, ret_manifest, err))
-		return err->code == ENOENT &&
-		       cod_fail(err, ENOENT,
-		                "there is no image named %s; see 'cod-image list', or make it with "
-		                "'cod-image build --name %s'",
-		                name, name);
+	if (!cod_json_load(path, COD_MANIFEST_VERSION, ret_manifest, err)) {
+		if (err->code == ENOENT)
+			cod_fail(err, ENOENT,
+			         "there is no image named %s; see 'cod-image list', or make it with 'cod-image build "
+			         "--name %s'",
+			         name, name);
+		if (err->code == EBADMSG)
+			cod_error_append(err, MENDING);
+		return false;
+	}
 	for (const char *const *key = COD_ARGV("recipe", "packages", "files"); *key; key++) {
 		if (json_typeof(json_object_get(*ret_manifest, *key) ?: json_null()) !=
 		    (cod_equal(*key, "files") ? JSON_ARRAY : JSON_OBJECT)) {
 			json_decref(cod_take(*ret_manifest));
-			return cod_fail(err, EBADMSG, "%s is damaged, as it has no \"%s\"; build the image again", path,
-			                *key);
+			return cod_fail(err, EBADMSG, "%s is damaged, as it has no \"%s\"" MENDING, path, *key);
 		}
 	}
 	cod_json_each (file, json_object_get(*ret_manifest, "files")) {

@@ -68,6 +68,7 @@ def test_options_are_kept_and_read_back(keys, config, scratch):
     spec = config("[cluster]\nssh-pub-key-path = ann.pub\n[user ann]\n" +
                   "".join(f"ssh-key = {line} me # so\n" for line in lines))
     assert spec["ssh-pub-key-path"] == spec["users"][0]["ssh-key"] == lines
+    assert config(printed(scratch)) == spec
     assert config("[cluster]", "--ssh-pub-key-path", lines[0])["ssh-pub-key-path"] == lines[:1]
 
 
