@@ -39,10 +39,12 @@ static bool summarise(const char *name, const struct cod_remote *remote, json_t 
 		for (const char *const *detail = COD_ARGV("head", "groups", "events"); *detail; detail++)
 			json_object_del(status, *detail);
 	} else {
-		status = bare_row(name, remote, "unreachable");
+		status = bare_row(name, remote, !remote && err->code == EBADMSG ? "damaged" : "unreachable");
 		cod_json_set_text(status, "error", err->message);
 		cod_note("%s: %s", name, err->message);
 	}
+	if (remote)
+		cod_json_set_text(status, "damage", remote->cluster->damage);
 	json_array_append_new(rows, status);
 	return err->code != EINTR;
 }
@@ -53,7 +55,7 @@ static bool list_recorded(const struct cod_provider *only, json_t *rows, struct 
 	cod_cluster_names(&names);
 	for (size_t i = 0; i < names.count; i++) {
 		cod_autoremote struct cod_remote remote = { 0 };
-		bool opened = cod_remote_open(names.items[i], NULL, false, &remote, err);
+		bool opened = cod_remote_open_even_damaged(names.items[i], NULL, false, &remote, err);
 		if ((!only || (opened && remote.provider == only)) &&
 		    !summarise(names.items[i], opened ? &remote : NULL, rows, err))
 			return false;
@@ -186,9 +188,10 @@ static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
 {
 	cod_autoremote struct cod_remote remote = { 0 };
 	json_auto_t *status = NULL;
-	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, false, &remote, err) ||
+	if (!cod_remote_open_even_damaged(cod_named_cluster(arguments), arguments->flags, false, &remote, err) ||
 	    !cod_status_read(&remote, &status, err))
 		return false;
+	cod_json_set_text(status, "damage", remote.cluster->damage);
 	if (cod_flag_given(arguments, "json")) {
 		cod_json_print(status);
 		return true;

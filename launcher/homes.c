@@ -75,3 +75,22 @@ bool cod_homes_remove(const json_t *home, struct cod_error *err)
 	cod_homes_forget(cod_json_text(home, "owner"));
 	return true;
 }
+
+bool cod_homes_mark_borrowed(const struct cod_remote *remote, bool is_borrowed, struct cod_error *err)
+{
+	struct cod_cluster *cluster = remote->cluster;
+	if (!json_object_get(cluster->spec, "home-from"))
+		return true;
+	if (is_borrowed)
+		json_object_set_new(cluster->record, COD_BORROWS_HOME, json_true());
+	else
+		json_object_del(cluster->record, COD_BORROWS_HOME);
+	return cod_cluster_save(cluster, err);
+}
+
+bool cod_homes_is_borrowed(const struct cod_cluster *cluster)
+{
+	bool has_failed = cod_equal(cod_json_text(cluster->record, "state"), "failed");
+	return cod_json_flag(cluster->record, COD_BORROWS_HOME) ||
+	       (has_failed && json_object_get(cluster->spec, "home-from"));
+}

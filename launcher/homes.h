@@ -14,3 +14,8 @@ bool cod_homes_list(const char *only, json_t *kept, struct cod_error *err);
 void cod_homes_forget(const char *owner);
 /* @home is as that gave it. */
 bool cod_homes_remove(const json_t *home, struct cod_error *err);
+
+/* Notes that a launch with home-from is under way, or that it has succeeded. */
+bool cod_homes_mark_borrowed(const struct cod_remote *remote, bool is_borrowed, struct cod_error *err);
+/* Whether @cluster took a kept home over in a launch that failed or was killed. Deleting it keeps that home again. */
+bool cod_homes_is_borrowed(const struct cod_cluster *cluster);

@@ -3,6 +3,7 @@
 #include "cluster/protocol.h"
 #include "cluster/spec.h"
 #include "common/process.h"
+#include "launcher/salvage.h"
 #include "launcher/ssh.h"
 
 #define HEAD_PROGRAM "cod-head"
@@ -28,33 +29,65 @@ static bool find_by_tags(const char *name, const char *cloud, struct cod_remote 
 	return true;
 }
 
-bool cod_remote_open(const char *name, const json_t *flags, bool lock, struct cod_remote *ret, struct cod_error *err)
+/* In another region or account the cluster would seem to be gone, and its record be dropped while it is billed. */
+static bool check_location(const struct cod_cluster *cluster, struct cod_error *err)
+{
+	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
+		const json_t *kept = json_object_get(cluster->spec, option->flag.name),
+			     *given = json_object_get(cod_access_options(), option->flag.name);
+		if (option->scope == COD_OF_LOCATION && kept && given && !json_equal(kept, given) &&
+		    !cod_matches(option->flag.name, "profile|endpoint"))
+			return cod_fail_usage(err, "cluster %s has the %s %s; leave out --%s", cluster->name,
+			                      option->flag.name, json_string_value(kept), option->flag.name);
+	}
+	return true;
+}
+
+/* The cluster that has the name here is not on the @cloud that the user asked for. */
+static bool look_elsewhere(const char *name, const char *cloud, struct cod_remote *remote, struct cod_error *err)
+{
+	if (!name)
+		return cod_fail_usage(err, "name the cluster that you mean");
+	cod_cluster_free(cod_take(remote->cluster));
+	return find_by_tags(name, cloud, remote, err);
+}
+
+static bool open_remote(const char *name, const json_t *flags, bool lock, bool salvages, struct cod_remote *ret,
+                        struct cod_error *err)
 {
 	const char *wanted = json_string_value(json_object_get(flags, "provider"));
 	if (!cod_access_from_flags(flags, err))
 		return false;
-	if (!cod_cluster_open(name, lock, &ret->cluster, err))
-		return name && wanted && (err->code == ENOENT || cod_matches(name, "[0-9a-f]{12}")) &&
+	if (!cod_cluster_open_even_damaged(name, lock, &ret->cluster, err))
+		return name && wanted && (err->code == ENOENT || (err->usage && cod_matches(name, "[0-9a-f]{12}"))) &&
 		       find_by_tags(name, wanted, ret, err);
 
-	const char *provider = cod_json_text(ret->cluster->spec, "provider");
-	if (wanted && !cod_equal(wanted, provider)) {
-		if (!name)
-			return cod_fail_usage(err, "name the cluster that you mean");
-		cod_cluster_free(cod_take(ret->cluster));
-		return find_by_tags(name, wanted, ret, err);
+	struct cod_cluster *cluster = ret->cluster;
+	if (!cluster->damage && !cod_provider_find(cod_json_text(cluster->spec, "provider"), &ret->provider, err)) {
+		cod_error_prefix(err, "the record %s/" COD_RECORD_FILE " is damaged", cluster->folder);
+		cod_cluster_distrust_record(cluster, err->message);
 	}
-	/* In another region or account the cluster would seem to be gone, and its record be dropped while it is billed.
-	 */
-	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
-		const json_t *kept = json_object_get(ret->cluster->spec, option->flag.name),
-			     *given = json_object_get(cod_access_options(), option->flag.name);
-		if (option->scope == COD_OF_LOCATION && kept && given && !json_equal(kept, given) &&
-		    !cod_matches(option->flag.name, "profile|endpoint"))
-			return cod_fail_usage(err, "cluster %s has the %s %s; leave out --%s", ret->cluster->name,
-			                      option->flag.name, json_string_value(kept), option->flag.name);
-	}
-	return cod_provider_find(provider, &ret->provider, err);
+	if (cluster->damage && !salvages)
+		return cod_cluster_refuse_damaged(cluster, err);
+	if (cluster->damage && !cod_salvage(ret, wanted, err))
+		return false;
+	if (!cluster->damage)
+		cod_cluster_keep_spare(cluster);
+
+	if (wanted && !cod_equal(wanted, ret->provider->name))
+		return look_elsewhere(name, wanted, ret, err);
+	return check_location(cluster, err);
+}
+
+bool cod_remote_open(const char *name, const json_t *flags, bool lock, struct cod_remote *ret, struct cod_error *err)
+{
+	return open_remote(name, flags, lock, false, ret, err);
+}
+
+bool cod_remote_open_even_damaged(const char *name, const json_t *flags, bool lock, struct cod_remote *ret,
+                                  struct cod_error *err)
+{
+	return open_remote(name, flags, lock, true, ret, err);
 }
 
 void cod_remote_close(struct cod_remote *remote)

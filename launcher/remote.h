@@ -15,6 +15,9 @@ struct cod_remote {
  * looked for on that cloud.
  */
 bool cod_remote_open(const char *name, const json_t *flags, bool lock, struct cod_remote *ret, struct cod_error *err);
+/* For a command that needs no spec and no keys: a cluster whose record cannot be restored is opened all the same. */
+bool cod_remote_open_even_damaged(const char *name, const json_t *flags, bool lock, struct cod_remote *ret,
+                                  struct cod_error *err);
 void cod_remote_close(struct cod_remote *remote);
 
 bool cod_remote_list(const struct cod_remote *remote, json_t **ret_machines, struct cod_error *err);

@@ -85,8 +85,8 @@ struct cod_home_operations {
 	bool (*list)(const struct cod_provider *provider, const json_t *spec, json_t *kept, struct cod_error *err);
 	bool (*remove)(const struct cod_provider *provider, const json_t *spec, const json_t *home,
 	               struct cod_error *err);
-	/* Whether its home is apart from its head's disk. NULL where the spec's home-size says so, or all are. */
-	bool (*can_keep)(const struct cod_cluster *cluster);
+	/* Whether its home is apart from its head's disk. NULL where all are. */
+	bool (*can_keep)(const struct cod_cluster *cluster, bool *ret, struct cod_error *err);
 };
 
 /* The one of @kept that has @wanted as its name or its owner. */
@@ -152,6 +152,9 @@ struct cod_provider {
 	bool (*check_host_options)(const json_t *spec, struct cod_error *err);
 	/* Whether start() can do without an image, as it still has the one that the cluster was launched from. */
 	bool (*keeps_image)(const struct cod_cluster *cluster);
+	/* Whether the folder of @cluster, whose record is damaged, holds machines of this provider. It may set the id.
+	 */
+	bool (*recognises)(struct cod_cluster *cluster);
 	/* Drops what was kept for images that are not among @manifests. */
 	bool (*prune_images)(const json_t *manifests, struct cod_error *err);
 	/* Adds the start of a command line which runs the rest on a machine as @user, more quickly than SSH would. */

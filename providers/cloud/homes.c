@@ -145,8 +145,25 @@ static bool delete_kept(const struct cod_provider *provider, const json_t *spec,
                         struct cod_error *err)
 {
 	cod_autoaccount struct cod_account *account = NULL;
-	return cod_account_open(provider, spec, &account, err) &&
-	       remove_by(account, "id", cod_json_text(home, "id"), err);
+	json_auto_t *now = NULL;
+	if (!cod_account_open(provider, spec, &account, err) ||
+	    !find_by(account, "id", cod_json_text(home, "id"), &now, err))
+		return false;
+	/* A launch that takes a home over becomes its owner, at any moment. */
+	if (now && !cod_equal(cod_json_text(now, "owner"), cod_json_text(home, "owner")))
+		return cod_fail(err, EBUSY, "cluster %s has taken that home over, so it is not erased",
+		                cod_json_text(now, "name"));
+	return remove_by(account, "owner", cod_json_text(home, "owner"), err);
 }
 
-const struct cod_home_operations cod_cloud_homes = { .list = list, .remove = delete_kept };
+static bool can_keep(const struct cod_cluster *cluster, bool *ret, struct cod_error *err)
+{
+	struct cod_account *account;
+	if (cluster->folder) {
+		*ret = json_object_get(cluster->spec, "home-size");
+		return true;
+	}
+	return cod_account_of(cluster, &account, err) && cod_home_find(account, NULL, ret, err);
+}
+
+const struct cod_home_operations cod_cloud_homes = { .list = list, .remove = delete_kept, .can_keep = can_keep };

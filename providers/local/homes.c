@@ -55,7 +55,8 @@ bool cod_local_home_take(const struct cod_cluster *cluster, struct cod_error *er
 	if (!*id || cod_file_exists(folder))
 		return true;
 	if (!cod_matches(id, OWNER))
-		return cod_fail(err, ENOENT, "that home is partly erased; finish with 'cod delete %.12s'", id);
+		return cod_fail(err, ENOENT, "that home is partly erased; finish with 'cod delete %.12s --erase-home'",
+		                id);
 	cod_autofree char *kept = kept_path(id);
 	if (rename(kept, folder) < 0)
 		return cod_fail(err, errno,

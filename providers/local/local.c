@@ -48,6 +48,18 @@ static bool start(struct cod_cluster *cluster, const json_t *image_file, struct 
 	       update_templates(cluster, err) && cod_sandbox_start_head(cluster, describe(cluster, NULL), err);
 }
 
+/* Only containers have /apps as a folder of the host. */
+static bool recognises(struct cod_cluster *cluster)
+{
+	cod_autofree char *folder = cod_sandbox_folder(cluster), *apps = cod_format("%s/apps", folder);
+	if (!cod_file_exists(apps))
+		return false;
+	cod_autofree char *id = cod_tree_find_user(cluster->folder);
+	if (id)
+		snprintf(cluster->token.id, sizeof(cluster->token.id), "%s", id);
+	return true;
+}
+
 static int node_cpus(void)
 {
 	return (int)sysconf(_SC_NPROCESSORS_ONLN);
@@ -77,6 +89,7 @@ const struct cod_provider cod_provider_local = {
 	.console = cod_sandbox_console,
 	.check_host_options = cod_local_check_host_options,
 	.keeps_image = keeps_image,
+	.recognises = recognises,
 	.prune_images = cod_trees_prune,
 	.enter = cod_sandbox_enter,
 	.dial = cod_sandbox_dial,

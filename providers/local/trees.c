@@ -8,6 +8,8 @@
 #include "common/progress.h"
 #include "common/userns.h"
 
+#include <limits.h>
+
 #define LOCK_WAIT_MS (10 * COD_MINUTE)
 #define SHA256_DIGITS (COD_SHA256_HEX - 1)
 
@@ -86,6 +88,28 @@ bool cod_tree_acquire(const char *path, const char *sha256, const char *id, cons
 		return cod_fail(err, errno, "cannot make %s: %m", link);
 	*ret_root = cod_format("%s/root", folder);
 	return true;
+}
+
+char *cod_tree_find_user(const char *cluster_folder)
+{
+	cod_autofree char *trees = cod_cache_path("trees"), *found = NULL;
+	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_folder_list(trees, &names);
+	for (size_t i = 0; i < names.count; i++) {
+		cod_autofree char *clusters = cod_format("%s/%s/clusters", trees, names.items[i]);
+		cod_cleanup(cod_strings_free) struct cod_strings ids = { 0 };
+		cod_folder_list(clusters, &ids);
+		for (size_t j = 0; j < ids.count; j++) {
+			cod_autofree char *link = cod_format("%s/%s", clusters, ids.items[j]);
+			char target[PATH_MAX] = "";
+			if (readlink(link, target, sizeof(target) - 1) < 0 || !cod_equal(target, cluster_folder))
+				continue;
+			if (found && !cod_equal(found, ids.items[j]))
+				return NULL;
+			found = found ?: cod_copy(ids.items[j]);
+		}
+	}
+	return cod_take(found);
 }
 
 static bool is_used(const char *folder)

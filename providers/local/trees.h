@@ -14,5 +14,7 @@ char *cod_tree_find(const char *sha256);
  */
 bool cod_tree_acquire(const char *path, const char *sha256, const char *id, const char *cluster_folder, char **ret_root,
                       struct cod_error *err);
+/* The id of the cluster in @cluster_folder, if it is the only one there that has acquired a tree; else NULL. */
+char *cod_tree_find_user(const char *cluster_folder);
 bool cod_tree_release(const char *id, struct cod_error *err);
 bool cod_trees_prune(const json_t *manifests, struct cod_error *err);

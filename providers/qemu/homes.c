@@ -7,6 +7,7 @@
 #define KEPT "homes/qemu"
 #define OWNER_PATTERN "[0-9a-f]{12}"
 #define NAME_FILE "name" /* of the cluster that it was kept from */
+#define ERASING "erasing"
 #define SIZE_GB 100
 #define GB ((off_t)1 << 30)
 
@@ -97,12 +98,23 @@ static bool delete_kept(const struct cod_provider *provider, const json_t *spec,
 	cod_autofree char *folder = cod_format("%s/%s", parent, cod_json_text(home, "id"));
 	if (!cod_matches(cod_json_text(home, "id"), OWNER_PATTERN))
 		return cod_fail(err, EINVAL, "%s is not a kept home", folder);
-	if (!cod_tree_remove(folder, err))
+	/* Under another name, so that no launch can take it over from here on. */
+	cod_autofree char *doomed = cod_format("%s/" ERASING, parent);
+	if (!cod_tree_remove(doomed, err))
+		return false;
+	if (rename(folder, doomed) < 0)
+		return cod_fail(err, errno, "cannot erase %s: %m", folder);
+	if (!cod_tree_remove(doomed, err))
 		return false;
 	remove_empty_folders();
 	return true;
 }
 
-const struct cod_home_operations cod_qemu_homes = { .list = list,
-	                                            .remove = delete_kept,
-	                                            .can_keep = cod_qemu_home_exists };
+static bool can_keep(const struct cod_cluster *cluster, bool *ret, struct cod_error *err)
+{
+	(void)err;
+	*ret = cod_qemu_home_exists(cluster);
+	return true;
+}
+
+const struct cod_home_operations cod_qemu_homes = { .list = list, .remove = delete_kept, .can_keep = can_keep };

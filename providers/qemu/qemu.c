@@ -90,6 +90,11 @@ static bool destroy(struct cod_cluster *cluster, struct cod_error *err)
 	       cod_sandbox_destroy(cluster, err);
 }
 
+static bool recognises(struct cod_cluster *cluster)
+{
+	return keeps_image(cluster) || cod_qemu_home_exists(cluster);
+}
+
 static int node_cpus(void)
 {
 	return COD_QEMU_CPUS_MAX;
@@ -151,5 +156,6 @@ const struct cod_provider cod_provider_qemu = {
 	.node_cpus = node_cpus,
 	.console = cod_sandbox_console,
 	.keeps_image = keeps_image,
+	.recognises = recognises,
 	.dial = cod_sandbox_dial,
 };

@@ -58,7 +58,7 @@ def test_a_home_is_kept_and_taken_over_in_its_zone(cloud):
     assert fake.homes() == [volume.id] and holder(fake).tags["cod-id"] == volume.tags["cod-home-owner"]
     assert serial in holder(fake).machine.instance.user_data
     cod.run("cod", "delete", "next", "--keep-home", "--yes")
-    cod.run("cod", "delete", "next", "--provider", "aws", "--yes")
+    cod.run("cod", "delete", "next", "--erase-home", "--provider", "aws", "--yes")
     assert fake.resources() == []
 
 

@@ -33,7 +33,7 @@ def test_a_kept_home_goes_to_the_next_head_in_its_own_zone(cloud, first, second,
     assert fake.all("disks") == [disk] and (disk["managedBy"], disk["tags"]["cod-home"]) == (head["id"], "next")
     assert head.get("zones") == zones and nodes["zones"] == (zones or ["3"])
     cod.run("cod", "delete", "--keep-home", "--yes")
-    cod.run("cod", "delete", "next", "--yes")
+    cod.run("cod", "delete", "next", "--erase-home", "--yes")
     assert fake.resources() == fake.homes() == []
 
 
@@ -48,8 +48,8 @@ def test_a_home_whose_disk_was_never_made_is_finished_or_found_from_any_region(c
     cod.run("cod", "delete", "other", "--keep-home", "--yes")
     del fake.things[fake.homes()[1]]
     shutil.rmtree(cod.home)
-    for name in ("lab", "other"):
-        cod.run("cod", "delete", name, "--provider", "azure", "--yes")
+    for words in ["lab"], ["other", "--erase-home"]:
+        cod.run("cod", "delete", *words, "--provider", "azure", "--yes")
     assert fake.resources() == []
 
 

@@ -31,7 +31,7 @@ def test_a_kept_home_draws_the_next_cluster_to_its_region(cloud):
     assert all("europe" not in path for path in fake.things) and len({id for _, id in fake.resources()}) == 1
     assert fake.homes() == [home] == [disk["source"] for disk in fake.all("instances")[0]["disks"][1:]]
     cod.run("cod", "delete", "next", "--keep-home", "--yes")
-    cod.run("cod", "delete", "next", "--yes")
+    cod.run("cod", "delete", "next", "--erase-home", "--yes")
     assert fake.resources() == []
 
 

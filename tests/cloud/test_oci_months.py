@@ -40,7 +40,7 @@ def test_a_kept_home_brings_the_next_cluster_to_its_domain(cloud):
     assert attached(fake) == [(fake.machines[0].id, home, "ATTACHED")] and fake.homes() == [home]
     assert {each.view["availabilityDomain"] for each in fake.all("instances")} == {DOMAINS[0]}
     cod.run("cod", "delete", "next", "--keep-home", "--yes")
-    cod.run("cod", "delete", "next", "--provider", "oci", "--yes")
+    cod.run("cod", "delete", "next", "--erase-home", "--provider", "oci", "--yes")
     assert fake.resources() == []
 
 

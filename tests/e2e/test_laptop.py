@@ -180,7 +180,7 @@ def test_a_home_outlives_its_cluster_and_shares_are_left_alone(laptop):
     if laptop.uid:
         heir.run("delete", "--keep-home", "--yes")
         assert kept() == ["heir"]
-    heir.run("delete", "--yes")
+    heir.run("delete", "--yes", *["--erase-home"] * bool(laptop.uid))
     cod.assert_nothing_left()
     assert (data / "kept").read_text() == "precious\n" and (laptop.work / "in").read_text() == "input\n"
 
