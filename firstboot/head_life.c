@@ -196,6 +196,7 @@ bool cod_live_as_head(struct cod_machine *machine, struct cod_error *err)
 		else if (!cod_exports_follow(&exports, ADDRESS_CHECK_MS, err))
 			cod_log("%s", err->message);
 		follow_own_address(machine, address);
+		cod_head_users_finish_moves();
 		if (machine->is_existing && cod_json_flag(machine->platform.config.spec, "accounting") &&
 		    !cod_interrupted())
 			follow_own_users(&users_followed);

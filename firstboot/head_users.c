@@ -1,16 +1,19 @@
 #include "firstboot/head_users.h"
 
 #include "cluster/protocol.h"
+#include "common/clock.h"
 #include "common/log.h"
 #include "common/process.h"
 #include "firstboot/scrontabs.h"
 #include "firstboot/setup.h"
 #include "firstboot/uids.h"
+#include "head/slurm/accounting.h"
 
 #include <pwd.h>
 
 /* Until the boot has made this, /home may not be the one that the users are to have. */
 #define BOOTED_MARK COD_MACHINE_RUN "/users-settled"
+#define MOVES_CHECK_MS (10 * COD_SECOND)
 
 static json_t *users_of(const json_t *spec)
 {
@@ -242,4 +245,22 @@ bool cod_head_users_dismiss(const json_t *old, const json_t *wanted, struct cod_
 			return false;
 	}
 	return cod_setup_users(users_of(wanted), err);
+}
+
+/* The time limit is short, as the loop also exports /home to new nodes. What is cut short is done the next time. */
+void cod_head_users_finish_moves(void)
+{
+	static int64_t next_check;
+	if (cod_now_ms() < next_check || cod_interrupted())
+		return;
+	cod_autoclose int lock = -1;
+	struct cod_error err;
+	struct cod_command follow = { .argv = COD_ARGV("cod-head", "reload", "--accounts-only"),
+		                      .speaks_for_itself = true,
+		                      .timeout_ms = MOVES_CHECK_MS };
+	bool is_due = cod_accounting_has_closed_accounts() &&
+	              cod_file_lock(COD_MACHINE_STATE, "a change of the spec", 0, &lock, &err);
+	if (is_due && !cod_process_run(&follow, NULL, &err))
+		cod_log("%s", err.message);
+	next_check = cod_now_ms() + MOVES_CHECK_MS;
 }

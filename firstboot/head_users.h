@@ -16,3 +16,6 @@ bool cod_head_users_check(const json_t *old, json_t *wanted, struct cod_error *e
 bool cod_head_users_admit(const json_t *old, json_t *wanted, struct cod_error *err);
 /* Removes those whom @wanted lacks, with their sessions and scrontab entries. */
 bool cod_head_users_dismiss(const json_t *old, const json_t *wanted, struct cod_error *err);
+
+/* For the head's main loop: takes users out of the accounts that they have left, once their jobs there have ended. */
+void cod_head_users_finish_moves(void);

@@ -114,6 +114,17 @@ bool cod_accounting_restate(const json_t *restated, struct cod_error *err)
 	return cod_json_store(GIVEN, given, 0600, err);
 }
 
+bool cod_accounting_has_closed_accounts(void)
+{
+	json_auto_t *given = load_given();
+	const char *name;
+	json_t *user;
+	json_object_foreach (json_object_get(given, "users"), name, user)
+		if (json_array_size(json_object_get(user, "closed")) > 0)
+			return true;
+	return false;
+}
+
 /* @last is the user as slurmdbd was last given them, or NULL. */
 static bool is_due(const json_t *last, const json_t *user, const char *key)
 {
@@ -252,6 +263,23 @@ static bool set_default_account(const struct following *self, const json_t *user
 	return cod_sacctmgr(COD_ARGV("modify", "user", "where", who, "set", setting), err);
 }
 
+/*
+ * Slurm lets nobody change the account of a scrontab's job, so the table is submitted again. If that fails, as when it
+ * names the old account, the entries stay as they are.
+ */
+static void resubmit_scrontab(const char *name)
+{
+	cod_autofree char *table = NULL;
+	cod_autoclose int input = -1;
+	struct cod_error err;
+	struct cod_command list = { .argv = COD_ARGV("scrontab", "-l"), .user = name, .folder = "/" };
+	if (!cod_process_run(&list, &table, &err) || !cod_process_input(table, &input, &err))
+		return;
+	struct cod_command submit = { .argv = COD_ARGV("scrontab", "-"), .user = name, .folder = "/", .input = input };
+	if (!cod_process_run(&submit, NULL, &err))
+		cod_log("the scrontab of %s stays in their old account: %s", name, err.message);
+}
+
 static void remember(struct following *self, const json_t *user)
 {
 	const char *name = cod_json_text(user, "name");
@@ -280,6 +308,8 @@ static bool give_users(struct following *self, const json_t *users, struct cod_e
 		const json_t *last = json_object_get(self->given, cod_json_text(user, "name"));
 		if (is_due(last, user, "account") && !set_default_account(self, user, err))
 			return false;
+		if (last && !cod_equal(account_of(last), account_of(user)))
+			resubmit_scrontab(cod_json_text(user, "name"));
 		remember(self, user);
 	}
 	return true;
@@ -292,7 +322,7 @@ static bool list_jobs(const char *name, const char *account, const char *states,
 	return cod_process_run(&command, ret_jobs, err);
 }
 
-/* One that Slurm does not let go, as it is over a cap of the new account or is a scrontab's, runs where it is. */
+/* One that Slurm does not let go runs where it is. */
 static bool move_waiting_jobs(const char *name, const char *from, const char *to, struct cod_error *err)
 {
 	cod_autofree char *jobs = NULL, *commands = NULL;
@@ -324,7 +354,7 @@ static bool leave_account(struct following *self, const json_t *user, const char
 	if (!move_waiting_jobs(name, account, account_of(user), err) || !list_jobs(name, account, NULL, &jobs, err))
 		return false;
 	cod_autofree char *who = cod_format("name=%s", name), *where = cod_format("account=%s", account);
-	/* slurmdbd refuses while it has not heard of the end of a job. Then the next change or boot tries again. */
+	/* slurmdbd refuses while it has not heard of the end of a job. The head tries again later. */
 	*ret_gone = !*cod_trim(jobs) && cod_sacctmgr(COD_ARGV("delete", "user", "where", who, where), err);
 	return cod_keep_going(err);
 }

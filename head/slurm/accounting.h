@@ -12,3 +12,5 @@ bool cod_accounting_configure(const json_t *spec, struct cod_error *err);
 bool cod_accounting_follow(const json_t *spec, struct cod_error *err);
 /* Has the next of those pass on what @restated ({name, keys}, or NULL) names, changed or not. */
 bool cod_accounting_restate(const json_t *restated, struct cod_error *err);
+/* Whether a user is still in an account that they have left, which one of those will end once its jobs have. */
+bool cod_accounting_has_closed_accounts(void);

@@ -208,25 +208,28 @@ def caps_hold(cod):
 
     running, waiting, array = submit(WAIT), submit(WAIT), submit("--array=1-2", WAIT)
     cluster.await_job(running, "RUNNING")
+    cluster.exec("scrontab", "-", user="ada", input="0 0 1 1 * true\n")
     cluster.exec("sacctmgr", "-i", "modify", "user", "bob", "set", "maxjobs=2", "fairshare=7", "maxsubmit=4")
     cluster.exec("sacctmgr", "-i", "modify", "user", "ada", "set", "maxwall=10")
-    user(cluster, "add", "ada", "--account", "physics", "--max-submit", 5)
-    assert associations("ada") == ["physics|1|1|5|00:10:00|", "users|1|1|5|00:10:00|"]
+    user(cluster, "add", "ada", "--account", "physics", "--max-submit", 6)
+    assert associations("ada") == ["physics|1|1|6|00:10:00|", "users|1|1|6|00:10:00|"]
     assert associations("bob") == ["users|7|2|4||cpu=8"]
     submit("-A", "users", WAIT, status=1)
     last = submit(WAIT)
-    accounts = cluster.exec("squeue", "-h", "--sort=i", "--format=%F:%a").split()
-    assert set(accounts) == {f"{running}:users", f"{waiting}:physics", f"{array}:physics", f"{last}:physics"}
+    accounts = dict(job.split(":") for job in cluster.exec("squeue", "-h", "--format=%F:%a").split())
+    assert accounts.pop(running) == "users" and list(accounts.values()) == ["physics"] * 4
+    assert {waiting, array, last} < set(accounts)
     cluster.exec("touch", "done", user="ada")
-    until(lambda: cluster.exec("sacct", "-nPX", "--user=ada", "--format=state").split() == ["COMPLETED"] * 5, pause=1)
+    until(lambda: cluster.exec("sacct", "-nPX", "--user=ada", "--format=state").count("COMPLETED") == 5, pause=1)
+    until(lambda: associations("ada") == ["physics|1|1|6|00:10:00|"], pause=1)
 
     assert seen_by_bob() == []
     update(cluster, file.format("", ""))
-    assert seen_by_bob() == ["ada"] * 5
-    assert associations("ada") == ["physics|1|1|5|00:10:00|"] and associations("bob") == ["users|7|2|4||"]
+    assert set(seen_by_bob()) == {"ada"}
+    assert associations("ada") == ["physics|1|1|6|00:10:00|"] and associations("bob") == ["users|7|2|4||"]
     cluster.run("stop")
     cluster.run("start")
-    assert associations("ada") == ["physics|1|1|5|00:10:00|"] and associations("bob") == ["users|7|2|4||"]
+    assert associations("ada") == ["physics|1|1|6|00:10:00|"] and associations("bob") == ["users|7|2|4||"]
     user(cluster, "add", "bob", "--max-submit", 9)
     assert associations("bob") == ["users|7|2|9||"]
     user(cluster, "add", "ada", "--unset", "account", "--unset", "max-submit")
