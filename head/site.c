@@ -30,7 +30,9 @@ void cod_site_set(struct cod_site *site, json_t *spec)
 			                      json_pack("{s:O, s:I, s:O*}", "name", json_object_get(user, "name"),
 			                                "uid", uid, "ssh-key", json_object_get(user, "ssh-key")));
 	}
-	cod_autofree char *text = cod_json_dump(site->spec);
+	/* The nodes' files change with cod's version too. */
+	json_auto_t *served = json_pack("[O, O, o]", site->spec, site->users, cod_job_hooks_node_files(site->spec));
+	cod_autofree char *text = cod_json_dump(served);
 	cod_sha256(text, strlen(text), site->digest);
 }
 

@@ -7,36 +7,47 @@
 #include "launcher/handover.h"
 #include "launcher/user_keys.h"
 
+/* Each --ssh-key of one command counts, as each such line of a file does. */
 static const struct cod_flag *user_flag(size_t index)
 {
-	return cod_user_options[index].flag.name ? &cod_user_options[index].flag : NULL;
+	static struct cod_flag keys;
+	const struct cod_option *option = &cod_user_options[index];
+	if (option->type != COD_OPTION_SSH_KEYS)
+		return option->flag.name ? &option->flag : NULL;
+	keys = option->flag;
+	keys.repeats = true;
+	return &keys;
 }
 
-static bool read_user(const struct cod_arguments *arguments, json_t *user, struct cod_error *err)
+static bool add_keys(const struct cod_arguments *arguments, const char *flag, json_t *user, struct cod_error *err)
 {
-	for (const struct cod_option *option = cod_user_options; option->flag.name; option++) {
-		const char *text = cod_flag_text(arguments, option->flag.name);
-		json_t *value;
-		if (text && !cod_option_parse(option, text, &value, err))
-			return cod_fail_within(err, "--%s", option->flag.name);
-		if (text)
-			json_object_set_new(user, option->flag.name, value);
-	}
-	return true;
-}
-
-static bool add_keys(const struct cod_arguments *arguments, json_t *user, struct cod_error *err)
-{
-	cod_json_each (path, json_object_get(arguments->flags, "add-ssh-key")) {
+	cod_json_each (source, json_object_get(arguments->flags, flag)) {
 		json_auto_t *keys = NULL;
-		if (!cod_ssh_keys_read(json_string_value(path), &keys, err))
-			return cod_fail_within(err, "--add-ssh-key");
+		if (!cod_ssh_keys_read(json_string_value(source), &keys, err))
+			return cod_fail_within(err, "--%s", flag);
 		if (!json_object_get(user, "ssh-key"))
 			json_object_set_new(user, "ssh-key", json_array());
 		cod_json_each (key, keys)
 			cod_keys_put(json_object_get(user, "ssh-key"), key);
 	}
 	return true;
+}
+
+static bool read_user(const struct cod_arguments *arguments, json_t *user, struct cod_error *err)
+{
+	for (const struct cod_option *option = cod_user_options; option->flag.name; option++) {
+		const char *key = option->flag.name;
+		json_t *value;
+		if (option->type == COD_OPTION_SSH_KEYS || !cod_flag_given(arguments, key))
+			continue;
+		if (!cod_option_parse(option, cod_flag_text(arguments, key), &value, err))
+			return cod_fail_within(err, "--%s", key);
+		json_object_set_new(user, key, value);
+	}
+
+	if (cod_flag_given(arguments, "ssh-key"))
+		json_object_del(user, "ssh-key");
+	return add_keys(arguments, "ssh-key", user, err) && add_keys(arguments, "add-ssh-key", user, err);
 }
 
 static bool unset(const struct cod_arguments *arguments, json_t *user, struct cod_error *err)
@@ -76,7 +87,7 @@ static bool add(const struct cod_arguments *arguments, const struct cod_remote *
 	if (!user)
 		cod_users_append(spec, user = json_pack("{s:s}", "name", name));
 	json_auto_t *before = json_deep_copy(user);
-	if (!unset(arguments, user, err) || !read_user(arguments, user, err) || !add_keys(arguments, user, err))
+	if (!unset(arguments, user, err) || !read_user(arguments, user, err))
 		return false;
 	int64_t uid = cod_json_integer(before, "uid");
 	if (uid && uid != cod_json_integer(user, "uid"))

@@ -125,9 +125,13 @@ def an_update_keeps_what_cod_user_did(cod):
     prints = {name: new_key(cod, name) for name in ("one", "two", "three")}
     start = "[cluster]\nnodes = 0\n"
     cluster = launch(cod, start + "[user ada]\nssh-key = one.pub\n[user bob]\n")
-    user(cluster, "add", "carol", "--ssh-key", cod.home / "one.pub")
-    assert prints["one"] in user(cluster, "add", "carol", "--ssh-key", cod.home / "two.pub").stderr
-    assert "SHA256" not in user(cluster, "add", "ada", "--add-ssh-key", cod.home / "two.pub").stderr
+    user(cluster, "add", "carol", "--ssh-key", cod.home / "one.pub", "--ssh-key", cod.home / "three.pub")
+    said = user(cluster, "add", "carol", "--ssh-key", cod.home / "two.pub").stderr
+    assert f"dropped: {prints['one']}, {prints['three']}." in said
+    restricted = 'from="*",no-pty ' + (cod.home / "two.pub").read_text().strip()
+    for key in (cod.home / "two.pub", restricted):
+        assert "SHA256" not in user(cluster, "add", "ada", "--add-ssh-key", key).stderr
+    assert [key.startswith("from=") for key in users(cluster)["ada"]["ssh-key"]] == [False, True]
     assert logs_in(cluster, "ada", "one") and not logs_in(cluster, "carol", "one")
 
     after = start + "[user ada]\nssh-key = three.pub\n"
