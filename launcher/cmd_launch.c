@@ -149,7 +149,8 @@ static bool launch(struct cod_arguments *arguments, struct cod_error *err)
 	if (!cod_image_provide(remote.provider, spec, &image_file, err) ||
 	    !cod_cluster_create(spec, "starting", &remote.cluster, err))
 		return false;
-	if (!bring_up(&remote, image_file, wait, &status, err)) {
+	if (!cod_homes_mark_borrowed(&remote, true, err) || !bring_up(&remote, image_file, wait, &status, err) ||
+	    !cod_homes_mark_borrowed(&remote, false, err)) {
 		give_up(&remote, err);
 		return false;
 	}
