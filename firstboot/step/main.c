@@ -57,6 +57,9 @@ static int64_t check(struct cod_step_memory *memory)
 	clock_t cpu_before = clock();
 	cod_cleanup(cod_step_processes_free) struct cod_step_processes processes;
 	cod_step_processes_read(&processes);
+	/* On a busy host it may not have its name yet. */
+	for (size_t i = 0; i < processes.count; i++)
+		processes.items[i].is_slurmstepd |= processes.items[i].pid == memory->slurmstepd;
 	/* slurmstepd kills only its tasks' process group, and then waits for all that hold their output open. */
 	if (!has_tasks(memory->slurmstepd, &processes))
 		cod_step_kill(getpid(), &processes);

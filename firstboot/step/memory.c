@@ -114,10 +114,11 @@ static bool write_to_stderr_of(pid_t pid, const char *text)
 
 static void end_step(const struct usage *usage, int64_t limit, const struct cod_step_processes *processes)
 {
+	long long used_mib = usage->bytes / (int64_t)COD_MIB + 1, allowed_mib = limit / (int64_t)COD_MIB;
 	cod_autofree char *message =
 		cod_format("cod-step: error: Exceeded job memory limit: %lld MB in use, %lld MB allowed. "
 	                   "Ask for more with --mem.\n",
-	                   (long long)(usage->bytes / (int64_t)COD_MIB + 1), (long long)(limit / (int64_t)COD_MIB));
+	                   used_mib, allowed_mib);
 	/* The first is the task, whose children may have sent their errors elsewhere. */
 	for (size_t i = 0; i < processes->count; i++)
 		if (cod_step_has(usage->largest_step, &processes->items[i]) &&

@@ -7,7 +7,8 @@ from harness.cod import until
 
 GRAB = "python3 -c 'import time; held = b\"x\" * ({} << 20); time.sleep({})'"
 # A new session, an orphan with no environment, a name with a space, and one that is forever forking its successor.
-DETACH = """cp /bin/sleep "/tmp/left over"; setsid sleep 7001 & (env -i setsid sleep 7001 &); setsid "/tmp/left over" 7001 &
+DETACH = """cp /bin/sleep "/tmp/left over"
+setsid sleep 7001 & (env -i setsid sleep 7001 &); setsid "/tmp/left over" 7001 &
 setsid bash -c 'again() { [ $1 = 3000 ] || { sleep 0.01; again $(($1 + 1)) & }; }; again 7; : 7001' &
 """
 INNOCENT = """import mmap, os, subprocess, time
