@@ -6,6 +6,7 @@
 #include "common/json.h"
 #include "common/log.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <sys/mount.h>
 
@@ -64,18 +65,16 @@ static void kill_steps(void)
 	cod_jobs_await(KILL_TIMEOUT_MS);
 }
 
-/* A slurmstepd that is killed leaves them, each with two mounts. */
+/* A slurmstepd that is killed leaves its job's, as a mount. Debian's build of Slurm puts the node's name above it. */
 static void remove_tmp_folders(void)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings jobs = { 0 };
-	cod_folder_list(COD_JOB_TMP_FOLDER, &jobs);
-	for (size_t i = 0; i < jobs.count; i++) {
-		cod_autofree char *folder = cod_format(COD_JOB_TMP_FOLDER "/%s", jobs.items[i]);
-		struct cod_error err;
-		umount2(folder, MNT_DETACH);
-		if (!cod_tree_remove(folder, &err))
-			cod_log("%s", err.message);
-	}
+	cod_cleanup(globfree) glob_t folders = { 0 };
+	glob(COD_JOB_TMP_FOLDER "/{*,*/*}", GLOB_BRACE | GLOB_ONLYDIR, NULL, &folders);
+	for (size_t i = 0; i < folders.gl_pathc; i++)
+		umount2(folders.gl_pathv[i], MNT_DETACH | UMOUNT_NOFOLLOW);
+	struct cod_error err;
+	if (!cod_tree_remove(COD_JOB_TMP_FOLDER, &err))
+		cod_log("%s", err.message);
 }
 
 void cod_jobs_kill(void)
