@@ -5,6 +5,7 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "firstboot/stand_in_homes.h"
 
 #define RUN_FOLDER "/run/cloud-init"
 #define PRIVATE_FOLDER COD_MACHINE_RUN "/private"
@@ -13,17 +14,24 @@
 #define OUTPUT "/var/log/cloud-init-output.log"
 #define TIMEOUT_MS (2 * COD_HOUR)
 #define OUTPUT_LINES 12
+#define HOST_KEY "/etc/ssh/ssh_host_ed25519_key"
+#define HOSTS "/etc/hosts"
+#define END_OF_OWN_HOSTS "# end of cod\n"
 
-static const char beside_firstboot[] = "# Written by cod-firstboot, which sees to these itself.\n"
-				       "network: {config: disabled}\n"
-				       "preserve_hostname: true\n"
-				       "manage_etc_hosts: false\n"
-				       "ssh_deletekeys: false\n"
-				       "ssh_genkeytypes: [ed25519]\n"
-				       "ssh: {emit_keys_to_console: false}\n"
-				       "users: []\n"
-				       "locale: false\n"
-				       "apt: {preserve_sources_list: true}\n";
+static const char beside_firstboot[] =
+	"# Written by cod-firstboot, which sees to these itself.\n"
+	"network: {config: disabled}\n"
+	"preserve_hostname: true\n"
+	"manage_etc_hosts: false\n"
+	"ssh_deletekeys: false\n"
+	"ssh_genkeytypes: [ed25519]\n"
+	"ssh: {emit_keys_to_console: false}\n"
+	"no_ssh_fingerprints: true\n"
+	"allow_public_ssh_keys: false\n"
+	"# What is said of the default user, such as ssh_authorized_keys, goes for the admin.\n"
+	"system_info: {default_user: {name: " COD_ADMIN_USER ", lock_passwd: false, sudo: null}}\n"
+	"locale: false\n"
+	"apt: {preserve_sources_list: true}\n";
 
 /* Does the work of cloud-init's systemd generator, late. Fails with ENODATA where it finds no source of data. */
 static bool run_stages(struct cod_error *err)
@@ -90,6 +98,69 @@ static bool await_stock_stages(struct cod_machine *machine, struct cod_error *er
 	return check_result(err);
 }
 
+/* What the cluster knows this machine by, and ordinary keys of a cloud-config would replace. */
+struct essentials {
+	struct cod_bytes host_key, public_host_key, hosts;
+};
+
+static void essentials_free(struct essentials *essentials)
+{
+	cod_bytes_free(&essentials->host_key);
+	cod_bytes_free(&essentials->public_host_key);
+	cod_bytes_free(&essentials->hosts);
+}
+
+static bool read_essentials(struct essentials *ret, struct cod_error *err)
+{
+	return cod_file_read(HOST_KEY, COD_MIB, &ret->host_key, err) &&
+	       cod_file_read(HOST_KEY ".pub", COD_MIB, &ret->public_host_key, err) &&
+	       cod_file_read(HOSTS, 16 * COD_MIB, &ret->hosts, err);
+}
+
+/* After ssh_deletekeys or ssh_keys. */
+static bool restore_host_key(const struct cod_machine *machine, const struct essentials *old, struct cod_error *err)
+{
+	cod_autofree char *now = cod_file_text(HOST_KEY ".pub");
+	if (now && *now && cod_after(old->public_host_key.data, now))
+		return true;
+	cod_log("putting back the SSH host key that cloud-init replaced, as the cluster knows this machine by it");
+	return cod_file_store(HOST_KEY, old->host_key.data, old->host_key.size, 0600, err) &&
+	       cod_file_store(HOST_KEY ".pub", old->public_host_key.data, old->public_host_key.size, 0644, err) &&
+	       machine->services->start(COD_SSHD, NULL, err);
+}
+
+/* After manage_etc_hosts. cod's lines are at the top. */
+static bool restore_hosts(const struct essentials *old, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes now = { 0 };
+	if (!cod_file_read(HOSTS, 16 * COD_MIB, &now, err))
+		return false;
+	const char *end = strstr(old->hosts.data, END_OF_OWN_HOSTS);
+	if (!end || strstr(now.data, END_OF_OWN_HOSTS))
+		return true;
+	cod_autofree char *text =
+		cod_format("%.*s" END_OF_OWN_HOSTS "%s", (int)(end - old->hosts.data), old->hosts.data, now.data);
+	return cod_file_put(HOSTS, text, 0644, err);
+}
+
+static bool run_beside_firstboot(const struct cod_machine *machine, struct cod_error *err)
+{
+	cod_cleanup(essentials_free) struct essentials essentials = { 0 };
+	if (!hide_run_folder(err) || !cod_file_put(SETTINGS, beside_firstboot, 0644, err) ||
+	    !read_essentials(&essentials, err))
+		return false;
+	/* It runs once in a boot, before any job. */
+	bool has_begun = cod_file_exists(RUN_FOLDER "/enabled");
+	if (!machine->platform.config.is_head && !has_begun && !cod_stand_in_homes_mount(err))
+		return false;
+	bool ran = run_stages(err);
+	/* Also after a failure, which the admin will want to log in and look at. */
+	if (!restore_host_key(machine, &essentials, err) || !restore_hosts(&essentials, err) ||
+	    !cod_stand_in_homes_unmount(err))
+		return false;
+	return ran && check_result(err);
+}
+
 bool cod_cloud_init_run_user_parts(struct cod_machine *machine, struct cod_error *err)
 {
 	if (cod_file_exists(COD_STOCK_STATE))
@@ -101,8 +172,7 @@ bool cod_cloud_init_run_user_parts(struct cod_machine *machine, struct cod_error
 		return true;
 	}
 	cod_machine_enter(machine, "cloud-init");
-	return hide_run_folder(err) && cod_file_put(SETTINGS, beside_firstboot, 0644, err) && run_stages(err) &&
-	       check_result(err);
+	return run_beside_firstboot(machine, err);
 }
 
 bool cod_cloud_init_take_over(struct cod_error *err)
