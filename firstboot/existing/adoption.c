@@ -187,6 +187,7 @@ bool cod_adoption_undo(struct cod_error *err)
 	if (!cod_daemons_stop(err) || !cod_tree_remove(COD_SLURM_CONF_LINK, err) || !cod_setup_forget_names(err) ||
 	    !cod_ledger_restore(&running, err) || (exported && !cod_run(err, "exportfs", "-r")))
 		return false;
+	cod_changes_reload_daemons();
 	if (!cod_daemons_resume(running, err))
 		cod_note("What ran here before has not all started again: %s", err->message);
 	return cod_ledger_close(err);

@@ -3,7 +3,7 @@
 #include "cluster/protocol.h"
 #include "cluster/site.h"
 #include "cluster/token.h"
-#include "common/file.h"
+#include "common/process.h"
 #include "discovery/host.h"
 #include "discovery/mdns.h"
 #include "firstboot/disks.h"
@@ -15,6 +15,7 @@
 
 #define UNITS "/etc/systemd/system/"
 #define AT_BOOT UNITS "multi-user.target.wants/"
+#define AMD_COMPUTE_DEVICE "/dev/kfd"
 #define OWN_UNIT "cod-firstboot.service"
 
 /* At shutdown the head must hear of it before any job is killed, so that they are requeued, not failed. */
@@ -35,7 +36,14 @@
 	"[Install]\n"                                                                                                  \
 	"WantedBy=multi-user.target\n"
 
-static const char restarting[] = "[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestart=always\nRestartSec=1\n";
+static const char restarting[] =
+	"[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestart=always\nRestartSec=1\nOOMScoreAdjust=-900\n";
+static const char munge_threads[] = "[Service]\nEnvironment=OPTIONS=--num-threads=10\n";
+/* A job is no session, so logind would remove its shared memory and semaphores when its user logs out. */
+static const char keeping_ipc[] = "[Login]\nRemoveIPC=no\n";
+/* A job has no seat. Slurm's cgroups keep it to the cards that it was given. */
+static const char amd_gpu_rules[] = "SUBSYSTEM==\"kfd\", MODE=\"0666\"\n"
+				    "SUBSYSTEM==\"drm\", KERNEL==\"renderD*\", MODE=\"0666\"\n";
 
 static json_t *add(json_t *changes, const char *path, const char *action)
 {
@@ -77,9 +85,32 @@ static bool add_units(json_t *changes, bool is_head, struct cod_error *err)
 			json_object_set_new(add(changes, path, "set aside, as cod-firstboot starts Slurm"), "remove",
 			                    json_true());
 	}
-	if (!is_head)
-		add(changes, "/etc/default/slurmd", "replaced, to point slurmd to the head");
+	if (is_head) {
+		add_file(changes, UNITS "munge.service.d/cod-threads.conf", "written, to give munged more threads",
+		         munge_threads);
+		return true;
+	}
+	add(changes, "/etc/default/slurmd", "replaced, to point slurmd to the head");
+	add_file(changes, "/etc/systemd/logind.conf.d/cod.conf",
+	         "written, so that logging out spares a job's shared memory", keeping_ipc);
+	if (cod_file_exists(AMD_COMPUTE_DEVICE))
+		add_file(changes, "/etc/udev/rules.d/70-cod-gpus.rules", "written, to let jobs open the AMD GPUs",
+		         amd_gpu_rules);
 	return true;
+}
+
+/* As cod's images have them. One that the machine has of its own stays. */
+static void add_commands(json_t *changes)
+{
+	cod_autofree char *program = cod_path_beside_program("cod-firstboot"), *quoted = cod_shell_quote(program);
+	for (const char *const *name = COD_ARGV("sacct", "seff"); *name; name++) {
+		cod_autofree char *path = cod_format("/usr/local/bin/%s", *name), *own = cod_process_find(*name);
+		if (cod_file_exists(path) || (own && cod_equal(*name, "seff")))
+			continue;
+		cod_autofree char *text = cod_format(
+			"#!/bin/sh\nunset LD_LIBRARY_PATH LD_PRELOAD\nexec %s %s -- \"$@\"\n", quoted, *name);
+		add_file(changes, path, "written, to tell of jobs that have ended", text);
+	}
 }
 
 static bool add_announcement(json_t *changes, json_t *seed, struct cod_error *err)
@@ -112,11 +143,20 @@ bool cod_changes_list(json_t *seed, json_t **ret_changes, struct cod_error *err)
 	if (cod_json_flag(json_object_get(seed, "spec"), "export-home"))
 		add(changes, COD_EXPORTS_PATH, "written, to export /home to the members");
 
+	add_commands(changes);
+
 	/* Last, as it says that the rest has been done. */
 	cod_autofree char *text = cod_json_dump(seed);
 	add_file(changes, COD_SEED_PATH, "written, with the token", text);
 	*ret_changes = cod_take(changes);
 	return true;
+}
+
+static mode_t mode_of(const char *path, const char *text)
+{
+	if (cod_equal(path, COD_SEED_PATH))
+		return 0600;
+	return cod_after(text, "#!") ? 0755 : 0644;
 }
 
 static bool make_change(const json_t *change, struct cod_error *err)
@@ -129,7 +169,7 @@ static bool make_change(const json_t *change, struct cod_error *err)
 	if (!cod_folder_make(dirname(copy), 0755, err))
 		return false;
 	if (*text)
-		return cod_file_store(path, text, strlen(text), cod_equal(path, COD_SEED_PATH) ? 0600 : 0644, err);
+		return cod_file_store(path, text, strlen(text), mode_of(path, text), err);
 	if (!cod_tree_remove(path, err))
 		return false;
 	if (*link)
@@ -140,10 +180,22 @@ static bool make_change(const json_t *change, struct cod_error *err)
 	                    cod_fail(err, EPERM, "cannot hand %s to the user %s", path, owner)));
 }
 
+/* Either may be absent, or not running, and then reads its settings when it starts. */
+void cod_changes_reload_daemons(void)
+{
+	struct cod_error ignored;
+	if (!cod_host_has_systemd())
+		return;
+	cod_run(&ignored, "systemctl", "kill", "--kill-whom=main", "--signal=HUP", "systemd-logind.service");
+	if (cod_file_exists(AMD_COMPUTE_DEVICE) && cod_run(&ignored, "udevadm", "control", "--reload"))
+		cod_run(&ignored, "udevadm", "trigger", "--subsystem-match=kfd", "--subsystem-match=drm");
+}
+
 bool cod_changes_make(const json_t *changes, struct cod_error *err)
 {
 	cod_json_each (change, changes)
 		if (!make_change(change, err))
 			return false;
+	cod_changes_reload_daemons();
 	return true;
 }
