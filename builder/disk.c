@@ -1,8 +1,10 @@
 #include "builder/disk.h"
 
 #include "builder/grub.h"
+#include "cluster/protocol.h"
 
 #include <fts.h>
+#include <pwd.h>
 
 #define MIB ((int64_t)COD_MIB)
 #define BIOS_START (1 * MIB)
@@ -51,14 +53,27 @@ static bool measure(struct content *ret, struct cod_error *err)
 	return true;
 }
 
+/* In the image, which may differ from the host. */
+static uid_t uid_of_slurm(void)
+{
+	cod_cleanup(fclosep) FILE *users = fopen(COD_WORKSHOP_ROOT "/etc/passwd", "re");
+	for (const struct passwd *user; users && (user = fgetpwent(users));)
+		if (cod_equal(user->pw_name, COD_HEAD_USER))
+			return user->pw_uid;
+	return 0;
+}
+
 /* After whatever a user's script has put there. */
 static bool add_to_fstab(const char *partition_uuid, struct cod_error *err)
 {
 	cod_autofree char *old = cod_file_text(FSTAB);
 	const char *others = cod_after(old ?: "", "# UNCONFIGURED FSTAB FOR BASE SYSTEM") ?: old ?: "";
 	others += strspn(others, "\n");
-	cod_autofree char *text = cod_format("%s%sPARTUUID=%s / ext4 rw,errors=remount-ro,x-systemd.growfs 0 1\n",
-	                                     others, *others ? "\n" : "", partition_uuid);
+	/* With resuid, slurmctld and cod-head can use the reserve as root can, and so save their state on a full disk.
+	 */
+	cod_autofree char *text =
+		cod_format("%s%sPARTUUID=%s / ext4 rw,errors=remount-ro,resuid=%u,x-systemd.growfs 0 1\n", others,
+	                   *others ? "\n" : "", partition_uuid, uid_of_slurm());
 	return cod_file_put(FSTAB, text, 0644, err);
 }
 

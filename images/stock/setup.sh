@@ -19,6 +19,9 @@ begin "installing cod"
 tar -xJf "$package" -C / --strip-components=1 root
 systemctl daemon-reload
 /usr/lib/systemd/systemd-sysctl /etc/sysctl.d/60-cod.conf
+# These have read their settings already.
+systemctl kill --kill-whom=main --signal=HUP systemd-logind || :
+{ udevadm control --reload && udevadm trigger --subsystem-match=kfd --subsystem-match=drm; } || :
 cod-firstboot --version
 systemctl stop slurmd slurmctld munge
 rm -f /etc/munge/munge.key
