@@ -5,7 +5,7 @@ VERSION := $(shell sed -n 's/^.define COD_VERSION "\(.*\)"/\1/p' common/base.h)
 
 CLOUD_PROGRAMS := cod-aws $(notdir $(LINKS))
 USER_PROGRAMS := cod cod-launch cod-image $(CLOUD_PROGRAMS)
-INNER_PROGRAMS := cod-supervisor cod-vm
+INNER_PROGRAMS := cod-step cod-supervisor cod-vm
 NODE_PROGRAMS := cod-firstboot cod-head
 # Under /usr those names are the package cod-node's.
 LINKED_NODE_PROGRAMS = $(if $(filter /usr,$(PREFIX)),,$(NODE_PROGRAMS))

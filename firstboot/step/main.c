@@ -4,6 +4,7 @@
  *
  * It is a program of its own because it starts with every step, and cod-firstboot's libraries take long to load.
  */
+#include "common/cli.h"
 #include "common/clock.h"
 #include "firstboot/step/memory.h"
 #include "firstboot/step/processes.h"
@@ -92,12 +93,22 @@ static void watch(pid_t slurmstepd)
 	}
 }
 
+static bool refuse(struct cod_arguments *arguments, struct cod_error *err)
+{
+	(void)arguments;
+	return cod_fail_usage(err, "slurmd runs this; it is not meant to be run by hand");
+}
+
+static const struct cod_verb by_hand = {
+	.summary = "Run slurmstepd, and confine its job step on a local machine; slurmd runs this",
+	.examples = "  slurmd -d /usr/sbin/cod-step -D\n",
+	.run = refuse,
+};
+
 int main(int argc, char **argv)
 {
-	if (argc == 2 && cod_equal(argv[1], "--version")) {
-		puts("cod-step " COD_VERSION);
-		return EXIT_SUCCESS;
-	}
+	if (argc > 1 && argv[1][0] == '-')
+		return cod_cli_run(&by_hand, argc, argv);
 	/* With arguments, slurmstepd runs a script for slurmd, and no step. */
 	if (argc > 1)
 		return become_slurmstepd(argv);
