@@ -10,8 +10,8 @@
 
 /* What says which cluster this is, and what a provider holds of it. Only cod changes these, and then in both files. */
 #define IDENTITY                                                                                                       \
-	COD_ARGV("token", "tls_key", "ssh_host_key", "image_id", "spec.name", "spec.provider", "spec.home-size",       \
-	         "spec.region", "spec.zone", "spec.azure-subscription-id", "spec.project-id", "spec.oci-compartment",  \
+	COD_ARGV("token", "tls_key", "ssh_host_key", "spec.name", "spec.provider", "spec.home-size", "spec.region",    \
+	         "spec.zone", "spec.azure-subscription-id", "spec.project-id", "spec.oci-compartment",                 \
 	         "spec.oci-tenancy")
 
 static bool read_bytes(const char *folder, const char *file, struct cod_bytes *ret, struct cod_error *err)
@@ -69,6 +69,9 @@ static bool check_edited(const struct cod_record_file *file, const json_t *spare
 		if (saved && !json_equal(saved, cod_json_at(file->record, *field)))
 			return cod_fail(err, EBADMSG, "its %s is not the one in " SPARE_FILE, *field);
 	}
+	/* A cloud's cluster that has no image is taken to have no machines either. */
+	if (json_object_get(spare, "image_id") && !*cod_json_text(file->record, "image_id"))
+		return cod_fail(err, EBADMSG, "it has no image_id");
 	return check_token(file, err);
 }
 
