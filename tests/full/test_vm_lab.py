@@ -59,3 +59,14 @@ def test_a_user_can_log_in_only_where_they_have_a_job(cluster):
     login = ["ssh", "-oBatchMode=yes", "compute-1", "cat", "/proc/self/cgroup"]
     cluster.exec(*login, user="ada", status=255)
     assert "/job_" in cluster.exec("salloc", *login, user="ada")
+
+
+def test_a_login_shares_its_jobs_tmp(cluster):
+    script = "srun touch /tmp/mine; ssh -oBatchMode=yes compute-1 ls /tmp"
+    assert cluster.exec("salloc", "sh", "-ec", script, user="ada") == "mine\n"
+
+
+def test_slurmdbd_is_started_again(cluster):
+    old = cluster.exec("pgrep", "-x", "slurmdbd").strip()
+    cluster.exec("kill", "-9", old, user="root")
+    until(lambda: cluster.exec("pgrep", "-x", "slurmdbd", status=None).strip() not in ("", old), 120, 2)

@@ -105,14 +105,14 @@ class Lab(contextlib.ExitStack):
 
     def ssh(self, user, address, key, host_key=None):
         """Returns a function that runs a shell script there."""
-        known_hosts = self.folder / f"known-{address}"
+        known_hosts = self.folder / f"known-{user}-{address}"
         known_hosts.write_text(f"{address} {host_key}\n" if host_key else "")
-        identity = self.folder / f"key-{address}"
+        identity = self.folder / f"key-{user}-{address}-{key.name}"
         identity.write_bytes(key.read_bytes())
         os.chmod(identity, 0o600)
         command = ["ssh", "-Fnone", "-i", identity, f"-oUserKnownHostsFile={known_hosts}", "-oBatchMode=yes",
                    f"-oStrictHostKeyChecking={'yes' if host_key else 'accept-new'}", "-oLogLevel=ERROR",
-                   "-oControlMaster=auto", f"-oControlPath={self.folder}/%h.ssh", "-oControlPersist=600",
+                   "-oControlMaster=auto", f"-oControlPath={identity}.ssh", "-oControlPersist=600",
                    "-oServerAliveInterval=20", f"{user}@{address}"]
 
         def shell(script, status=0, input=""):

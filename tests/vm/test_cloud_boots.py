@@ -1,6 +1,6 @@
 """A cluster made of nothing but cod-image's disks and user-data: a head, and a node from each cloud's file.
 
-Each node also has user-data of the user's own, so the image's real cloud-init has to accept that cloud's fake.
+Each machine also has user-data of the user's own, so the image's real cloud-init has to accept that cloud's fake.
 """
 import base64
 import json
@@ -15,7 +15,21 @@ HEAD = 10
 NODES = {"aws": 11, "azure": 12, "gcp": 13, "oci": 14}
 DATASOURCES = {"aws": "Ec2", "azure": "Azure", "gcp": "GCE", "oci": "Oracle"}
 CLOCK_OFFSETS = {"aws": 600, "oci": -13 * 3600}
-OWN_CONFIG = "#cloud-config\nwrite_files:\n  - {path: /etc/from-config, content: written}\n"
+OWN_CONFIG = """#cloud-config
+groups: [lab]
+users:
+  - default
+  - {{name: alice, groups: [lab], shell: /bin/bash, ssh_authorized_keys: [{alice}]}}
+ssh_authorized_keys: [{second}]
+ssh_deletekeys: true
+manage_etc_hosts: true
+write_files:
+  - {{path: /etc/from-config, content: written}}
+  - {{path: /apps/modulefiles/tool/1.lua, content: 'setenv("TOOL", "found")'}}
+  - {{path: /home/alice/note, content: hers, owner: "alice:alice", defer: true}}
+runcmd:
+  - findmnt -no FSTYPE /apps >/etc/from-runcmd
+"""
 OWN_SCRIPT = "#!/bin/sh\n{ pgrep -c slurmd; findmnt -no FSTYPE /home; } >/etc/from-script\n"
 
 each_cloud = pytest.mark.parametrize("cloud", NODES)
@@ -24,12 +38,15 @@ each_cloud = pytest.mark.parametrize("cloud", NODES)
 @pytest.fixture(scope="module")
 def cluster(disks, module_scratch):
     cod = Cod(module_scratch / "home")
-    (module_scratch / "own.yaml").write_text(OWN_CONFIG)
+    for name in ("alice", "second"):
+        vm.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", name, "-f", module_scratch / name)
+    keys = {path.stem: path.read_text().strip() for path in module_scratch.glob("*.pub")}
+    (module_scratch / "own.yaml").write_text(OWN_CONFIG.format(**keys))
     (module_scratch / "own.sh").write_text(OWN_SCRIPT)
     own = ["--user-data", module_scratch / "own.yaml", "--user-data", module_scratch / "own.sh"]
     with vm.Lab(module_scratch, disks) as lab:
         lab.open()
-        head = lab.boot("aws", HEAD, user_data=vm.user_data(cod, "aws", "head", "--lease", "3m"))
+        head = lab.boot("aws", HEAD, user_data=vm.user_data(cod, "aws", "head", "--lease", "3m", *own[:2]))
         nodes, booting = {}, [head]
         for cloud, number in NODES.items():
             if len(booting) == 2:
@@ -48,7 +65,7 @@ def cluster(disks, module_scratch):
         def job(cloud, script, *options, **rest):
             return shell(f"srun -w {members[cloud]['name']} {' '.join(options)} bash -e", input=script, **rest)
         yield types.SimpleNamespace(shell=shell, job=job, head=head, nodes=nodes, members=members,
-                                    record=Cluster(cod, "lab").record)
+                                    record=Cluster(cod, "lab").record, lab=lab)
 
 
 @each_cloud
@@ -67,8 +84,17 @@ def test_cloud_init_accepts_the_fake_and_runs_the_users_parts_before_slurmd(clus
     assert json.loads(result)["v1"]["errors"] == []
 
 
-def test_cloud_init_is_skipped_where_it_has_nothing_to_do(cluster):
-    assert cluster.shell("ls /var/log/cloud-init.log 2>/dev/null || true") == ""
+def test_a_user_of_the_cloud_config_logs_in_with_their_key_and_runs_a_job_on_every_node(cluster):
+    alice = cluster.lab.ssh("alice", vm.address_of(HEAD), cluster.lab.folder / "alice")
+    said = alice("srun -N4 bash -ec 'module load tool; echo $(id -un; id -Gn; cat note) $(</etc/from-runcmd) $TOOL'")
+    assert said.splitlines() == ["alice alice lab hers nfs4 found"] * 4
+    assert 1000 < int(alice("id -u")) < 2001
+
+
+def test_the_cloud_configs_own_keys_are_the_admins_and_take_nothing_away(cluster):
+    second = cluster.lab.ssh("cod", vm.address_of(HEAD), cluster.lab.folder / "second",
+                             cluster.record["ssh_host_key"]["public"])
+    assert second("sudo id -un; getent passwd debian || true; grep -c ' head$' /etc/hosts") == "root\n1\n"
 
 
 @each_cloud

@@ -1,7 +1,10 @@
 """cod's commands on real virtual machines. Stopping, starting and growing take more boots, and are in tests/full."""
 import pytest
 
-from harness.cod import Cod
+from harness.cod import Cod, until
+
+FOLDERS = ["/tmp", "/var/tmp", "/dev/shm"]
+EVERYWHERE = f"find {' '.join(FOLDERS)} /var/lib/cod/job-tmp -name 'left-*'"
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +40,54 @@ def test_exec_ssh_and_cp(cluster, scratch):
 
 def test_the_machines_have_no_way_out(cluster):
     assert [line.split()[0] for line in cluster.exec("ip", "route").splitlines()] == ["10.77.0.0/16"]
+
+
+def test_cloud_init_is_skipped_where_it_has_nothing_to_do(cluster):
+    assert cluster.shell("ls /var/log/cloud-init.log 2>/dev/null || true") == ""
+
+
+def test_a_job_has_temporary_folders_of_its_own_that_go_with_it(cluster):
+    """Its steps and sbcast share them. A mount that comes later reaches it."""
+    job = cluster.submit(f"""
+        touch {' '.join(f'{folder}/left-here' for folder in FOLDERS)}
+        sbcast /etc/hostname /tmp/left-by-sbcast
+        stat --file-system --format=%T /tmp; ulimit -Sn; cat /proc/self/oom_score_adj
+        srun ls /tmp
+        touch ready; until [ -e /mnt/later ]; do sleep 1; done""", "--output=private.out", "--nodelist=compute-1")
+    until(lambda: cluster.shell("ls ready 2>/dev/null || true"), 120, 2)
+    assert cluster.exec("cat", "private.out").split() == ["ext2/ext3", "131072", "0", "left-by-sbcast", "left-here"]
+    assert cluster.shell(f"ls {' '.join(FOLDERS)} | grep left- || true; sudo {EVERYWHERE} | wc -l;"
+                         "sudo mount -t tmpfs none /mnt; touch /mnt/later", node="compute-1") == "3\n"
+    cluster.await_job(job, "COMPLETED", 120)
+    assert cluster.shell(f"srun -w compute-1 ls -A {' '.join(FOLDERS)}").split() == [
+        f"{folder}:" for folder in sorted(FOLDERS)]
+    assert cluster.shell(EVERYWHERE, node="compute-1", user="root") == ""
+
+
+def test_logins_cannot_exhaust_the_head(cluster):
+    facts = dict(line.split("=") for line in cluster.shell(r"""
+        echo total=$(awk '/^MemTotal/ { print $2 * 1024 }' /proc/meminfo)
+        echo slice=$(cut -d/ -f2 /proc/self/cgroup)
+        cd /sys/fs/cgroup/user.slice; echo memory=$(cat memory.max); echo cpu=$(cat cpu.weight)
+        for name in slurmctld cod-head munged; do echo $name=$(cat /proc/$(pgrep -ox $name)/oom_score_adj); done
+        echo reserve=$(findmnt -no OPTIONS / | grep -c resuid=$(id -u slurm))
+        echo tmp=$(stat -c %m /tmp)""").splitlines())
+    assert 0.7 < int(facts.pop("memory")) / int(facts.pop("total")) <= 0.75
+    assert facts == {"slice": "user.slice", "cpu": "20", "slurmctld": "-900", "cod-head": "-900", "munged": "-900",
+                     "reserve": "1", "tmp": "/"}
+
+
+def test_the_heads_daemons_are_ready_for_many_nodes_and_long_use(cluster):
+    assert cluster.exec("sudo", "cat", "/proc/fs/nfsd/threads") == "64\n"
+    assert int(cluster.shell("ps -o nlwp= -C munged")) > 10
+    assert cluster.exec("systemctl", "is-active", "logrotate.timer") == "active\n"
+    assert "Restart=always" in cluster.exec("cat", "/etc/systemd/system/slurmdbd.service.d/cod.conf")
+    cluster.exec("udevadm", "verify", "/etc/udev/rules.d/70-cod-gpus.rules")
+
+
+def test_a_small_node_keeps_a_quarter_of_its_memory(cluster):
+    offered, total = map(int, cluster.shell("sinfo -hn compute-1 -o %m; free -m | awk '/^Mem/ { print $2 }'").split())
+    assert abs(offered - total * 0.75) < 2
 
 
 def test_a_node_that_is_scaled_away_shuts_down_and_leaves(cluster):
