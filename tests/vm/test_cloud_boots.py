@@ -28,7 +28,7 @@ write_files:
   - {{path: /apps/modulefiles/tool/1.lua, content: 'setenv("TOOL", "found")'}}
   - {{path: /home/alice/note, content: hers, owner: "alice:alice", defer: true}}
 runcmd:
-  - findmnt -no FSTYPE /apps >/etc/from-runcmd
+  - findmnt -no FSTYPE --target /apps >/etc/from-runcmd
 """
 OWN_SCRIPT = "#!/bin/sh\n{ pgrep -c slurmd; findmnt -no FSTYPE /home; } >/etc/from-script\n"
 
