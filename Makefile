@@ -78,7 +78,7 @@ $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libcod.a
 # Its models stand in for the parts of the library that call Slurm and the provider. PLANTED is a source with a fault.
 SIM ?= $(BUILD)/sim
 $(SIM): $(SIM_SOURCES:%.c=$(BUILD)/objects/%.o) $(PLANTED) $(BUILD)/objects/libcod.a
-	@$(CC) $(COD_CPPFLAGS) $(CFLAGS) $(COD_LDFLAGS) $(LDFLAGS) -Wl,--wrap=cod_now_ms,--wrap=cod_log -o $@ $^ $(LIBS)
+	@$(CC) $(COD_CPPFLAGS) $(CFLAGS) $(COD_LDFLAGS) $(LDFLAGS) -Wl,--wrap=cod_now_ms,--wrap=cod_log,--wrap=cod_sleep -o $@ $^ $(LIBS)
 
 $(BUILD)/share/cod/images:
 	@mkdir -p $(@D)
@@ -149,7 +149,7 @@ bench: deps ## Time cod against baselines in one run
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(call pytest,bench) -s tests/bench
 
-soak: deps ## Churn a cluster for ten minutes under a stream of jobs
+soak: deps ## Churn a cluster for ten minutes, and balance the ledger of jobs twenty times under load
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(call pytest,soak) -s tests/soak

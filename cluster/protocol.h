@@ -21,6 +21,8 @@
 #define COD_MACHINE_RUN "/run/cod"
 /* How far this machine's firstboot has come. */
 #define COD_BOOT_REPORT_PATH COD_MACHINE_RUN "/boot.json"
+/* On the head: there while one of its daemons dies again and again, with the reason. */
+#define COD_DAEMON_FAILURE_PATH COD_MACHINE_RUN "/daemon-failure"
 /* cod-head lists the members' addresses here, and firstboot exports /home to them. */
 #define COD_ADDRESSES_FOLDER COD_MACHINE_RUN "/members"
 #define COD_ADDRESSES_PATH COD_ADDRESSES_FOLDER "/addresses"
@@ -30,6 +32,8 @@
 #define COD_GPUS_PATH COD_MACHINE_RUN "/gres.conf"
 /* Where slurmd tells Slurm's commands of the configuration that it has fetched. */
 #define COD_SLURM_CONF_LINK "/run/slurm/conf"
+/* What slurmd runs for `scontrol reboot`. */
+#define COD_REBOOT_PROGRAM COD_MACHINE_STATE "/reboot"
 #define COD_APPS "/apps"
 #define COD_SHARED_FOLDERS COD_ARGV("/home", COD_APPS)
 /* Off the clouds, a virtio disk is for /scratch if its serial number starts so. */
@@ -83,6 +87,15 @@ bool cod_shape_falls_short(const struct cod_shape *machine, const struct cod_sha
 int cod_shape_compare(const struct cod_shape *a, const struct cod_shape *b);
 json_t *cod_shape_to_json(const struct cod_shape *shape);
 bool cod_shape_from_json(const json_t *object, struct cod_shape *ret, struct cod_error *err);
+
+/*
+ * Whether stop-after can go from @old_s to @new_s in a cluster that has run for @run_s. One that would leave less than
+ * a minute, and less than before, counts only from the next start.
+ */
+static inline bool cod_curfew_change_counts_now(int64_t run_s, int64_t old_s, int64_t new_s)
+{
+	return new_s - run_s >= 60 || (old_s > 0 && new_s >= old_s);
+}
 
 /* The paths that a head with @spec exports. */
 json_t *cod_exported_folders(const json_t *spec);

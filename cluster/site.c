@@ -3,6 +3,7 @@
 #include "cluster/protocol.h"
 #include "cluster/spec.h"
 #include "common/file.h"
+#include "common/script.h"
 
 #define STOCK_INSTALL_S 900 /* the head's, and then a node's */
 
@@ -13,7 +14,7 @@
 	"auth(type|alttypes)|credtype|maxnodecount|selecttype|returntoservice|prologslurmctld|(resume|suspend).*|"     \
 	"accountingstorage(type|host|port)|nodename|nodeset|downnodes|partitionname|frontendname|include"
 #define LIST_SETTINGS                                                                                                  \
-	"(slurmctld|slurmd|scheduler|launch|scron|dependency|x11)parameters|jobacctgatherparams|grestypes|"            \
+	"(slurmctld|slurmd|scheduler|launch|scron|dependency|x11)parameters|jobacctgatherparams|debugflags|grestypes|" \
 	"privatedata|"                                                                                                 \
 	"prologflags|clifilterplugins|accountingstorage(tres|enforce)"
 
@@ -113,7 +114,7 @@ bool cod_site_file_read(const char *path, json_t **ret_file, struct cod_error *e
 bool cod_site_place_files(const json_t *files, const char *folder, struct cod_error *err)
 {
 	cod_json_each (file, files) {
-		const char *text = cod_json_text(file, "text");
+		cod_autofree char *text = cod_script_with_interpreter_first(cod_json_text(file, "text"), NULL);
 		cod_autofree char *path = cod_format("%s/%s", folder, cod_json_text(file, "name"));
 		if (!cod_site_file_check(file, err) ||
 		    !cod_file_put(path, text, cod_after(text, "#!") ? 0755 : 0644, err))

@@ -270,7 +270,8 @@ json_t *cod_spec_for_head(const json_t *spec)
 json_t *cod_spec_with_head_setup(const json_t *spec, const json_t *other)
 {
 	json_t *result = json_deep_copy(spec);
-	for (const char *const *key = COD_ARGV("mounts", "head-hook", "hook-timeout"); *key; key++) {
+	for (const char *const *key = COD_ARGV("mounts", "head-hook", "hook-timeout", "slurm", "slurm-file"); *key;
+	     key++) {
 		json_object_del(result, *key);
 		json_object_set_new(result, *key, json_deep_copy(json_object_get(other, *key)));
 	}

@@ -34,7 +34,8 @@ bool cod_options_complete(json_t *section, const struct cod_option *options, str
 void cod_spec_keep_location(json_t *spec, const json_t *settings);
 /* The spec without what only the launcher needs, as space in user-data is short. */
 json_t *cod_spec_for_head(const json_t *spec);
-/* A copy of @spec with the mounts and the head's hook of @other: what can keep a head from booting. */
+/* A copy of @spec with the mounts, the head's hook and Slurm's settings of @other: what can keep a head from booting.
+ */
 json_t *cod_spec_with_head_setup(const json_t *spec, const json_t *other);
 
 /* Takes note of the access options among @flags. They hold for the whole command, and go over any record's. */

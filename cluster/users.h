@@ -8,6 +8,8 @@
 #define COD_LOWEST_UID 1001
 #define COD_FIRST_UID 2001 /* of those that cod picks */
 #define COD_LAST_UID 59999
+/* How many of its own users and groups a node reports. */
+#define COD_NODE_ACCOUNTS_MAX 64
 
 /* In a spec: the uids of the users who have been removed, by name. */
 #define COD_FORMER_USERS "former-users"

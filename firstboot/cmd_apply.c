@@ -135,7 +135,7 @@ static bool check_boot(bool must_have_failed, struct cod_error *err)
 	cod_json_load(COD_BOOT_REPORT_PATH, COD_PROTOCOL_VERSION, &report, &(struct cod_error){ 0 });
 	const char *failure = cod_json_text(report, "error");
 	if (must_have_failed)
-		return *failure ||
+		return *failure || cod_file_exists(COD_DAEMON_FAILURE_PATH) ||
 		       cod_fail(err, EAGAIN, "the head's boot has not failed; run this again once it is ready");
 	return !*failure || cod_fail(err, EHOSTDOWN, "the head's boot has failed, so mend that first: %s", failure);
 }
@@ -181,9 +181,11 @@ const struct cod_verb cod_firstboot_apply_verb = {
 	.name = "apply",
 	.summary = "On the head, take the spec on standard input; the launcher runs this",
 	.examples = "  cod-firstboot apply --try < spec.json\n",
-	.flags = COD_FLAGS({ .name = "if-awaited", .help = "only if the head is waiting for its first one" },
-	                   { .name = "mend", .help = "after a failed boot, take only its mounts and the head's hook" },
-	                   { .name = "try", .help = "only find out whether it could" },
-	                   { .name = "users-only", .help = "take only its users" }),
+	.flags =
+		COD_FLAGS({ .name = "if-awaited", .help = "only if the head is waiting for its first one" },
+	                  { .name = "mend",
+	                    .help = "after a failed boot, take only its mounts, the head's hook and Slurm's settings" },
+	                  { .name = "try", .help = "only find out whether it could" },
+	                  { .name = "users-only", .help = "take only its users" }),
 	.run = apply,
 };

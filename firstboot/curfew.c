@@ -1,5 +1,6 @@
 #include "firstboot/curfew.h"
 
+#include "cluster/node_config.h"
 #include "cluster/protocol.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -16,15 +17,25 @@ struct curfew {
 	int64_t began_at, limit_ms;
 	struct timespec config_changed;
 	size_t warned;
+	bool is_set; /* this start has its limit, or is known to have none */
 };
 
-/* A restart of firstboot does not put the limit off. */
-static int64_t time_of_boot(void)
+/* A restart of firstboot does not put the limit off, nor bring in one that is for the next start. */
+static void recall(struct curfew *self)
 {
 	json_auto_t *earlier = NULL;
-	return cod_json_load(COD_CURFEW_PATH, COD_PROTOCOL_VERSION, &earlier, &(struct cod_error){ 0 })
-	               ? cod_json_integer(earlier, "began_at")
-	               : cod_now_ms();
+	self->is_set = cod_json_load(COD_CURFEW_PATH, COD_PROTOCOL_VERSION, &earlier, &(struct cod_error){ 0 });
+	self->began_at = self->is_set ? cod_json_integer(earlier, "began_at") : cod_now_ms();
+	self->limit_ms = cod_json_integer(earlier, "limit_ms");
+}
+
+/* A change that would stop the cluster at once would end jobs that nobody was asked about. */
+static bool may_take_effect(const struct curfew *self, int64_t limit_ms)
+{
+	if (!self->is_set || limit_ms == 0)
+		return true;
+	return cod_curfew_change_counts_now((cod_now_ms() - self->began_at) / COD_SECOND, self->limit_ms / COD_SECOND,
+	                                    limit_ms / COD_SECOND);
 }
 
 static void follow_config(struct curfew *self)
@@ -38,6 +49,9 @@ static void follow_config(struct curfew *self)
 		return;
 	self->config_changed = status.st_mtim;
 	int64_t limit_ms = json_integer_value(cod_json_at(config, "spec.stop-after")) * COD_SECOND;
+	if (!may_take_effect(self, limit_ms))
+		return;
+	self->is_set = !json_object_get(config, COD_AWAITED_SPEC);
 	if (limit_ms != self->limit_ms) {
 		self->warned = 0;
 		unlink(MOTD_FOLDER "/cod");
@@ -87,7 +101,8 @@ static void stop_cluster(void)
 static void *watch(void *context)
 {
 	(void)context;
-	struct curfew self = { .began_at = time_of_boot() };
+	struct curfew self = { 0 };
+	recall(&self);
 	do {
 		follow_config(&self);
 		int64_t left_ms = self.began_at + self.limit_ms - cod_now_ms();

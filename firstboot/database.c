@@ -4,6 +4,7 @@
 #include "cluster/site.h"
 #include "common/clock.h"
 #include "common/process.h"
+#include "firstboot/daemon_watch.h"
 
 #define DATA "/var/lib/mysql"
 #define DATA_APART COD_MACHINE_STATE "/mysql"
@@ -51,7 +52,7 @@ static bool grant(struct cod_error *err)
 	struct cod_backoff backoff = { 50, COD_SECOND };
 	for (int64_t deadline = cod_now_ms() + PATIENCE_MS;
 	     !cod_run(err, "mariadb", "--no-defaults", "--execute", grants);)
-		if (cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
+		if (!cod_daemon_watch_check(err) || cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
 			return cod_fail_within(err, "MariaDB does not come up");
 	return true;
 }
@@ -60,9 +61,12 @@ static bool grant(struct cod_error *err)
 static bool await_slurmdbd(struct cod_error *err)
 {
 	struct cod_backoff backoff = { 20, 200 };
-	for (int64_t deadline = cod_now_ms() + PATIENCE_MS; !cod_net_port_is_open(SLURMDBD_PORT);)
+	for (int64_t deadline = cod_now_ms() + PATIENCE_MS; !cod_net_port_is_open(SLURMDBD_PORT);) {
+		if (!cod_daemon_watch_check(err))
+			return false;
 		if (cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
 			return cod_fail(err, ETIMEDOUT, "slurmdbd does not come up; see 'cod logs'");
+	}
 	return true;
 }
 

@@ -7,6 +7,7 @@
 #include "common/process.h"
 #include "firstboot/cloud_init.h"
 #include "firstboot/curfew.h"
+#include "firstboot/daemon_watch.h"
 #include "firstboot/database.h"
 #include "firstboot/existing/ledger.h"
 #include "firstboot/exports.h"
@@ -18,6 +19,7 @@
 #define HANDOVER_PATIENCE_MS (30 * COD_MINUTE)
 #define RETRY_MS COD_MINUTE
 #define MEND_CHECK_MS COD_SECOND
+#define JOB_ID_MARK_MS COD_MINUTE
 #define ADDRESS_CHECK_MS (5 * COD_SECOND)
 
 /* The seed counts once. Until it has been stored, a munge key on the disk is a package's, and is not to be used. */
@@ -110,6 +112,15 @@ static bool serves_nfs(const struct cod_machine *machine)
 	return machine->is_existing ? cod_json_flag(machine->platform.config.spec, "export-home") : machine->is_real;
 }
 
+/* Running jobs need /home whether or not the rest of the boot succeeds. A retry leaves the server alone. */
+static bool start_nfs(struct cod_machine *machine, struct cod_error *err)
+{
+	static bool is_started;
+	if (serves_nfs(machine) && !is_started)
+		is_started = machine->services->start(COD_NFSD, NULL, err);
+	return is_started || !serves_nfs(machine);
+}
+
 static bool start_slurm(struct cod_machine *machine, struct cod_error *err)
 {
 	bool accounting = cod_json_flag(machine->platform.config.spec, "accounting");
@@ -132,10 +143,10 @@ static bool come_up(struct cod_machine *machine, struct cod_exports *exports, st
 	struct cod_node_config *config = &machine->platform.config;
 	bool is_up = await_spec(machine, err) &&
 	             cod_file_lock(COD_MACHINE_STATE, "a change of the spec", COD_HOUR, &lock, err) &&
-	             reload_config(config, err) && cod_setup_home_volume(machine, err) && set_up_site(machine, err) &&
+	             reload_config(config, err) && cod_setup_home_volume(machine, err) && start_nfs(machine, err) &&
+	             set_up_site(machine, err) &&
 	             (!serves_nfs(machine) || cod_exports_open(config->spec, exports, err)) &&
-	             start_slurm(machine, err) &&
-	             (!serves_nfs(machine) || machine->services->start(COD_NFSD, NULL, err));
+	             start_slurm(machine, err);
 	if (is_up)
 		cod_machine_enter(machine, NULL);
 	else if (!cod_interrupted())
@@ -144,12 +155,11 @@ static bool come_up(struct cod_machine *machine, struct cod_exports *exports, st
 }
 
 /* `cod-firstboot apply --mend` removes the report of the failure. */
-static bool await_retry(void)
+static void await_retry(void)
 {
 	int64_t deadline = cod_now_ms() + RETRY_MS;
 	while (cod_sleep(MEND_CHECK_MS) && cod_now_ms() < deadline && cod_file_exists(COD_BOOT_REPORT_PATH))
 		continue;
-	return !cod_interrupted();
 }
 
 static void follow_own_address(const struct cod_machine *machine, char address[INET_ADDRSTRLEN])
@@ -178,25 +188,45 @@ static void follow_own_users(struct timespec *followed)
 		cod_log("%s", err.message);
 }
 
+/* /home may be a server's that does not answer, so this is a process that can be given up. */
+static void mark_job_ids(int64_t *marked_at)
+{
+	if (cod_now_ms() - *marked_at < JOB_ID_MARK_MS)
+		return;
+	*marked_at = cod_now_ms();
+	struct cod_command command = { .argv = COD_ARGV("cod-head", "slurmctld", "running"),
+		                       .timeout_ms = ADDRESS_CHECK_MS };
+	cod_process_run(&command, NULL, &(struct cod_error){ 0 });
+}
+
 bool cod_live_as_head(struct cod_machine *machine, struct cod_error *err)
 {
 	char address[INET_ADDRSTRLEN];
 	cod_cleanup(cod_exports_free) struct cod_exports exports = { .watch = -1 };
 	cod_machine_enter(machine, "prepare");
-	if (!prepare(machine, address, err) || !cod_curfew_start(err))
+	if (!prepare(machine, address, err) || !cod_curfew_start(err) ||
+	    !cod_daemon_watch_start(machine->services, err))
 		return false;
-	/* It stays up, so that the admin can see why and put it right. */
-	while (!come_up(machine, &exports, err))
-		if (!await_retry())
-			return true;
 
+	int64_t marked_at = cod_now_ms();
+	bool is_up = false;
 	for (struct timespec users_followed = { 0 }; !cod_interrupted();) {
+		/* It stays up, so that the admin can see why and put it right. Mending it starts the boot over. */
+		if (!is_up || !cod_file_exists(COD_BOOT_REPORT_PATH))
+			is_up = come_up(machine, &exports, err);
+		if (!is_up) {
+			await_retry();
+			continue;
+		}
+
 		if (!serves_nfs(machine))
 			cod_sleep(ADDRESS_CHECK_MS);
 		else if (!cod_exports_follow(&exports, ADDRESS_CHECK_MS, err))
 			cod_log("%s", err->message);
 		follow_own_address(machine, address);
 		cod_head_users_finish_moves();
+		if (!machine->is_existing && !cod_interrupted())
+			mark_job_ids(&marked_at);
 		if (machine->is_existing && cod_json_flag(machine->platform.config.spec, "accounting") &&
 		    !cod_interrupted())
 			follow_own_users(&users_followed);

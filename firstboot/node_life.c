@@ -1,4 +1,5 @@
 /* A compute node's life: find the head, join, prepare, start slurmd when told to, hold the lease, and leave. */
+#include "cluster/activity.h"
 #include "cluster/site.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -8,10 +9,12 @@
 #include "firstboot/identity.h"
 #include "firstboot/jobs.h"
 #include "firstboot/keepalive.h"
+#include "firstboot/node_site.h"
 #include "firstboot/notice.h"
 #include "firstboot/registration.h"
 #include "firstboot/resources.h"
 #include "firstboot/setup.h"
+#include "firstboot/used_ids.h"
 #include "firstboot/volumes.h"
 
 #define RETRY_MIN_MS 4
@@ -19,6 +22,7 @@
 #define REFUSED_RETRY_MS (5 * COD_SECOND)
 #define PREPARE_RETRY_MS COD_MINUTE
 #define JOINED_MARK COD_MACHINE_RUN "/joined" /* tells a restart of firstboot from a boot */
+#define ACTIVITY_REPORT_MS (4 * COD_SECOND)
 #define CHECKPOINT_MS (20 * COD_SECOND)
 
 struct node {
@@ -27,8 +31,18 @@ struct node {
 	json_t *join_message;
 	json_t *welcome;        /* the answer to the join */
 	struct cod_shape shape; /* as it is once it is prepared */
+	json_t *accounts;       /* what its hook and cloud-config have made, whose ids the head must not give out */
 	enum cod_phase phase;
 	int64_t admission; /* the one for which slurmd was started; 0 if it was not */
+	struct cod_node_site site;
+	int64_t activity_reported_at;
+
+	/* In the phase COD_PHASE_FAILED: */
+	enum trouble {
+		TROUBLE_BOOTING,  /* it joins again, and starts over */
+		TROUBLE_CHANGING, /* it tries the change again, while slurmd and the jobs run on */
+		TROUBLE_DAEMON,   /* it waits for the daemon to stay alive */
+	} trouble;
 	struct cod_error failure;
 	int64_t failed_at;
 	char complaint[sizeof(((struct cod_error *)0)->message)];
@@ -39,6 +53,8 @@ static void node_free(struct node *node)
 	cod_registration_free(&node->link);
 	json_decref(node->join_message);
 	json_decref(node->welcome);
+	cod_node_site_free(&node->site);
+	json_decref(node->accounts);
 }
 
 /* A wait can be long, so the console gets each reason once. Figures in it, such as a duration, do not count. */
@@ -137,6 +153,15 @@ static bool set_up_site(struct node *node, struct cod_error *err)
 	       cod_resources_prepare(machine, group, &node->shape, err);
 }
 
+static void list_accounts(struct node *node)
+{
+	json_decref(node->accounts);
+	node->accounts = node->machine->is_existing ? NULL : cod_foreign_accounts();
+	/* A directory service can list thousands, and a message is small. */
+	while (json_object_size(node->accounts) > COD_NODE_ACCOUNTS_MAX)
+		json_object_del(node->accounts, json_object_iter_key(json_object_iter(node->accounts)));
+}
+
 static bool prepare(struct node *node, struct cod_error *err)
 {
 	struct cod_machine *machine = node->machine;
@@ -147,10 +172,12 @@ static bool prepare(struct node *node, struct cod_error *err)
 	cod_machine_enter(machine, "prepare");
 	if (!set_clock(node, welcome, err) ||
 	    !cod_registration_keep_name(&node->link, cod_json_text(welcome, "name"), err) || !set_names(node, err) ||
-	    !set_up_logins(node, err) || !cod_unbase64(cod_json_text(welcome, "munge_key"), &munge_key, err) ||
+	    !set_up_logins(node, err) || !cod_setup_reboot(machine, err) ||
+	    !cod_unbase64(cod_json_text(welcome, "munge_key"), &munge_key, err) ||
 	    !cod_setup_munge(machine, &munge_key, err) || !cod_setup_await_munge(err) ||
 	    !cod_setup_mounts(json_object_get(welcome, "mounts"), err) || !set_up_site(node, err))
 		return false;
+	list_accounts(node);
 	node->phase = COD_PHASE_PREPARED;
 	cod_machine_enter(node->machine, "admit");
 	return true;
@@ -176,24 +203,70 @@ static bool start_slurmd(struct node *node, struct cod_error *err)
 }
 
 /* The node stays joined, so that the head can show why it takes no jobs. */
-static void give_up_for_now(struct node *node)
+static void give_up_for_now(struct node *node, enum trouble trouble)
 {
 	if (cod_interrupted())
 		return;
 	cod_machine_failed(node->machine, &node->failure);
-	cod_error_prefix(&node->failure, "phase %s", node->machine->phase ?: "update");
+	if (trouble != TROUBLE_DAEMON)
+		cod_error_prefix(&node->failure, "phase %s", node->machine->phase ?: "update");
+	node->trouble = trouble;
 	node->phase = COD_PHASE_FAILED;
 	node->failed_at = cod_now_ms();
+}
+
+static void recover(struct node *node)
+{
+	cod_log("this machine works again");
+	node->phase = COD_PHASE_RUNNING;
+	cod_machine_enter(node->machine, NULL);
+}
+
+static bool has_trouble(const struct node *node, enum trouble trouble)
+{
+	return node->phase == COD_PHASE_FAILED && node->trouble == trouble;
+}
+
+static void watch_daemons(struct node *node)
+{
+	if (node->phase != COD_PHASE_RUNNING && !has_trouble(node, TROUBLE_DAEMON))
+		return;
+
+	bool all_alive = cod_services_check(node->machine->services, &node->failure);
+	if (all_alive && node->phase == COD_PHASE_FAILED)
+		recover(node);
+	else if (!all_alive && node->phase == COD_PHASE_RUNNING)
+		give_up_for_now(node, TROUBLE_DAEMON);
+}
+
+static void add_activity(struct node *node, json_t *message)
+{
+	cod_cleanup(cod_activity_free) struct cod_activity activity = { 0 };
+	if (node->admission == 0 || cod_now_ms() - node->activity_reported_at < ACTIVITY_REPORT_MS)
+		return;
+	if (!cod_activity_scan(&activity))
+		return;
+	json_object_set_new(message, "activity", cod_activity_to_json(&activity));
+	node->activity_reported_at = cod_now_ms();
+
+	/* The lease matters more. The margin is for the node's identity, which is added last. */
+	if (json_dumpb(message, NULL, 0, JSON_COMPACT) > COD_MESSAGE_MAX - COD_KIB)
+		json_object_del(message, "activity");
 }
 
 static bool heartbeat(struct node *node, json_t **ret_orders, struct cod_error *err)
 {
 	json_auto_t *message =
 		json_pack("{s:s, s:O}", "phase", cod_phase_name(node->phase), "timings", node->machine->timings);
+	json_object_set(message, "site_digest", json_object_get(node->site.wanted, "site_digest"));
+	json_object_set_new(message, "needs_drain", json_boolean(node->site.needs_drain));
+	if (json_object_size(node->accounts) > 0)
+		json_object_set(message, "accounts", node->accounts);
 	if (node->phase == COD_PHASE_PREPARED)
 		json_object_set_new(message, "shape", cod_shape_to_json(&node->shape));
 	if (node->phase == COD_PHASE_FAILED)
 		cod_json_set_text(message, "error", cod_printable(node->failure.message));
+	add_activity(node, message);
 	return cod_registration_call(&node->link, "heartbeat", message, ret_orders, err);
 }
 
@@ -215,34 +288,53 @@ static void look_for_moved_head(struct node *node)
 	}
 }
 
-static bool change_site(struct node *node, const json_t *site, struct cod_error *err)
+static bool has_site_changed(const struct node *node, const json_t *orders)
 {
-	/* With no timings, so that the phases go on describing the boot. */
-	struct cod_machine machine = *node->machine;
-	machine.timings = NULL;
-	const json_t *mounts = json_object_get(site, "site_mounts");
-	cod_cleanup(cod_keepalive_stopp) __attribute__((unused)) struct cod_keepalive *keepalive =
-		cod_keepalive_start(&node->link, node->phase, cod_json_integer(node->welcome, "next_ms"));
-	cod_setup_unmount_others(json_object_get(node->welcome, "site_mounts"), mounts);
-	return cod_setup_users(json_object_get(site, "users"), err) &&
-	       cod_site_place_files(json_object_get(site, "slurm_files"), COD_SLURM_FOLDER, err) &&
-	       cod_setup_mounts_and_hook(&machine, mounts, cod_json_at(site, "group.hook"),
-	                                 cod_json_integer(site, "hook_timeout"), err);
+	return !cod_equal(cod_json_text(orders, "site_digest"), cod_json_text(node->site.wanted, "site_digest"));
 }
 
-/* A change that fails here takes the node out of service, and leaves its jobs running. */
-static bool follow_site(struct node *node, const json_t *orders, struct cod_error *err)
+static bool fetch_site(struct node *node, struct cod_error *err)
 {
 	json_auto_t *message = json_object(), *site = NULL;
-	if (cod_equal(cod_json_text(orders, "site_digest"), cod_json_text(node->welcome, "site_digest")))
-		return true;
 	if (!cod_registration_call(&node->link, "site", message, &site, err) ||
 	    !cod_manners_trim_site(node->machine, site, err))
 		return false;
-	if (!change_site(node, site, &node->failure))
-		give_up_for_now(node);
-	json_object_del(node->welcome, "site_mounts");
-	return json_object_update(node->welcome, site) == 0;
+
+	cod_node_site_want(&node->site, site);
+	json_object_set(node->welcome, "group", json_object_get(site, "group"));
+	return true;
+}
+
+static bool is_time_to_retry(const struct node *node)
+{
+	return cod_now_ms() - node->failed_at > PREPARE_RETRY_MS;
+}
+
+/*
+ * A change that fails here takes the node out of service, and leaves its jobs running. True if anything was done, which
+ * the head should hear of at once.
+ */
+static bool follow_site(struct node *node, const json_t *orders)
+{
+	struct cod_error err;
+	bool is_new = has_site_changed(node, orders), is_drained = cod_json_flag(orders, "drained");
+	if (is_new && !fetch_site(node, &err)) {
+		complain(node, &err);
+		return false;
+	}
+	if (!is_new && has_trouble(node, TROUBLE_CHANGING) && !is_time_to_retry(node))
+		return false;
+	if (!cod_node_site_is_due(&node->site, is_drained))
+		return false;
+
+	cod_cleanup(cod_keepalive_stopp) __attribute__((unused)) struct cod_keepalive *keepalive =
+		cod_keepalive_start(&node->link, node->phase, cod_json_integer(node->welcome, "next_ms"));
+	if (!cod_node_site_apply(&node->site, node->machine, is_drained, &node->failure))
+		give_up_for_now(node, TROUBLE_CHANGING);
+	else if (has_trouble(node, TROUBLE_CHANGING))
+		recover(node);
+	list_accounts(node);
+	return true;
 }
 
 /* True if that changed something that the head should hear of at once. */
@@ -254,7 +346,7 @@ static bool obey(struct node *node, const json_t *orders)
 	if (start_slurmd(node, &node->failure))
 		node->admission = admission;
 	else
-		give_up_for_now(node);
+		give_up_for_now(node, TROUBLE_BOOTING);
 	return true;
 }
 
@@ -263,19 +355,27 @@ static void stay(struct node *node)
 {
 	struct cod_backoff backoff = { 100, RETRY_MAX_MS };
 	while (!cod_interrupted()) {
-		if (node->phase == COD_PHASE_FAILED && cod_now_ms() - node->failed_at > PREPARE_RETRY_MS)
+		if (has_trouble(node, TROUBLE_BOOTING) && is_time_to_retry(node))
 			return;
+		watch_daemons(node);
+
 		json_auto_t *orders = NULL;
 		struct cod_error err;
 		if (heartbeat(node, &orders, &err)) {
 			backoff.next_ms = 100;
-			if (node->phase == COD_PHASE_RUNNING &&
-			    !(set_clock(node, orders, &err) && follow_site(node, orders, &err)))
+			if (has_trouble(node, TROUBLE_BOOTING) && has_site_changed(node, orders))
+				return;
+
+			bool has_slurmd = node->admission > 0 && !has_trouble(node, TROUBLE_BOOTING);
+			if (has_slurmd && !set_clock(node, orders, &err))
 				complain(node, &err);
 			else
 				node->complaint[0] = '\0';
+
+			bool has_news = has_slurmd && follow_site(node, orders);
+			has_news |= obey(node, orders);
 			int64_t pause = cod_json_integer(orders, "next_ms");
-			if (!obey(node, orders) && pause > 0) {
+			if (!has_news && pause > 0) {
 				cod_registration_hang_up(&node->link);
 				cod_sleep(pause);
 			}
@@ -297,7 +397,7 @@ static void say_goodbye(struct node *node)
 	if (ending == COD_ENDING_FIRSTBOOT)
 		return;
 	cod_setup_flush_mounts(json_object_get(node->welcome, "mounts"));
-	cod_setup_flush_mounts(json_object_get(node->welcome, "site_mounts"));
+	cod_setup_flush_mounts(node->site.mounts);
 	node->link.hurried = true;
 	node->phase = COD_PHASE_REBOOTING;
 	json_auto_t *message = json_object(), *reply = NULL;
@@ -321,8 +421,9 @@ bool cod_live_as_node(struct cod_machine *machine, struct cod_error *err)
 			cod_jobs_kill();
 		struct cod_notice_watch *watch =
 			cod_json_flag(node.welcome, "spot") ? cod_notice_watch_start(&node.link) : NULL;
+		cod_node_site_begin(&node.site, node.welcome);
 		if (!prepare(&node, &node.failure))
-			give_up_for_now(&node);
+			give_up_for_now(&node, TROUBLE_BOOTING);
 		stay(&node);
 		bool ending = cod_interrupted();
 		/* On GCP the notice comes with the signal to shut down. */

@@ -1,21 +1,26 @@
 #include "cluster/protocol.h"
 #include "common/clock.h"
+#include "common/file.h"
 #include "common/log.h"
 #include "common/net.h"
 #include "common/process.h"
 #include "common/thread.h"
 #include "firstboot/existing/ledger.h"
+#include "firstboot/init.h"
 #include "firstboot/services.h"
 
 #include <poll.h>
 #include <pwd.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/pidfd.h>
 
 #define STOP_GRACE_MS (5 * COD_SECOND)
 #define STEP_PROGRAM "/usr/sbin/cod-step"
+#define LAST_WORDS_MAX (16 * (off_t)COD_KIB)
 #define RESTART_MIN_MS 50
 #define RESTART_MAX_MS (10 * COD_SECOND)
+#define HOOK_TIMEOUT_MS COD_MINUTE
 /* For each job step, PMIx would load X11 and OpenCL and read the host's buses, whose devices no job here can reach. */
 #define WITHOUT_DEVICES COD_ARGV("HWLOC_PLUGINS_PATH=", "HWLOC_COMPONENTS=-linux:pci,-linux:io")
 
@@ -27,21 +32,94 @@ static struct child {
 	/* If not 0, it is run once for each connection to this port, and so costs nothing until someone connects. */
 	uint16_t port;
 	const char *const *environment;
+	/* Run before each start and after each end, as systemd's ExecStartPre and ExecStopPost are. */
+	const char *const *before, *const *after;
 
 	struct cod_strings command;
 	bool running;
 	pthread_t keeper;
 	int stop_request, listener;
 	pid_t pid;
+
+	/* Under the lock of the health. */
+	int64_t started_at; /* 0 while it is dead */
+	off_t log_offset;   /* where its words begin in firstboot's log, which it shares */
+	int deaths;         /* early ones, in a row */
+	struct cod_error failure;
 } children[COD_SERVICE_COUNT] = {
 	[COD_MUNGED] = { COD_ARGV("munged", "--foreground"), "munge", "/run/munge" },
 	[COD_SSHD] = { COD_ARGV("/usr/sbin/sshd", "-i", "-E", "/var/log/sshd.log"), NULL, "/run/sshd", COD_SSH_PORT },
 	[COD_MARIADB] = { COD_ARGV("mariadbd"), "mysql", "/run/mysqld" },
 	[COD_SLURMDBD] = { COD_ARGV("slurmdbd", "-D"), "slurm", "/run/slurmdbd" },
 	[COD_HEAD] = { COD_ARGV("cod-head", "serve") },
-	[COD_SLURMCTLD] = { COD_ARGV("slurmctld", "-D"), "slurm", "/run/slurmctld" },
+	[COD_SLURMCTLD] = { COD_ARGV("slurmctld", "-D"), "slurm", "/run/slurmctld",
+	                    .before = COD_ARGV("cod-head", "slurmctld", "starting"),
+	                    .after = COD_ARGV("cod-head", "slurmctld", "ended") },
 	[COD_SLURMD] = { COD_ARGV("slurmd", "-D"), NULL, "/run/slurm", .environment = WITHOUT_DEVICES },
 };
+
+static struct {
+	pthread_mutex_t mutex;
+} health = { PTHREAD_MUTEX_INITIALIZER };
+
+/* It goes on through firstboot's own interruption, since the last daemons end after that. */
+static bool run_hook(const struct child *child, const char *const *argv, const char *const *environment,
+                     struct cod_error *err)
+{
+	struct cod_command command = {
+		.argv = argv, .environment = environment, .user = child->user, .detached = true
+	};
+	pid_t pid;
+	if (!argv)
+		return true;
+	if (!cod_process_start(&command, &pid, err))
+		return false;
+
+	cod_autoclose int pidfd = pidfd_open(pid, 0);
+	struct pollfd watch = { .fd = pidfd, .events = POLLIN };
+	if (TEMP_FAILURE_RETRY(poll(&watch, 1, HOOK_TIMEOUT_MS)) <= 0)
+		kill(pid, SIGKILL);
+
+	int status = cod_process_wait(pid);
+	return status == 0 || cod_fail(err, EIO, "%s failed for %s, with status %d", argv[0], child->argv[0], status);
+}
+
+static void note_birth(struct child *child)
+{
+	COD_LOCKED(&health);
+	child->started_at = cod_now_ms();
+	child->log_offset = lseek(STDERR_FILENO, 0, SEEK_END);
+}
+
+static void note_death(struct child *child)
+{
+	COD_LOCKED(&health);
+	child->deaths = cod_now_ms() - child->started_at < COD_SHORT_LIFE_MS ? child->deaths + 1 : 0;
+	child->started_at = 0;
+
+	cod_autofree char *log = NULL;
+	off_t size = cod_min(lseek(STDERR_FILENO, 0, SEEK_END) - child->log_offset, LAST_WORDS_MAX);
+	if (size > 0)
+		cod_file_tail("/proc/self/fd/2", (size_t)size, &log, &child->failure);
+	cod_services_fail_dying(child->argv[0], log ?: "", &child->failure);
+}
+
+static bool check(enum cod_service service, struct cod_error *err)
+{
+	COD_LOCKED(&health);
+	const struct child *child = &children[service];
+	bool has_recovered = child->started_at && cod_now_ms() - child->started_at >= COD_SHORT_LIFE_MS;
+	if (child->deaths < COD_DEATHS_MAX || has_recovered)
+		return true;
+	*err = child->failure;
+	return false;
+}
+
+static void forget_deaths(struct child *child)
+{
+	COD_LOCKED(&health);
+	child->deaths = 0;
+}
 
 static bool spawn(struct child *child, struct cod_error *err)
 {
@@ -50,7 +128,28 @@ static bool spawn(struct child *child, struct cod_error *err)
 		                       .user = child->user,
 		                       .detached = true };
 	child->pid = 0;
-	return cod_process_start(&command, &child->pid, err);
+	note_birth(child);
+	return run_hook(child, child->before, NULL, err) && cod_process_start(&command, &child->pid, err);
+}
+
+/* Collects the child, which has ended or been killed, and gives its exit status. */
+static int bury(const struct child *child)
+{
+	int status = cod_process_wait(child->pid);
+	cod_autofree char *told = cod_format("EXIT_STATUS=%d", status);
+	struct cod_error err;
+	if (!run_hook(child, child->after, COD_ARGV("EXIT_CODE=exited", told), &err))
+		cod_log("%s", err.message);
+	return status;
+}
+
+/* Its whole group is told, as a terminal would have done. */
+static void end(const struct child *child, int pidfd)
+{
+	kill(-child->pid, SIGTERM);
+	if (!cod_process_ended(pidfd, STOP_GRACE_MS))
+		kill(-child->pid, SIGKILL);
+	bury(child);
 }
 
 /* False once the child is to stop. @fd may be -1. */
@@ -69,19 +168,21 @@ static void *keep_alive(void *context)
 			int64_t started = cod_now_ms();
 			cod_autoclose int pidfd = pidfd_open(child->pid, 0);
 			if (!await(child, pidfd, -1)) {
-				cod_process_stop(child->pid, STOP_GRACE_MS);
+				end(child, pidfd);
 				return NULL;
 			}
-			cod_log("%s ended with status %d; starting it again", child->argv[0],
-			        cod_process_wait(child->pid));
+			note_death(child);
+			cod_log("%s ended with status %d; starting it again", child->argv[0], bury(child));
 			if (cod_now_ms() - started > RESTART_MAX_MS)
 				pause = RESTART_MIN_MS;
 		}
 		struct cod_error err;
 		if (!await(child, -1, (int)pause))
 			return NULL;
-		if (!spawn(child, &err))
+		if (!spawn(child, &err)) {
+			note_death(child);
 			cod_log("%s", err.message);
+		}
 	}
 }
 
@@ -125,6 +226,7 @@ static void stop(enum cod_service service)
 		close(child->stop_request);
 		child->running = false;
 	}
+	forget_deaths(child);
 	cod_strings_free(&child->command);
 }
 
@@ -160,7 +262,7 @@ static bool start(enum cod_service service, const char *const *options, struct c
 
 static enum cod_ending ending(void)
 {
-	return COD_ENDING_POWER_OFF;
+	return cod_init_is_rebooting() ? COD_ENDING_REBOOT : COD_ENDING_POWER_OFF;
 }
 
 static void finish(void)
@@ -169,4 +271,6 @@ static void finish(void)
 		stop((enum cod_service)service);
 }
 
-const struct cod_services cod_services_children = { .start = start, .stop = stop, .ending = ending, .finish = finish };
+const struct cod_services cod_services_children = {
+	.start = start, .stop = stop, .check = check, .ending = ending, .finish = finish
+};

@@ -39,6 +39,11 @@ void cod_setup_trust_home_keys(const char *name);
 /* Runs @hook ({name, text}), unless it is NULL or has succeeded since this boot. */
 bool cod_setup_hook(struct cod_machine *machine, const json_t *hook, int64_t timeout_s, struct cod_error *err);
 
+/* Has the hook run again, as after a boot. */
+void cod_setup_forget_hook(void);
+/* Writes the program with which Slurm reboots this node. */
+bool cod_setup_reboot(const struct cod_machine *machine, struct cod_error *err);
+
 /* Starts munged on @key, whatever key a munged that is already running holds. */
 bool cod_setup_munge(struct cod_machine *machine, const struct cod_bytes *key, struct cod_error *err);
 bool cod_munge_answers(void);
@@ -55,5 +60,7 @@ bool cod_setup_mounts_and_hook(struct cod_machine *machine, const json_t *mounts
                                struct cod_error *err);
 /* Detaches those of @old that @staying does not have as they are. Files that are open there stay so. */
 void cod_setup_unmount_others(const json_t *old, const json_t *staying);
+/* Whether going from the @old mounts to the @new ones would take files from under a running job. */
+bool cod_setup_mounts_disturb_jobs(const json_t *old, const json_t *new);
 /* Writes out what is pending on them, as far as it can. */
 void cod_setup_flush_mounts(const json_t *mounts);

@@ -2,6 +2,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/process.h"
+#include "common/script.h"
 #include "firstboot/setup.h"
 
 #include <sys/pidfd.h>
@@ -46,7 +47,7 @@ static bool run(const struct cod_machine *machine, const char *name, int64_t tim
 		return cod_fail(err, errno, "cannot write " LOG ": %m");
 	cod_autofree char *cluster = cod_format("COD_CLUSTER=%s", config->cluster),
 			  *group = cod_format("COD_GROUP=%s", config->group);
-	/* env, unlike execve(), hands a script with no #! line to the shell. */
+	/* Through env, so that a missing interpreter is the hook's own failure, in its own words. */
 	struct cod_command command = {
 		.argv = COD_ARGV("env", SCRIPT),
 		.environment =
@@ -81,6 +82,12 @@ bool cod_setup_hook(struct cod_machine *machine, const json_t *hook, int64_t tim
 	if (!hook || cod_equal(done, hash))
 		return true;
 	cod_machine_enter(machine, "hook");
-	return cod_file_put(SCRIPT, text, 0700, err) && run(machine, cod_json_text(hook, "name"), timeout_s, err) &&
+	cod_autofree char *script = cod_script_with_interpreter_first(text, "/bin/bash");
+	return cod_file_put(SCRIPT, script, 0700, err) && run(machine, cod_json_text(hook, "name"), timeout_s, err) &&
 	       cod_file_put(DONE, hash, 0600, err);
+}
+
+void cod_setup_forget_hook(void)
+{
+	unlink(DONE);
 }

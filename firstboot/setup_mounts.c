@@ -86,15 +86,42 @@ bool cod_setup_mounts_and_hook(struct cod_machine *machine, const json_t *mounts
 	return mounted || mount_all(mounts, patience_ms, err);
 }
 
+static bool is_to_go(const json_t *mount, const json_t *staying)
+{
+	const char *path = cod_json_text(mount, "path");
+	cod_autofree char *mark = mark_of(path), *marked = cod_file_text(mark);
+	bool is_mounted = marked && count_mounts(path) > strtol(marked, NULL, 10);
+	return is_mounted && !json_equal(mount, cod_json_find(staying, "path", path));
+}
+
+/* A mount onto a folder hides what a job may be using there, just as taking one away does. */
+static bool hides_files(const json_t *mount, const json_t *old)
+{
+	const char *path = cod_json_text(mount, "path");
+	if (cod_json_find(old, "path", path))
+		return false;
+
+	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
+	cod_folder_list(path, &entries);
+	return entries.count > 0;
+}
+
+bool cod_setup_mounts_disturb_jobs(const json_t *old, const json_t *new)
+{
+	cod_json_each (mount, old)
+		if (is_to_go(mount, new))
+			return true;
+	cod_json_each (mount, new)
+		if (hides_files(mount, old))
+			return true;
+	return false;
+}
+
 void cod_setup_unmount_others(const json_t *old, const json_t *staying)
 {
 	cod_json_each (mount, old) {
-		const char *path = cod_json_text(mount, "path");
-		cod_autofree char *mark = mark_of(path), *marked = cod_file_text(mark);
 		struct cod_error err;
-		if (marked && count_mounts(path) > strtol(marked, NULL, 10) &&
-		    !json_equal(mount, cod_json_find(staying, "path", path)) &&
-		    !cod_run(&err, "umount", "--lazy", path))
+		if (is_to_go(mount, staying) && !cod_run(&err, "umount", "--lazy", cod_json_text(mount, "path")))
 			cod_log("%s", err.message);
 	}
 }

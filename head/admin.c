@@ -4,6 +4,7 @@
 #include "head/roster/events.h"
 #include "head/roster/secrets.h"
 #include "head/roster/usage.h"
+#include "head/slurm/controller.h"
 
 #define PASS_WAIT_MS (5 * COD_SECOND)
 #define SETTLE_WAIT_MS (20 * COD_SECOND)
@@ -46,6 +47,21 @@ static json_t *describe(const struct cod_member *member, const struct cod_record
 	return node;
 }
 
+/* What the launcher waits for after a change. The flags are left out unless they hold. */
+static void describe_progress(json_t *node, const struct cod_head *head, const struct cod_member *member,
+                              const struct cod_record *record)
+{
+	if (!cod_equal(cod_json_text(node, "site_digest"), head->site.digest))
+		json_object_set_new(node, "change_pending", json_true());
+	json_object_del(node, "site_digest");
+	if (member->needs_drain)
+		json_object_set_new(node, "needs_drain", json_true());
+	if (record && cod_record_closed_by_admin(record))
+		json_object_set_new(node, "closed_by_admin", json_true());
+	if (record)
+		cod_json_set_integer(node, "slurmd_started", record->slurmd_started_s);
+}
+
 static void answer_status(struct cod_call *call)
 {
 	struct cod_head *head = call->head;
@@ -60,14 +76,20 @@ static void answer_status(struct cod_call *call)
 
 	const struct cod_outcome *outcome = cod_reconciler_hold(head->reconciler);
 	json_t *nodes = json_array();
-	for (const struct cod_member *member = members.items; member < members.items + members.count; member++)
-		json_array_append_new(nodes, describe(member, cod_view_find(&outcome->view, member->name),
-		                                      json_object_get(details, member->instance), silent_before));
+	for (const struct cod_member *member = members.items; member < members.items + members.count; member++) {
+		const struct cod_record *record = cod_view_find(&outcome->view, member->name);
+		json_t *node = describe(member, record, json_object_get(details, member->instance), silent_before);
+		describe_progress(node, head, member, record);
+		json_array_append_new(nodes, node);
+	}
 	json_t *status = json_pack("{s:I, s:b, s:b, s:o}", "pass", (json_int_t)outcome->pass, "slurm_answers",
 	                           outcome->view.records != NULL, "settled", outcome->settled, "nodes", nodes);
 	cod_json_set_text(status, "error", *outcome->error ? outcome->error : NULL);
 	json_object_set_new(status, "opening", json_boolean(outcome->opening));
+	json_object_set_new(status, "scheduling_paused", json_boolean(outcome->paused));
 	cod_reconciler_release(head->reconciler);
+	json_object_set_new(status, "growth_paused", json_boolean(cod_census_is_paused(head->census)));
+	json_object_set_new(status, "lost_jobs", cod_controller_lost_jobs());
 	json_object_set_new(status, "groups", cod_census_describe(head->census));
 	cod_head_meter(head);
 	json_object_set_new(status, "usage", cod_usage_describe(head->roster));
@@ -146,6 +168,30 @@ static void handle_pause(struct cod_call *call)
 	answer_when_settled(call);
 }
 
+static bool reinstate_retiring(struct cod_head *head, struct cod_error *err)
+{
+	cod_cleanup(cod_members_free) struct cod_members members = { 0 };
+	if (!cod_roster_list(head->roster, &members, err))
+		return false;
+	for (const struct cod_member *member = members.items; member < members.items + members.count; member++)
+		if (member->standing == COD_RETIRING && !cod_roster_set_standing(head->roster, member, COD_ACTIVE, err))
+			return false;
+	return true;
+}
+
+/* Undoes what a command has begun, and not lived to finish. */
+static void handle_call_off(struct cod_call *call)
+{
+	struct cod_head *head = call->head;
+	struct cod_error err;
+	if (cod_census_is_paused(head->census))
+		cod_census_pause(head->census, false);
+	if (reinstate_retiring(head, &err))
+		answer_when_settled(call);
+	else
+		cod_call_refuse(call, HTTP_SERVUNAVAIL, err.message);
+}
+
 static void handle_token(struct cod_call *call)
 {
 	struct cod_roster *roster = call->head->roster;
@@ -163,6 +209,7 @@ static void handle_token(struct cod_call *call)
 		if (overlap)
 			cod_event(roster, "token", COD_HEAD_NAME, "replaced; earlier ones work for at most %lld s more",
 			          json_integer_value(overlap));
+		cod_head_copy_roster(call->head);
 		cod_call_answer(call, json_object());
 	}
 }
@@ -230,7 +277,9 @@ static void handle_await(struct cod_call *call)
 }
 
 const struct cod_route cod_admin_routes[] = {
-	{ "/v1/status", handle_status },       { "/v1/mark", handle_mark },   { "/v1/pause", handle_pause },
-	{ "/v1/token", handle_token },         { "/v1/site", handle_site },   { "/v1/warn", handle_warn },
-	{ "/v1/wind-down", handle_wind_down }, { "/v1/await", handle_await }, { 0 },
+	{ "/v1/status", handle_status },       { "/v1/mark", handle_mark },
+	{ "/v1/pause", handle_pause },         { "/v1/token", handle_token },
+	{ "/v1/site", handle_site },           { "/v1/warn", handle_warn },
+	{ "/v1/wind-down", handle_wind_down }, { "/v1/await", handle_await },
+	{ "/v1/call-off", handle_call_off },   { 0 },
 };

@@ -266,6 +266,12 @@ void cod_census_pause(struct cod_census *self, bool paused)
 	}
 }
 
+bool cod_census_is_paused(struct cod_census *self)
+{
+	COD_LOCKED(self);
+	return cod_now_ms() < self->paused_until;
+}
+
 json_t *cod_census_describe(struct cod_census *self)
 {
 	COD_LOCKED(self);

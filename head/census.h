@@ -35,5 +35,6 @@ bool cod_census_check_joiner(struct cod_census *census, const struct cod_member 
 
 /* Keeps the groups from growing for a while, or else forgets every failure so that they can. */
 void cod_census_pause(struct cod_census *census, bool paused);
+bool cod_census_is_paused(struct cod_census *census);
 /* The name, limits and any problem of each autoscaled group. */
 json_t *cod_census_describe(struct cod_census *census);

@@ -1,40 +1,27 @@
 #include "head/client.h"
 
 #include "common/clock.h"
-#include "common/http.h"
+#include "head/admin_call.h"
 #include "head/head.h"
 #include "head/slurm/accounting.h"
 #include "head/slurm/scontrol.h"
 
-#define STATUS_MAX (256 * COD_MIB)
 #define FOLLOW_LIMIT_MS (24 * COD_HOUR)
 #define RESTART_PATIENCE_MS (5 * COD_MINUTE)
 #define WIND_DOWN_MS (45 * COD_SECOND) /* Slurm kills a job 30 s after signalling it */
 #define PROLOG_LIMIT_MS (24 * COD_HOUR)
 
-static bool call(struct cod_http *http, const char *route, json_t *message, json_t **ret, struct cod_error *err)
+static void add_time_limit(json_t *status)
 {
-	cod_json_set_integer(message, "version", COD_PROTOCOL_VERSION);
-	cod_autofree char *body = cod_json_dump(message), *url = cod_format("http://localhost/v1/%s", route);
-	struct cod_http_request request = {
-		.url = url,
-		.unix_socket = COD_ADMIN_SOCKET,
-		.direct = true,
-		.body = body,
-		.body_size = strlen(body),
-		.reply_max = STATUS_MAX,
-	};
-	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
-	json_auto_t *answer = NULL;
-	if (!cod_http_send(http, &request, &reply, err))
-		return cod_fail(err, err->code, "cod-head is not answering%s",
-		                geteuid() ? "; only root can ask it" : "");
-	if (!cod_json_parse(reply.body.data, reply.body.size, &answer, err))
-		return false;
-	if (reply.status != 200)
-		return cod_fail(err, EIO, "%s", cod_json_text(answer, "error"));
-	*ret = cod_take(answer);
-	return true;
+	json_auto_t *curfew = NULL;
+	if (!cod_json_load(COD_CURFEW_PATH, COD_PROTOCOL_VERSION, &curfew, &(struct cod_error){ 0 }))
+		return;
+
+	int64_t run_ms = cod_now_ms() - cod_json_integer(curfew, "began_at");
+	int64_t limit_ms = cod_json_integer(curfew, "limit_ms");
+	cod_json_set_integer(status, "running_for_s", run_ms / COD_SECOND);
+	if (limit_ms)
+		cod_json_set_integer(status, "stops_in_s", cod_max(0, limit_ms - run_ms) / COD_SECOND);
 }
 
 /* The head's own boot report goes along, as it may say why there is no daemon to answer. */
@@ -43,13 +30,9 @@ static bool print_status(json_t *status)
 	json_t *boot;
 	if (cod_json_load(COD_BOOT_REPORT_PATH, COD_PROTOCOL_VERSION, &boot, &(struct cod_error){ 0 }))
 		json_object_set_new(status, "boot", boot);
-	json_auto_t *curfew = NULL;
-	if (cod_json_load(COD_CURFEW_PATH, COD_PROTOCOL_VERSION, &curfew, &(struct cod_error){ 0 }) &&
-	    cod_json_integer(curfew, "limit_ms"))
-		cod_json_set_integer(status, "stops_in_s",
-		                     cod_max(0, cod_json_integer(curfew, "began_at") +
-		                                        cod_json_integer(curfew, "limit_ms") - cod_now_ms()) /
-		                             COD_SECOND);
+	cod_autofree char *failure = cod_file_text(COD_DAEMON_FAILURE_PATH);
+	cod_json_set_text(status, "daemon_failure", failure);
+	add_time_limit(status);
 	cod_autofree char *line = cod_json_dump(status);
 	return puts(line) >= 0 && fflush(stdout) == 0;
 }
@@ -61,7 +44,7 @@ static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
 	struct cod_backoff backoff = { 8, COD_SECOND };
 	for (int64_t deadline = cod_now_ms() + FOLLOW_LIMIT_MS; cod_now_ms() < deadline;) {
 		json_auto_t *status = NULL;
-		bool answered = call(http, "status", message, &status, err);
+		bool answered = cod_admin_call(http, "status", message, &status, err);
 		if (!answered)
 			status = json_pack("{s:i, s:s}", "version", COD_PROTOCOL_VERSION, "error", err->message);
 		if (!print_status(status) || !cod_flag_given(arguments, "follow") || cod_interrupted())
@@ -77,7 +60,7 @@ static bool ask(const char *route, json_t *message, struct cod_error *err)
 {
 	cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();
 	json_auto_t *answer = NULL;
-	return call(http, route, message, &answer, err) &&
+	return cod_admin_call(http, route, message, &answer, err) &&
 	       (print_status(answer) || cod_fail(err, errno, "cannot write the result: %m"));
 }
 
@@ -126,7 +109,7 @@ static bool reload(struct cod_arguments *arguments, struct cod_error *err)
 	     cod_backoff_sleep(&backoff)) {
 		cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();
 		json_auto_t *answer = NULL;
-		if (call(http, "site", message, &answer, err) && !cod_json_flag(answer, "restarting"))
+		if (cod_admin_call(http, "site", message, &answer, err) && !cod_json_flag(answer, "restarting"))
 			return true;
 	}
 	return cod_keep_going(err) && cod_fail(err, ETIMEDOUT, "cod-head has not come back; see 'cod logs'");
@@ -147,7 +130,7 @@ static bool wind_down(struct cod_arguments *arguments, struct cod_error *err)
 	json_auto_t *message = json_object();
 	for (int64_t deadline = cod_now_ms() + WIND_DOWN_MS; cod_now_ms() < deadline; cod_sleep(500)) {
 		json_auto_t *status = NULL;
-		if (!call(http, "wind-down", message, &status, err))
+		if (!cod_admin_call(http, "wind-down", message, &status, err))
 			return false;
 		bool busy = !cod_json_flag(status, "settled");
 		cod_json_each (node, json_object_get(status, "nodes"))
@@ -169,7 +152,7 @@ static bool prolog(struct cod_arguments *arguments, struct cod_error *err)
 	json_auto_t *message = json_pack("{s:o}", "nodes", nodes);
 	for (int64_t deadline = cod_now_ms() + PROLOG_LIMIT_MS; cod_now_ms() < deadline;) {
 		json_auto_t *answer = NULL;
-		if (!call(http, "await", message, &answer, err) || !cod_json_flag(answer, "waiting") ||
+		if (!cod_admin_call(http, "await", message, &answer, err) || !cod_json_flag(answer, "waiting") ||
 		    !cod_sleep(COD_SECOND))
 			break;
 	}

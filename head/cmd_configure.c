@@ -3,8 +3,10 @@
 #include "cluster/node_config.h"
 #include "cluster/protocol.h"
 #include "cluster/spec.h"
+#include "common/log.h"
+#include "head/reconfigure.h"
 #include "head/slurm/config.h"
-#include "head/slurm/scontrol.h"
+#include "head/slurm/controller.h"
 #include "head/slurm/trial.h"
 
 static bool try_input(bool real_machines, struct cod_error *err)
@@ -24,9 +26,17 @@ static bool configure(struct cod_arguments *arguments, struct cod_error *err)
 		return false;
 	bool is_users_own =
 		json_object_size(json_object_get(config.spec, "slurm")) || json_object_get(config.spec, "slurm-file");
-	return cod_slurm_configure(config.spec, real_machines, err) &&
-	       (live ? cod_slurm_reconfigure(err)
-	             : !is_users_own || cod_slurm_try_config(config.spec, real_machines, err));
+	if (!cod_slurm_configure(config.spec, real_machines, err))
+		return false;
+	if (live)
+		return cod_reconfigure(config.spec, real_machines, err);
+	if (is_users_own && !cod_slurm_try_config(config.spec, real_machines, err))
+		return false;
+
+	/* An existing machine's /home is not cod's to write in. */
+	if (!cod_json_flag(config.spec, COD_EXISTING) && !cod_controller_mark_home(err))
+		cod_log("%s", err->message);
+	return cod_reconfigure_note_loaded(config.spec, real_machines, err);
 }
 
 const struct cod_verb cod_head_configure_verb = {

@@ -19,6 +19,8 @@ struct cod_head {
 	struct cod_group_calls *calls; /* NULL where no group is autoscaled */
 	struct cod_reconciler *reconciler;
 	int64_t refusal_logged_at, metered_at;
+	int64_t roster_copied_at;
+	int64_t rejoining_until; /* after the roster has been rebuilt: until when its former members are waited for */
 	bool restarting;
 };
 
@@ -30,6 +32,8 @@ extern const struct cod_route cod_admin_routes[];
 /* Opens the keys and ports as root, then serves as Slurm's user until it is told to stop. */
 bool cod_head_serve(bool exports_home, struct cod_error *err);
 
+/* Copies the roster, to rebuild it from should it be damaged. */
+void cod_head_copy_roster(struct cod_head *head);
 /* Adds the time since the last call to the usage. */
 void cod_head_meter(struct cod_head *head);
 

@@ -1,12 +1,13 @@
 #include "head/pass.h"
 
 #include "cluster/spec.h"
+#include "head/look.h"
 #include "head/roster/events.h"
+#include "head/slurm/partitions.h"
 #include "head/slurm/scontrol.h"
 
 #include <sys/eventfd.h>
 
-#define PARTITION_CHECK_MS (10 * COD_SECOND)
 #define NAMES_PER_CALL 1500 /* Linux limits one argument to 128 KiB */
 #define HEARTBEAT_MIN_MS (2 * COD_SECOND)
 #define HEARTBEAT_MS_PER_NODE 5
@@ -16,6 +17,35 @@ int64_t cod_heartbeat_ms(const json_t *spec, size_t nodes)
 {
 	return cod_min(cod_max(HEARTBEAT_MIN_MS, (int64_t)nodes * HEARTBEAT_MS_PER_NODE),
 	               cod_json_integer(spec, "lease") * COD_SECOND / 4);
+}
+
+static bool free_job(struct cod_pass_context *self, const struct cod_action *action, struct cod_error *err)
+{
+	bool cancelled = action->kind == COD_ACTION_CANCEL_JOB;
+	const char *outcome = "released";
+	if (action->kind == COD_ACTION_RELEASE_JOB) {
+		if (!cod_slurm_release(action->name, err))
+			return false;
+	} else {
+		if (cancelled ? !cod_slurm_cancel(action->name, err)
+		              : !cod_slurm_requeue(action->name, &cancelled, err))
+			return false;
+		outcome = cancelled ? "cancelled" : "requeued";
+	}
+
+	cod_autofree char *subject = cod_format("job %s", action->name);
+	cod_event(self->roster, outcome, subject, "%s", action->reason);
+	return true;
+}
+
+static bool resume(struct cod_pass_context *self, struct cod_error *err)
+{
+	/* A node refuses a launch in the very second in which it has ended that job, and Slurm then fails the job. */
+	cod_sleep(COD_SECOND);
+	if (!cod_partitions_resume(err))
+		return false;
+	self->partitions_read_at = 0;
+	return true;
 }
 
 static bool call_slurm(struct cod_pass_context *self, const struct cod_action *action, const char *names,
@@ -33,6 +63,14 @@ static bool call_slurm(struct cod_pass_context *self, const struct cod_action *a
 		return cod_slurm_set_state(names, "UNDRAIN", NULL, err);
 	case COD_ACTION_EVICT:
 		return cod_slurm_evict(names, err);
+	case COD_ACTION_POWER_DOWN:
+		return cod_slurm_set_state(names, "POWER_DOWN_FORCE", NULL, err);
+	case COD_ACTION_REQUEUE_JOB:
+	case COD_ACTION_CANCEL_JOB:
+	case COD_ACTION_RELEASE_JOB:
+		return free_job(self, action, err);
+	case COD_ACTION_RESUME:
+		return resume(self, err);
 	case COD_ACTION_DELETE:
 		return cod_slurm_delete(names, err);
 	case COD_ACTION_CREATE:
@@ -45,7 +83,7 @@ static bool call_slurm(struct cod_pass_context *self, const struct cod_action *a
 	case COD_ACTION_OPEN:
 		return cod_slurm_open(names, group, err);
 	case COD_ACTION_SET_DEFAULT_MEMORY:
-		if (!cod_slurm_set_default_memory(action->name, action->amount, err))
+		if (!cod_partitions_set_default_memory(action->name, action->amount, err))
 			return false;
 		cod_json_set_integer(self->default_memory, action->name, action->amount);
 		return true;
@@ -154,6 +192,7 @@ static bool carry_out(struct cod_pass_context *self, const struct cod_world *wor
 	bool all_done = true;
 	for (size_t first = 0, end = 0; first < plan->count; first = end) {
 		const struct cod_action *actions = &plan->actions[first];
+		end++;
 		while (end < plan->count && (end - first < NAMES_PER_CALL || is_for_provider(actions)) &&
 		       cod_actions_combine(actions, &plan->actions[end]))
 			end++;
@@ -164,30 +203,35 @@ static bool carry_out(struct cod_pass_context *self, const struct cod_world *wor
 	return all_done;
 }
 
-static bool look(struct cod_pass_context *self, struct cod_world *world, struct cod_error *err)
+static bool has_deletion(const struct cod_plan *plan)
 {
-	if (!self->slurm_answered && !cod_slurm_is_listening())
-		return cod_fail(err, ECONNREFUSED, "slurmctld is not running");
-	self->slurm_answered = cod_slurm_read_nodes(&world->view, err);
-	if (!self->slurm_answered)
+	for (size_t i = 0; i < plan->count; i++)
+		if (plan->actions[i].kind == COD_ACTION_DELETE)
+			return true;
+	return false;
+}
+
+static bool make_plan(struct cod_pass_context *self, struct cod_world *world, struct cod_plan *ret,
+                      struct cod_error *err)
+{
+	if (world->now < self->idle_until)
+		return cod_fail(err, EAGAIN, "the roster has been rebuilt, and the nodes are joining again");
+
+	cod_plan_make(world, ret);
+	if (!has_deletion(ret))
+		return true;
+
+	cod_plan_free(ret);
+	if (!cod_look_for_named_records(world, err))
 		return false;
-	/* A restart or a reconfigure takes a partition back to what slurm.conf says. */
-	if (cod_now_ms() - self->partitions_read_at > PARTITION_CHECK_MS) {
-		json_t *fresh;
-		if (!cod_slurm_read_default_memory(&fresh, err))
-			return false;
-		json_decref(self->default_memory);
-		self->default_memory = fresh;
-		self->partitions_read_at = cod_now_ms();
-	}
-	world->default_memory = self->default_memory;
-	world->heartbeat_ms = cod_heartbeat_ms(self->spec, world->view.count);
-	/* The time comes first, so that a slow reading cannot make a lease look older than it is. */
-	world->now = cod_now_ms();
-	if (!cod_roster_list(self->roster, &world->members, err))
-		return false;
-	cod_census_observe(self->census, world);
+	cod_plan_make(world, ret);
 	return true;
+}
+
+void cod_pass_context_free(struct cod_pass_context *self)
+{
+	json_decref(cod_take(self->default_memory));
+	cod_jobs_free(&self->jobs);
 }
 
 void cod_pass_run(struct cod_pass_context *self, struct cod_outcome *ret)
@@ -195,15 +239,14 @@ void cod_pass_run(struct cod_pass_context *self, struct cod_outcome *ret)
 	cod_cleanup(cod_world_free) struct cod_world world = { .spec = self->spec, .own_shape = self->own_shape };
 	cod_cleanup(cod_plan_free) struct cod_plan plan = { 0 };
 	struct cod_error err;
-	bool done = look(self, &world, &err);
-	if (done) {
-		cod_plan_make(&world, &plan);
-		done = carry_out(self, &world, &plan, &err);
-	}
+	bool done = cod_look(self, &world, &err) && make_plan(self, &world, &plan, &err) &&
+	            carry_out(self, &world, &plan, &err);
+
 	*ret = (struct cod_outcome){ .settled = done && plan.count == 0,
 		                     .view = world.view,
 		                     .names = cod_take(plan.names) };
-	ret->restless = !ret->settled || plan.awaits_slurm;
+	ret->paused = self->paused_since != 0;
+	ret->restless = !ret->settled || plan.awaits_slurm || ret->paused;
 	for (size_t i = 0; i < plan.count; i++)
 		ret->opening |= plan.actions[i].kind == COD_ACTION_SPARE || plan.actions[i].kind == COD_ACTION_OPEN;
 	if (!done)

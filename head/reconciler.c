@@ -101,7 +101,6 @@ bool cod_reconciler_start(struct cod_reconciler *self, const struct cod_pass_con
 {
 	self->context = *context;
 	self->context.default_memory = json_object();
-	self->context.partitions_read_at = cod_now_ms();
 	self->exports_home = exports_home;
 	self->started = cod_thread_start(&self->thread, run, self);
 	return self->started || cod_fail(err, EAGAIN, "cannot start the reconciler's thread");
@@ -121,7 +120,7 @@ void cod_reconciler_stop(struct cod_reconciler *self)
 void cod_reconciler_free(struct cod_reconciler *self)
 {
 	cod_outcome_free(&self->outcome);
-	json_decref(self->context.default_memory);
+	cod_pass_context_free(&self->context);
 	free(self->addresses);
 	free(self);
 }

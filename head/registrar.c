@@ -1,5 +1,6 @@
 /* The routes by which machines join, hold their lease and leave. */
 #include "cluster/spec.h"
+#include "cluster/users.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "head/head.h"
@@ -155,11 +156,22 @@ static void answer_member(struct cod_call *call, json_t *answer, int64_t next_ms
 	cod_call_answer(call, answer);
 }
 
+/* Nothing has been done about its record yet, so its jobs are still its own. */
+static bool returns_to_rebuilt_roster(struct cod_head *head, const struct cod_member *member)
+{
+	struct cod_member holder;
+	if (cod_now_ms() >= head->rejoining_until || !*member->name)
+		return false;
+	return !cod_roster_find(head->roster, COD_BY_NAME, member->name, &holder, &(struct cod_error){ 0 });
+}
+
 static void welcome(struct cod_call *call, struct cod_member *member, bool resumed)
 {
 	struct cod_head *head = call->head;
 	struct cod_error err;
-	member->lost_jobs = !resumed || cod_json_flag(call->message, "booted");
+	bool booted = cod_json_flag(call->message, "booted");
+	resumed |= !booted && returns_to_rebuilt_roster(head, member);
+	member->lost_jobs = !resumed || booted;
 	cod_outcome_offer_name(cod_reconciler_hold(head->reconciler), head->roster, member);
 	cod_reconciler_release(head->reconciler);
 	if (!cod_roster_join(head->roster, member, cod_json_text(call->message, "host_key"), &err) ||
@@ -221,6 +233,14 @@ static bool authenticate(struct cod_call *call, struct cod_member *ret)
 	                                       refuse(call, COD_REFUSED_STRANGER, "this machine is not a member"));
 }
 
+static bool is_drained(struct cod_head *head, const struct cod_member *member)
+{
+	const struct cod_record *record = cod_view_find(&cod_reconciler_hold(head->reconciler)->view, member->name);
+	bool drained = record && (record->flags & COD_RECORD_CLOSED) && !(record->flags & COD_RECORD_BUSY);
+	cod_reconciler_release(head->reconciler);
+	return drained;
+}
+
 /* A prepared node's heartbeat is held until it is admitted, so that slurmd starts without delay or polling. */
 static bool answer_heartbeat(struct cod_call *call, bool out_of_time)
 {
@@ -231,8 +251,9 @@ static bool answer_heartbeat(struct cod_call *call, bool out_of_time)
 	if (waiting && !out_of_time)
 		return false;
 	answer_member(call,
-	              json_pack("{s:I, s:s}", "admission", (json_int_t)member.admission, "site_digest",
-	                        call->head->site.digest),
+	              json_pack("{s:I, s:s, s:b}", "admission", (json_int_t)member.admission, "site_digest",
+	                        call->head->site.digest, "drained",
+	                        member.needs_drain && is_drained(call->head, &member)),
 	              waiting ? ADMISSION_RETRY_MS : cod_head_heartbeat_ms(call->head));
 	return true;
 }
@@ -240,6 +261,21 @@ static bool answer_heartbeat(struct cod_call *call, bool out_of_time)
 static bool is_timing(const json_t *value)
 {
 	return json_is_integer(value) && json_integer_value(value) >= 0 && json_integer_value(value) <= TIMING_MAX_MS;
+}
+
+/* The names of a node's own users and groups, by id; NULL if it has none. */
+static json_t *read_accounts(const json_t *message)
+{
+	json_auto_t *accounts = json_object();
+	const char *id;
+	json_t *name;
+	int64_t number;
+	json_object_foreach (json_object_get(message, "accounts"), id, name)
+		if (json_object_size(accounts) < COD_NODE_ACCOUNTS_MAX && strlen(id) <= 5 &&
+		    cod_parse_integer(id, COD_LOWEST_UID, COD_LAST_UID, &number) &&
+		    cod_instance_is_valid(json_string_value(name) ?: ""))
+			json_object_set(accounts, id, name);
+	return json_object_size(accounts) > 0 ? cod_take(accounts) : NULL;
 }
 
 /* Only what `cod status` shows is kept, and only in a form that is safe to show. */
@@ -253,7 +289,28 @@ static char *read_report(const json_t *message)
 			json_object_set(timings, phase, value);
 	cod_autofree char *error = cod_printable(cod_copy(cod_json_text(message, "error")));
 	json_auto_t *report = json_pack("{s:O, s:s*}", "timings", timings, "error", *error ? error : NULL);
+	if (strlen(cod_json_text(message, "site_digest")) == COD_SHA256_HEX - 1)
+		json_object_set(report, "site_digest", json_object_get(message, "site_digest"));
+	json_object_set_new(report, "accounts", read_accounts(message));
 	return cod_json_dump(report);
+}
+
+/* A heartbeat that says nothing of either leaves it as it was. */
+static bool note_work(struct cod_call *call, const struct cod_member *member, struct cod_error *err)
+{
+	struct cod_head *head = call->head;
+	cod_cleanup(cod_activity_free) struct cod_activity activity = { 0 };
+	if (cod_activity_from_json(json_object_get(call->message, "activity"), &activity) &&
+	    !cod_activities_note(head->roster, member, &activity, err))
+		return false;
+
+	const json_t *needs_drain = json_object_get(call->message, "needs_drain");
+	if (!needs_drain || json_is_true(needs_drain) == member->needs_drain)
+		return true;
+	if (!cod_roster_set_needs_drain(head->roster, member, json_is_true(needs_drain), err))
+		return false;
+	cod_reconciler_wake(head->reconciler);
+	return true;
 }
 
 static void handle_heartbeat(struct cod_call *call)
@@ -273,7 +330,7 @@ static void handle_heartbeat(struct cod_call *call)
 	bool remeasured = cod_shape_from_json(json_object_get(call->message, "shape"), &shape, &err) &&
 	                  cod_shape_compare(&shape, &member.shape) != 0;
 	if ((remeasured && !cod_roster_set_shape(head->roster, &member, &shape, &err)) ||
-	    !cod_roster_heard(head->roster, &member, phase, report, &err)) {
+	    !cod_roster_heard(head->roster, &member, phase, report, &err) || !note_work(call, &member, &err)) {
 		refuse(call, HTTP_SERVUNAVAIL, err.message);
 		return;
 	}

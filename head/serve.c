@@ -8,6 +8,7 @@
 #include "head/head.h"
 #include "head/names.h"
 #include "head/package.h"
+#include "head/roster/rebuild.h"
 #include "head/roster/secrets.h"
 #include "head/roster/usage.h"
 #include "head/tls_gate.h"
@@ -18,6 +19,10 @@
 #include <sys/eventfd.h>
 
 #define ROSTER_FOLDER COD_MACHINE_STATE "/roster"
+#define ROSTER_PATH ROSTER_FOLDER "/roster.db"
+#define ROSTER_COPY_MS COD_MINUTE
+#define FIRST_COPY_MS (2 * COD_SECOND) /* so as not to hold up the first joins */
+#define REJOIN_MS (10 * COD_SECOND)
 #define DNS_PORT 53
 #define ADMIN_BODY_MAX (16 * COD_MIB)
 #define METER_MS (10 * COD_SECOND)
@@ -107,6 +112,14 @@ void cod_head_meter(struct cod_head *head)
 	head->metered_at = now;
 }
 
+void cod_head_copy_roster(struct cod_head *head)
+{
+	struct cod_error err;
+	head->roster_copied_at = cod_now_ms();
+	if (!cod_roster_copy(head->roster, ROSTER_PATH, &err))
+		cod_log("cannot copy the roster: %s", err.message);
+}
+
 /* Runs when the reconciler has news, and several times a second besides. */
 static void on_tick(int fd, short what, void *context)
 {
@@ -120,9 +133,11 @@ static void on_tick(int fd, short what, void *context)
 	cod_tls_gate_sweep(self->gate);
 	if (cod_now_ms() - self->head.metered_at > METER_MS || cod_interrupted())
 		cod_head_meter(&self->head);
+	if (cod_now_ms() - self->head.roster_copied_at > ROSTER_COPY_MS)
+		cod_head_copy_roster(&self->head);
 	if (cod_interrupted())
 		event_base_loopbreak(self->base);
-	if (self->head.restarting)
+	if (self->head.restarting || cod_roster_is_damaged(self->head.roster))
 		raise(SIGTERM); /* the loop ends a tick later, when the answer has gone out */
 }
 
@@ -160,6 +175,7 @@ static bool start_reconciling(struct daemon *self, struct cod_error *err)
 	      cod_group_calls_start(&head->config, provider, head->census, wake, head->reconciler, &head->calls, err)))
 		return false;
 	context.calls = head->calls;
+	context.idle_until = head->rejoining_until;
 	return cod_reconciler_start(head->reconciler, &context, head->exports_home, err);
 }
 
@@ -167,8 +183,17 @@ static bool open_roster(struct cod_head *head, struct cod_error *err)
 {
 	char hash[COD_SHA256_HEX];
 	cod_token_hash(&head->config.token, hash);
-	return cod_roster_open(ROSTER_FOLDER "/roster.db", &head->roster, err) &&
-	       cod_secrets_add(head->roster, hash, err);
+	bool rebuilt;
+	if (!cod_roster_open_or_rebuild(ROSTER_PATH, &head->roster, &rebuilt, err))
+		return false;
+
+	/* A member learns that it is no longer known at its next heartbeat, which is due within a quarter of a lease.
+	 */
+	if (rebuilt)
+		head->rejoining_until =
+			cod_now_ms() + REJOIN_MS + cod_json_integer(head->config.spec, "lease") * COD_SECOND / 4;
+	head->roster_copied_at = cod_now_ms() - ROSTER_COPY_MS + FIRST_COPY_MS;
+	return cod_secrets_add(head->roster, hash, err);
 }
 
 bool cod_head_serve(bool exports_home, struct cod_error *err)

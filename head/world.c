@@ -22,6 +22,8 @@ void cod_world_free(struct cod_world *world)
 {
 	cod_members_free(&world->members);
 	cod_view_free(&world->view);
+	cod_activities_free(&world->workload.activities);
+	cod_activity_free(&world->workload.head_activity);
 	free(cod_take(world->listing.machines));
 	free(cod_take(world->growth));
 }

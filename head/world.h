@@ -1,7 +1,8 @@
 /* How things are, as one pass of the reconciler sees them. Times are by cod_now_ms(). */
 #pragma once
 
-#include "head/roster/roster.h"
+#include "head/roster/activities.h"
+#include "head/slurm/jobs.h"
 #include "head/slurm/view.h"
 
 /* A machine in the provider's list. */
@@ -34,11 +35,27 @@ struct cod_growth {
 	char problem[1024]; /* "" if there is none */
 };
 
+/* Slurm's jobs beside the processes that really run. It is looked at every few seconds, not in each pass. */
+struct cod_workload {
+	struct cod_activities activities; /* heard before Slurm was asked */
+	const struct cod_jobs *jobs;      /* NULL if this pass has not looked */
+	int64_t start_grace_ms;           /* how long a job may take to get its first process */
+
+	/* Of the head itself. It is looked at only after a crash, for the srun and salloc that run there. */
+	char head_name[COD_NODE_NAME_MAX + 1]; /* "" if it has not been */
+	struct cod_activity head_activity;
+
+	int64_t recovered_at_s; /* when slurmctld last came back from a crash, since 1970; or 0 */
+	bool is_recovering;     /* that was a few minutes ago at most */
+	int64_t paused_since;   /* when the head found the partitions paused; 0 unless it is to resume them */
+};
+
 struct cod_world {
 	const json_t *spec;
 	struct cod_members members;
 	struct cod_view view;
 	const json_t *default_memory; /* as Slurm has it, by partition */
+	struct cod_workload workload;
 	int64_t now, heartbeat_ms;
 
 	/* These matter only where a group is autoscaled. */

@@ -7,6 +7,7 @@
 #include "launcher/handover.h"
 #include "launcher/homes.h"
 #include "launcher/plan.h"
+#include "launcher/readiness.h"
 #include "launcher/resize.h"
 #include "launcher/status.h"
 #include "launcher/stock.h"
@@ -27,7 +28,7 @@ static bool bring_up(struct cod_remote *remote, const json_t *image_file, bool w
 	if (!cod_wait_for_nodes(remote, cod_spec_total_nodes(cluster->spec), NULL, ret_status, err))
 		return false;
 	cod_learn_uids(remote);
-	return cod_cluster_set_state(cluster, "running", err);
+	return cod_test_partitions(remote, *ret_status, err) && cod_cluster_set_state(cluster, "running", err);
 }
 
 static void mention_machines(const struct cod_remote *remote, struct cod_error *err)

@@ -1,7 +1,11 @@
 /* cod stop and cod start. */
+#include "cluster/spec.h"
+#include "common/clock.h"
 #include "common/progress.h"
 #include "launcher/commands.h"
+#include "launcher/guard.h"
 #include "launcher/handover.h"
+#include "launcher/readiness.h"
 #include "launcher/report.h"
 #include "launcher/resize.h"
 #include "launcher/status.h"
@@ -9,38 +13,70 @@
 #include "launcher/wait.h"
 
 /* The nodes go first, and in good order, so that their jobs are back in the queue when Slurm saves it. */
-static bool empty_groups(const struct cod_remote *remote, const json_t *instances, bool yes, struct cod_error *err)
+static bool empty_groups(const struct cod_remote *remote, const json_t *instances, bool yes, struct cod_guard *guard,
+                         struct cod_error *err)
 {
-	cod_autofree char *busy = NULL, *warning = NULL;
-	bool drained = cod_retire(remote, instances, &busy, err);
-	if (!drained)
-		warning = cod_format("Stopping may end running jobs, since %s", err->message);
-	else if (*busy)
-		warning = cod_format("Stopping ends the jobs on %s; batch jobs run again from their start", busy);
-	if ((!drained && err->code == EINTR) || (warning && !cod_confirm(yes, warning, err))) {
-		cod_reinstate(remote, instances);
-		cod_steer_growth(remote, "resume", &(struct cod_error){ 0 });
-		return false;
+	cod_autofree char *busy = NULL;
+	if (!cod_retire(remote, instances, &busy, err)) {
+		cod_autofree char *warning = cod_format("Stopping may end running jobs, since %s", err->message);
+		if (err->code == EINTR || !cod_confirm(yes, warning, err))
+			return false;
+		cod_guard_abandon(guard);
+		return true;
 	}
-	return !drained || cod_remove_machines(remote, instances, err);
+
+	if (*busy) {
+		cod_autofree char *warning =
+			cod_format("Stopping ends the jobs on %s; batch jobs run again from their start", busy);
+		if (!cod_confirm(yes, warning, err) || !cod_evict(remote, instances, err))
+			return false;
+	}
+	return cod_remove_machines(remote, instances, err);
+}
+
+/* Growth stays paused on a head that is going down, as it would leave new machines behind. */
+static bool stop_head(const struct cod_remote *remote, struct cod_error *err)
+{
+	cod_progress("Stopping the head");
+	if (remote->provider->stop(remote->cluster, err))
+		return true;
+
+	struct cod_error ignored;
+	json_auto_t *machines = NULL;
+	cod_interrupt_forget();
+	if (cod_spec_autoscales(remote->cluster->spec) && cod_remote_list(remote, &machines, &ignored) &&
+	    cod_json_flag(cod_machines_head(machines), "running"))
+		cod_steer_growth(remote, "resume", &ignored);
+	return false;
 }
 
 static bool stop(struct cod_arguments *arguments, struct cod_error *err)
 {
 	cod_autoremote struct cod_remote remote = { 0 };
 	json_auto_t *machines = NULL;
-	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, true, &remote, err))
+	if (!cod_remote_open_even_damaged(cod_named_cluster(arguments), arguments->flags, true, &remote, err))
 		return false;
 	cod_learn_uids(&remote);
+
+	cod_autoguard struct cod_guard guard;
+	cod_guard_start(&remote, &guard);
+
 	/* Else requeued jobs would start new machines. A head that does not answer is stopped all the same. */
-	if ((!cod_steer_growth(&remote, "pause", err) && err->code == EINTR) ||
-	    !cod_remote_list(&remote, &machines, err))
+	if (!cod_steer_growth(&remote, "pause", err) && err->code == EINTR)
 		return false;
+	if (!cod_remote_list(&remote, &machines, err))
+		return false;
+
 	json_auto_t *instances = cod_node_instances(machines);
-	if (json_array_size(instances) > 0 && !empty_groups(&remote, instances, cod_flag_given(arguments, "yes"), err))
+	bool yes = cod_flag_given(arguments, "yes");
+	if (json_array_size(instances) > 0 && !empty_groups(&remote, instances, yes, &guard, err))
 		return false;
-	cod_progress("Stopping the head");
-	return remote.provider->stop(remote.cluster, err) && cod_cluster_set_state(remote.cluster, "stopped", err) &&
+
+	if (cod_json_flag(cod_machines_head(machines), "running"))
+		cod_guard_dismiss(&guard);
+	else
+		cod_guard_abandon(&guard);
+	return stop_head(&remote, err) && cod_cluster_set_state(remote.cluster, "stopped", err) &&
 	       cod_report_state(arguments, remote.cluster->name, "stopped");
 }
 
@@ -95,7 +131,8 @@ static bool start(struct cod_arguments *arguments, struct cod_error *err)
 	if (cod_flag_given(arguments, "no-wait"))
 		return cod_report_state(arguments, cluster->name, "starting");
 	return cod_wait_for_nodes(&remote, cod_max(0, nodes - (int64_t)json_array_size(unfit)), unfit, NULL, err) &&
-	       cod_cluster_set_state(cluster, "running", err) && cod_report_state(arguments, cluster->name, "running");
+	       cod_check_partitions(&remote, 0, err) && cod_cluster_set_state(cluster, "running", err) &&
+	       cod_report_state(arguments, cluster->name, "running");
 }
 
 const struct cod_verb cod_stop_verb = {

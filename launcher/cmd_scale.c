@@ -1,6 +1,7 @@
 #include "cluster/spec.h"
 #include "common/progress.h"
 #include "launcher/commands.h"
+#include "launcher/guard.h"
 #include "launcher/resize.h"
 #include "launcher/status.h"
 #include "launcher/wait.h"
@@ -55,14 +56,19 @@ static bool try_shrink(const struct cod_remote *remote, const char *group, int64
 
 	json_auto_t *instances = cod_node_instances(nodes);
 	cod_autofree char *busy = NULL;
-	if (cod_retire(remote, instances, &busy, err) &&
-	    (!*busy || force || cod_fail(err, EAGAIN, "jobs keep arriving on %s; try again, or use --force", busy))) {
-		if (*busy)
-			cod_note("Ending the jobs on %s.", busy);
-		return cod_remove_machines(remote, instances, err);
-	}
-	cod_reinstate(remote, instances);
-	return false;
+	cod_autoguard struct cod_guard guard;
+	cod_guard_start(remote, &guard);
+	if (!cod_retire(remote, instances, &busy, err))
+		return false;
+	if (*busy && !force)
+		return cod_fail(err, EAGAIN, "jobs keep arriving on %s; try again, or use --force", busy);
+
+	if (*busy)
+		cod_note("Ending the jobs on %s.", busy);
+	if ((*busy && !cod_evict(remote, instances, err)) || !cod_remove_machines(remote, instances, err))
+		return false;
+	cod_guard_dismiss(&guard);
+	return true;
 }
 
 static bool shrink(const struct cod_remote *remote, const char *group, int64_t size, bool force, struct cod_error *err)

@@ -36,7 +36,7 @@ static bool summarise(const char *name, const struct cod_remote *remote, json_t 
 			         "'cod stop %s'.",
 			         name, nodes, cod_plural(nodes), remote->provider->service ? ", and billed," : "", name,
 			         name);
-		for (const char *const *detail = COD_ARGV("head", "groups", "events"); *detail; detail++)
+		for (const char *const *detail = COD_ARGV("head", "groups", "events", "lost_jobs"); *detail; detail++)
 			json_object_del(status, *detail);
 	} else {
 		status = bare_row(name, remote, !remote && err->code == EBADMSG ? "damaged" : "unreachable");
@@ -173,6 +173,8 @@ static void print_status(const json_t *status, bool with_timings)
 	printf("Cluster %s (%s) is %s, with %zu node%s.\n", cod_json_text(status, "name"),
 	       cod_json_text(status, "provider"), cod_json_text(status, "state"), json_array_size(nodes),
 	       cod_plural((int64_t)json_array_size(nodes)));
+	cod_json_each (problem, json_object_get(status, "problems"))
+		printf("Warning: %s\n", json_string_value(problem));
 	print_groups(json_object_get(status, "groups"));
 	print_spending(status);
 	if (!json_is_object(head))

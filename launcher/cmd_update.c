@@ -1,7 +1,8 @@
 /* cod update: shows what a cluster file would change, asks, and changes it. */
 #include "cluster/image.h"
+#include "cluster/protocol.h"
 #include "cluster/site.h"
-#include "common/clock.h"
+#include "cluster/units.h"
 #include "common/progress.h"
 #include "launcher/commands.h"
 #include "launcher/difference.h"
@@ -9,12 +10,9 @@
 #include "launcher/handover.h"
 #include "launcher/plan.h"
 #include "launcher/resize.h"
+#include "launcher/rollout.h"
 #include "launcher/status.h"
 #include "launcher/update.h"
-#include "launcher/wait.h"
-
-#define DRAIN_PATIENCE_MS (24 * COD_HOUR)
-#define DRAIN_POLL_MAX_MS (30 * COD_SECOND)
 
 /* An image that was made from the default one for its features is chosen again for others. */
 static bool settle_image(const struct cod_remote *remote, json_t *wanted, json_t **ret_file, struct cod_error *err)
@@ -35,19 +33,18 @@ static bool settle_image(const struct cod_remote *remote, json_t *wanted, json_t
 }
 
 static bool open_cluster(const struct cod_arguments *arguments, const json_t *wanted, const json_t *origins,
-                         struct cod_remote *ret, json_t **ret_head, struct cod_error *err)
+                         struct cod_remote *ret, json_t **ret_status, struct cod_error *err)
 {
 	const char *in_file = strchr(cod_origin(origins, "name"), ':') ? cod_json_text(wanted, "name") : NULL;
 	if (!cod_remote_open(cod_named_cluster(arguments) ?: in_file, arguments->flags, true, ret, err))
 		return false;
 	if (!cod_cluster_was_launched(ret->cluster))
 		return cod_fail_usage(err, "cod did not launch cluster %s, so it cannot update it", ret->cluster->name);
-	json_auto_t *status = NULL;
-	if (!cod_status_read(ret, &status, err))
+	if (!cod_status_read(ret, ret_status, err))
 		return false;
 	cod_learn_uids(ret);
-	*ret_head = json_incref(json_object_get(status, "head"));
-	return (json_is_object(*ret_head) && !cod_machine_is(*ret_head, "lost")) ||
+	const json_t *head = json_object_get(*ret_status, "head");
+	return (json_is_object(head) && !cod_machine_is(head, "lost")) ||
 	       cod_fail(err, EHOSTDOWN, "the head of cluster %s is not running; start it with 'cod start %s'",
 	                ret->cluster->name, ret->cluster->name);
 }
@@ -62,68 +59,77 @@ static bool refuse_obstacles(const json_t *difference, struct cod_error *err)
 	                                     obstacles);
 }
 
-static bool review(const struct cod_arguments *arguments, const json_t *difference, struct cod_error *err)
+/* What a changed stop-after means for the present run, as the head will have it. */
+static void explain_time_limit(char **text, const json_t *status, const json_t *current, const json_t *wanted)
 {
-	cod_autofree char *changes = cod_json_join(json_object_get(difference, "changes"), "\n  ");
+	int64_t limit_s = cod_json_integer(wanted, "stop-after"), run_s = cod_json_integer(status, "running_for_s");
+	if (limit_s == 0 || limit_s == cod_json_integer(current, "stop-after"))
+		return;
+
+	int64_t in_force_s = json_object_get(status, "stops_in_s") ? run_s + cod_json_integer(status, "stops_in_s") : 0;
+	cod_autofree char *run = cod_duration_text(run_s), *left = cod_duration_text(cod_max(limit_s - run_s, 0));
+	if (cod_curfew_change_counts_now(run_s, in_force_s, limit_s))
+		cod_append(text, "The cluster then stops itself in %s, and requeues the jobs that run at that time.\n",
+		           left);
+	else
+		cod_append(text,
+		           "The cluster has run for %s already, so the new stop-after counts from its next start.\n",
+		           run);
+}
+
+/* What the changes mean for jobs, in whole lines. */
+static char *explain(const json_t *status, const json_t *current, const json_t *wanted, const json_t *difference)
+{
+	char *text = cod_copy("");
 	cod_autofree char *replaced = cod_json_join(json_object_get(difference, "replaced"), ", ");
-	if (!*changes)
-		return true;
-	cod_autofree char *text = cod_format("These would change:\n  %s\n", changes);
 	if (*replaced)
 		cod_append(&text, "The nodes of %s are replaced as their jobs end.\n", replaced);
+
+	bool takes_mount_away = false;
+	cod_json_each (mount, json_object_get(current, "mounts"))
+		takes_mount_away |= !json_equal(
+			mount, cod_json_find(json_object_get(wanted, "mounts"), "path", cod_json_text(mount, "path")));
+	if (takes_mount_away)
+		cod_append(&text, "A busy node takes no more jobs, and its mounts change when its jobs have ended.\n");
+
+	explain_time_limit(&text, status, current, wanted);
+	return text;
+}
+
+/* The head of an earlier release would stop at once, or take a mount from under its jobs. */
+static bool check_head_can_wait(const json_t *status, const json_t *current, const json_t *wanted,
+                                struct cod_error *err)
+{
+	if (cod_head_is_current(status))
+		return true;
+
+	int64_t old_limit = cod_json_integer(current, "stop-after"), limit = cod_json_integer(wanted, "stop-after");
+	bool stops_sooner = limit > 0 && (old_limit == 0 || limit < old_limit);
+	bool changes_mounts = json_array_size(json_object_get(current, "mounts")) > 0 &&
+	                      !json_equal(json_object_get(current, "mounts"), json_object_get(wanted, "mounts"));
+	bool has_jobs = false;
+	cod_json_each (node, json_object_get(status, "nodes"))
+		has_jobs |= cod_json_flag(node, "has_jobs");
+
+	if (has_jobs && (stops_sooner || changes_mounts))
+		return cod_fail(err, EBUSY,
+		                "this cluster's head is from an earlier cod, in which changing %s could end jobs; wait "
+		                "until none runs",
+		                stops_sooner ? "stop-after" : "a mount");
+	return true;
+}
+
+static bool review(const struct cod_arguments *arguments, const json_t *difference, const char *explanation,
+                   struct cod_error *err)
+{
+	cod_autofree char *changes = cod_json_join(json_object_get(difference, "changes"), "\n  ");
+	if (!*changes)
+		return true;
+	cod_autofree char *text = cod_format("These would change:\n  %s\n%s", changes, explanation);
 	if (cod_flag_given(arguments, "dry-run"))
 		return cod_flag_given(arguments, "json") || fputs(text, stdout) >= 0;
 	cod_append(&text, "No job is ended");
 	return cod_confirm(cod_flag_given(arguments, "yes"), text, err);
-}
-
-/* Between looks the cluster is unlocked, as jobs can take hours. */
-static bool finish(const struct cod_arguments *arguments, struct cod_remote *remote, size_t *ret_left,
-                   struct cod_error *err)
-{
-	cod_autofree char *name = cod_copy(remote->cluster->name);
-	struct cod_backoff backoff = { 500, DRAIN_POLL_MAX_MS };
-	for (int64_t deadline = cod_now_ms() + DRAIN_PATIENCE_MS; cod_update_pending(remote->cluster);) {
-		if (!cod_update_replace_drained(remote, ret_left, err))
-			return false;
-		if (*ret_left == 0 || cod_flag_given(arguments, "no-wait") || cod_now_ms() >= deadline)
-			return true;
-		cod_progress("Waiting for the jobs on %zu node%s, which take no more", *ret_left,
-		             cod_plural((int64_t)*ret_left));
-		cod_cluster_free(cod_take(remote->cluster));
-		if ((!cod_backoff_sleep(&backoff) && !cod_keep_going(err)) ||
-		    !cod_remote_open(name, NULL, true, remote, err))
-			return false;
-	}
-	*ret_left = 0;
-	return true;
-}
-
-static bool await_new_nodes(const struct cod_remote *remote, const json_t *old_machines, struct cod_error *err)
-{
-	json_auto_t *machines = NULL, *old = cod_node_instances(old_machines);
-	if (!cod_remote_list(remote, &machines, err))
-		return false;
-	int64_t missing = 0;
-	cod_json_each (group, cod_spec_groups(remote->cluster->spec))
-		missing += cod_group_autoscales(group) ? 0 : cod_json_integer(group, "nodes");
-	cod_json_each (machine, machines) {
-		const json_t *group = cod_spec_group(remote->cluster->spec, cod_json_text(machine, "group"));
-		missing -= group && !cod_group_autoscales(group) &&
-		           cod_json_contains(old, cod_json_text(machine, "instance"));
-	}
-	return cod_wait_for_nodes(remote, cod_max(missing, 0), old, NULL, err);
-}
-
-static bool carry_out(const struct cod_arguments *arguments, struct cod_remote *remote, const json_t *image_file,
-                      size_t *ret_left, struct cod_error *err)
-{
-	json_auto_t *machines = NULL;
-	if (cod_remote_list(remote, &machines, err) && cod_update_apply(remote, image_file, err) &&
-	    finish(arguments, remote, ret_left, err))
-		return cod_flag_given(arguments, "no-wait") || await_new_nodes(remote, machines, err);
-	cod_error_append(err, "\nThe update is not complete; run it again to finish it.");
-	return false;
 }
 
 static void report(const struct cod_arguments *arguments, const char *name, const json_t *difference, size_t left)
@@ -150,9 +156,10 @@ static bool mend_head(const struct cod_arguments *arguments, const struct cod_re
 	const char *cause = cod_json_text(head, "error");
 	if (json_array_size(json_object_get(difference, "changes")) == 0)
 		return cod_fail(err, EHOSTDOWN,
-		                "the head of cluster %s is not ready, so only the mounts and its hook can change: %s",
+		                "the head of cluster %s is not ready, so only the mounts, its hook and Slurm's "
+		                "settings can change: %s",
 		                cluster->name, *cause ? cause : "it is booting");
-	if (!review(arguments, difference, err))
+	if (!review(arguments, difference, "", err))
 		return false;
 	if (!cod_flag_given(arguments, "dry-run")) {
 		cod_cluster_set_spec(cluster, mended);
@@ -173,9 +180,9 @@ static bool update(struct cod_arguments *arguments, struct cod_error *err)
 		return cod_fail_usage(
 			err, "name the cluster file with --config FILE; 'cod config NAME' prints one to start from");
 	cod_autoremote struct cod_remote remote = { 0 };
-	json_auto_t *wanted = NULL, *origins = NULL, *head = NULL, *plan = NULL, *image_file = NULL;
+	json_auto_t *wanted = NULL, *origins = NULL, *status = NULL, *plan = NULL, *image_file = NULL;
 	if (!cod_spec_from_flags(arguments->flags, &wanted, &origins, err) ||
-	    !open_cluster(arguments, wanted, origins, &remote, &head, err) ||
+	    !open_cluster(arguments, wanted, origins, &remote, &status, err) ||
 	    !cod_spec_carry_over(remote.cluster->spec, wanted, origins, err))
 		return false;
 	/* The name that was typed counts, whatever the file calls the cluster. */
@@ -183,6 +190,7 @@ static bool update(struct cod_arguments *arguments, struct cod_error *err)
 	json_auto_t *first_look = cod_spec_difference(remote.provider, remote.cluster->spec, wanted);
 	if (!refuse_obstacles(first_look, err))
 		return false;
+	const json_t *head = json_object_get(status, "head");
 	if (!cod_machine_is(head, "idle"))
 		return mend_head(arguments, &remote, head, wanted, err);
 	if (!cod_plan_launch(remote.provider, wanted, COD_PLANNING_UPDATE, &plan, err) ||
@@ -190,16 +198,21 @@ static bool update(struct cod_arguments *arguments, struct cod_error *err)
 		return false;
 	json_auto_t *difference = cod_spec_difference(remote.provider, remote.cluster->spec, wanted);
 	cod_file_users_mention_kept(wanted);
-	if (!refuse_obstacles(difference, err) || !review(arguments, difference, err))
+	cod_autofree char *explanation = explain(status, remote.cluster->spec, wanted, difference);
+	if (!refuse_obstacles(difference, err) || !check_head_can_wait(status, remote.cluster->spec, wanted, err) ||
+	    !review(arguments, difference, explanation, err))
 		return false;
 
 	size_t left = 0;
 	bool has_changes = json_array_size(json_object_get(difference, "changes")) > 0;
 	if (!has_changes && !cod_flag_given(arguments, "dry-run") && !cod_file_users_save(remote.cluster, wanted, err))
 		return false;
-	if (!cod_flag_given(arguments, "dry-run") && (has_changes || cod_update_pending(remote.cluster)) &&
-	    !((!has_changes || cod_update_begin(&remote, wanted, difference, err)) &&
-	      carry_out(arguments, &remote, image_file, &left, err)))
+	struct cod_rollout rollout = { .remote = &remote,
+		                       .wanted = wanted,
+		                       .difference = difference,
+		                       .image_file = image_file,
+		                       .waits = !cod_flag_given(arguments, "no-wait") };
+	if (!cod_flag_given(arguments, "dry-run") && !cod_rollout_run(&rollout, &left, err))
 		return false;
 	report(arguments, remote.cluster->name, difference, left);
 	return true;

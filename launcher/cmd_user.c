@@ -5,6 +5,7 @@
 #include "common/table.h"
 #include "launcher/commands.h"
 #include "launcher/handover.h"
+#include "launcher/rollout.h"
 #include "launcher/user_keys.h"
 
 /* Each --ssh-key of one command counts, as each such line of a file does. */
@@ -17,6 +18,14 @@ static const struct cod_flag *user_flag(size_t index)
 	keys = option->flag;
 	keys.repeats = true;
 	return &keys;
+}
+
+static bool hand_over(const struct cod_remote *remote, const json_t *spec, struct cod_error *err)
+{
+	if (!cod_hand_over_spec(remote, spec, true, err))
+		return false;
+	cod_rollout_keep_users(remote->cluster);
+	return cod_cluster_save(remote->cluster, err);
 }
 
 static bool add_keys(const struct cod_arguments *arguments, const char *flag, json_t *user, struct cod_error *err)
@@ -99,7 +108,7 @@ static bool add(const struct cod_arguments *arguments, const struct cod_remote *
 	json_auto_t *message = json_copy(spec);
 	json_object_set_new(message, COD_RESTATED_USER, restatement(arguments, name));
 	bool returns = !uid && json_object_get(json_object_get(spec, COD_FORMER_USERS), name);
-	if (!cod_hand_over_spec(remote, message, true, err) || !cod_cluster_save(remote->cluster, err))
+	if (!hand_over(remote, message, err))
 		return false;
 
 	cod_autofree char *dropped =
@@ -136,7 +145,7 @@ static bool remove_user(const struct cod_arguments *arguments, const struct cod_
 	json_t *spec = remote->cluster->spec;
 	if (!drop_user(spec, name, err))
 		return false;
-	if (!cod_hand_over_spec(remote, spec, true, err) || !cod_cluster_save(remote->cluster, err))
+	if (!hand_over(remote, spec, err))
 		return false;
 	if (!cod_flag_given(arguments, "json"))
 		printf("User %s is removed, and their processes are ended; /home/%s stays.\n", name, name);

@@ -134,21 +134,39 @@ bool cod_remote_command(const struct cod_remote *remote, const json_t *machine, 
 	return true;
 }
 
-bool cod_remote_ask_head(const struct cod_remote *remote, const char *const *words, json_t **ret_answer,
-                         struct cod_error *err)
+static bool run_cod_head(const struct cod_remote *remote, const char *const *words, int64_t timeout_ms,
+                         char **ret_output, struct cod_error *err)
 {
 	json_auto_t *head = NULL;
 	cod_cleanup(cod_strings_free) struct cod_strings command = { 0 }, argv = { 0 };
-	cod_autofree char *output = NULL;
 	cod_strings_add(&command, HEAD_PROGRAM);
 	cod_strings_extend(&command, words);
 	if (!cod_remote_head(remote, &head, err) ||
 	    !cod_remote_command(remote, head, "root", cod_strings_argv(&command), &argv, err))
 		return false;
-	return (cod_process_run(&(struct cod_command){ .argv = cod_strings_argv(&argv), .speaks_for_itself = true },
-	                        &output, err) &&
-	        cod_json_parse(cod_last_lines(output, 1), strlen(cod_last_lines(output, 1)), ret_answer, err)) ||
-	       cod_fail_within(err, "cannot ask the head");
+
+	struct cod_command run = { .argv = cod_strings_argv(&argv),
+		                   .speaks_for_itself = true,
+		                   .timeout_ms = timeout_ms };
+	return cod_process_run(&run, ret_output, err);
+}
+
+bool cod_remote_ask_head(const struct cod_remote *remote, const char *const *words, json_t **ret_answer,
+                         struct cod_error *err)
+{
+	cod_autofree char *output = NULL;
+	if (!run_cod_head(remote, words, 0, &output, err))
+		return err->code != EHOSTDOWN && cod_fail_within(err, "cannot ask the head");
+
+	const char *line = cod_last_lines(output, 1);
+	return cod_json_parse(line, strlen(line), ret_answer, err) || cod_fail_within(err, "cannot ask the head");
+}
+
+bool cod_remote_tell_head(const struct cod_remote *remote, const char *const *words, int64_t timeout_ms,
+                          struct cod_error *err)
+{
+	cod_autofree char *output = NULL;
+	return run_cod_head(remote, words, timeout_ms, &output, err);
 }
 
 bool cod_remote_mark(const struct cod_remote *remote, const char *standing, const json_t *instances,

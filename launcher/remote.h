@@ -30,6 +30,9 @@ bool cod_remote_command(const struct cod_remote *remote, const json_t *machine, 
 /* Runs cod-head on the head with @words, and reads its answer. */
 bool cod_remote_ask_head(const struct cod_remote *remote, const char *const *words, json_t **ret_answer,
                          struct cod_error *err);
+/* The same for a command that answers nothing, and may take @timeout_ms. */
+bool cod_remote_tell_head(const struct cod_remote *remote, const char *const *words, int64_t timeout_ms,
+                          struct cod_error *err);
 /* Sets the standing of @instances (active, retiring or gone); the answer, if wanted, is the roster after that. */
 bool cod_remote_mark(const struct cod_remote *remote, const char *standing, const json_t *instances,
                      json_t **ret_answer, struct cod_error *err);

@@ -7,6 +7,8 @@
 #include "common/process.h"
 #include "common/progress.h"
 
+#define EVICTION_TIMEOUT_MS COD_HOUR
+
 bool cod_check_before_launch(const struct cod_provider *provider, int64_t nodes, struct cod_error *err)
 {
 	for (const struct cod_check *const *check = provider->checks; *check; check++) {
@@ -113,11 +115,20 @@ bool cod_steer_growth(const struct cod_remote *remote, const char *order, struct
 	       cod_remote_ask_head(remote, COD_ARGV("growth", order), &answer, err);
 }
 
-void cod_reinstate(const struct cod_remote *remote, const json_t *instances)
+bool cod_evict(const struct cod_remote *remote, const json_t *instances, struct cod_error *err)
 {
-	/* Should this fail, the head calls the retirement off by itself in the end. */
-	cod_interrupt_forget();
-	cod_remote_mark(remote, "active", instances, NULL, &(struct cod_error){ 0 });
+	cod_cleanup(cod_strings_free) struct cod_strings words = { 0 };
+	cod_strings_add(&words, "evict");
+	cod_json_to_strings(instances, &words);
+	cod_progress("Waiting for the jobs to end");
+	if (cod_remote_tell_head(remote, cod_strings_argv(&words), EVICTION_TIMEOUT_MS, err))
+		return true;
+	if (err->code == EINTR)
+		return false;
+
+	/* The user has agreed to end them, and removing their machines requeues them all the same. */
+	cod_note("Warning: the jobs get no time to save their work: %s", err->message);
+	return true;
 }
 
 bool cod_remove_machines(const struct cod_remote *remote, const json_t *instances, struct cod_error *err)

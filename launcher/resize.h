@@ -19,8 +19,8 @@ json_t *cod_node_instances(const json_t *machines);
 bool cod_retire(const struct cod_remote *remote, const json_t *instances, char **ret_busy, struct cod_error *err);
 /* Has a head that resizes its groups "pause" or "resume" their growth. */
 bool cod_steer_growth(const struct cod_remote *remote, const char *order, struct cod_error *err);
-/* Undoes a retirement, as far as it can. */
-void cod_reinstate(const struct cod_remote *remote, const json_t *instances);
+/* Sends SIGTERM to the jobs on the drained @instances, requeues them, and gives them Slurm's KillWait to end. */
+bool cod_evict(const struct cod_remote *remote, const json_t *instances, struct cod_error *err);
 /* Removes machines from the provider, then from Slurm. Their jobs are requeued. */
 bool cod_remove_machines(const struct cod_remote *remote, const json_t *instances, struct cod_error *err);
 /* Removes from provider and head whichever of the provider's nodes are no longer running. */

@@ -1,6 +1,7 @@
 #include "launcher/status.h"
 
 #include "cluster/protocol.h"
+#include "launcher/problems.h"
 
 const char *cod_machine_label(const json_t *machine)
 {
@@ -10,6 +11,11 @@ const char *cod_machine_label(const json_t *machine)
 bool cod_machine_is(const json_t *machine, const char *state)
 {
 	return cod_equal(cod_json_text(machine, "state"), state);
+}
+
+bool cod_head_is_current(const json_t *status)
+{
+	return json_object_get(status, "scheduling_paused");
 }
 
 static json_t *describe(const json_t *machine, const char *state)
@@ -56,8 +62,9 @@ static json_t *merge_head(const json_t *machine, const json_t *roster)
 	if (!machine)
 		return json_null();
 	const json_t *boot = json_object_get(roster, "boot");
+	json_t *failure = json_object_get(boot, "error") ?: json_object_get(roster, "daemon_failure");
 	const char *state = !cod_json_flag(machine, "running") ? "lost"
-	                    : json_object_get(boot, "error")   ? "failed"
+	                    : failure                          ? "failed"
 	                    : cod_json_flag(roster, "slurm_answers") && !cod_json_flag(roster, "opening") &&
 	                                    !json_is_string(json_object_get(boot, "phase"))
 	                            ? "idle"
@@ -66,7 +73,7 @@ static json_t *merge_head(const json_t *machine, const json_t *roster)
 	json_object_set(head, "public_address", json_object_get(machine, "public_address"));
 	cod_json_set_text(head, "name", COD_HEAD_NAME);
 	json_object_set(head, "timings", json_object_get(boot, "timings"));
-	json_object_set(head, "error", json_object_get(boot, "error") ?: json_object_get(roster, "error"));
+	json_object_set(head, "error", failure ?: json_object_get(roster, "error"));
 	return head;
 }
 
@@ -93,8 +100,11 @@ json_t *cod_status_merge(const struct cod_cluster *cluster, const json_t *machin
 	                  cluster_state(cod_json_text(cluster->record, "state"), head, nodes), "head", head, "nodes",
 	                  nodes, "groups", json_incref(json_object_get(roster, "groups")) ?: json_array(), "events",
 	                  json_incref(json_object_get(roster, "events")) ?: json_array());
-	for (const char *const *detail = COD_ARGV("usage", "stops_in_s"); *detail; detail++)
+	for (const char *const *detail = COD_ARGV("usage", "stops_in_s", "running_for_s", "scheduling_paused",
+	                                          "growth_paused", "lost_jobs");
+	     *detail; detail++)
 		json_object_set(status, *detail, json_object_get(roster, *detail));
+	json_object_set_new(status, "problems", cod_status_problems(cluster, status));
 	return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cluster/spec.h"
 #include "common/progress.h"
+#include "launcher/guard.h"
 #include "launcher/handover.h"
 #include "launcher/resize.h"
 #include "launcher/status.h"
@@ -24,17 +25,19 @@ static bool empty_groups(const struct cod_remote *remote, const json_t *groups, 
 	cod_autofree char *busy = NULL;
 	if (json_array_size(groups) == 0)
 		return true;
+
+	cod_autoguard struct cod_guard guard;
+	cod_guard_start(remote, &guard);
 	if (!cod_steer_growth(remote, "pause", err))
 		return false;
 	cod_json_each (group, groups)
 		if (!list_instances(remote, cod_json_text(group, "name"), instances, err))
 			return false;
-	if (cod_retire(remote, instances, &busy, err) &&
-	    (!*busy || cod_fail(err, EBUSY, "jobs have just started on %s; nothing was changed", busy)))
-		return cod_remove_machines(remote, instances, err);
-	cod_reinstate(remote, instances);
-	cod_steer_growth(remote, "resume", &(struct cod_error){ 0 });
-	return false;
+	if (!cod_retire(remote, instances, &busy, err))
+		return false;
+	if (*busy)
+		return cod_fail(err, EBUSY, "jobs have just started on %s; nothing was changed", busy);
+	return cod_remove_machines(remote, instances, err);
 }
 
 bool cod_update_begin(const struct cod_remote *remote, json_t *wanted, const json_t *difference, struct cod_error *err)
@@ -56,7 +59,7 @@ bool cod_update_begin(const struct cod_remote *remote, json_t *wanted, const jso
 }
 
 /* The provider's start() makes what is missing, such as a new group, and leaves the rest. */
-static bool change_provider(const struct cod_remote *remote, const json_t *image_file, struct cod_error *err)
+bool cod_update_change_provider(const struct cod_remote *remote, const json_t *image_file, struct cod_error *err)
 {
 	struct cod_cluster *cluster = remote->cluster;
 	json_t *pending = cod_update_pending(cluster);
@@ -122,11 +125,9 @@ static bool shrink_groups(const struct cod_remote *remote, struct cod_error *err
 	return true;
 }
 
-bool cod_update_apply(const struct cod_remote *remote, const json_t *image_file, struct cod_error *err)
+bool cod_update_resize_groups(const struct cod_remote *remote, struct cod_error *err)
 {
-	return change_provider(remote, image_file, err) &&
-	       cod_hand_over_spec(remote, remote->cluster->spec, false, err) && remove_groups(remote, err) &&
-	       shrink_groups(remote, err) && cod_cluster_save(remote->cluster, err);
+	return remove_groups(remote, err) && shrink_groups(remote, err) && cod_cluster_save(remote->cluster, err);
 }
 
 static bool grow_fixed_groups(const struct cod_remote *remote, struct cod_error *err)

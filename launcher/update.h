@@ -8,8 +8,10 @@
 
 /* Fails, having changed nothing, if the head or Slurm would not take @wanted; else empties the groups that go. */
 bool cod_update_begin(const struct cod_remote *remote, json_t *wanted, const json_t *difference, struct cod_error *err);
-/* Everything that needs no waiting for jobs. @image_file is that of a new image, or NULL. */
-bool cod_update_apply(const struct cod_remote *remote, const json_t *image_file, struct cod_error *err);
+/* Makes the new groups and templates. @image_file is that of a new image, or NULL. */
+bool cod_update_change_provider(const struct cod_remote *remote, const json_t *image_file, struct cod_error *err);
+/* Once the head has the new spec: removes the groups that go, and picks the nodes that a smaller group loses. */
+bool cod_update_resize_groups(const struct cod_remote *remote, struct cod_error *err);
 /* Replaces the outdated nodes that have no job, and counts the rest. With none left, the update is complete. */
 bool cod_update_replace_drained(const struct cod_remote *remote, size_t *ret_left, struct cod_error *err);
 

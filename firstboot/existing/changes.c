@@ -36,6 +36,8 @@
 	"[Install]\n"                                                                                                  \
 	"WantedBy=multi-user.target\n"
 
+#define RECOVERY_FORMAT "[Service]\nExecStartPre=%1$s slurmctld starting\nExecStopPost=%1$s slurmctld ended\n"
+
 static const char restarting[] =
 	"[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestart=always\nRestartSec=1\nOOMScoreAdjust=-900\n";
 static const char munge_threads[] = "[Service]\nEnvironment=OPTIONS=--num-threads=10\n";
@@ -88,6 +90,10 @@ static bool add_units(json_t *changes, bool is_head, struct cod_error *err)
 	if (is_head) {
 		add_file(changes, UNITS "munge.service.d/cod-threads.conf", "written, to give munged more threads",
 		         munge_threads);
+		cod_autofree char *head = cod_path_beside_program("cod-head"),
+				  *recovery = cod_format(RECOVERY_FORMAT, head);
+		add_file(changes, UNITS "slurmctld.service.d/cod-recovery.conf",
+		         "written, so that no job id is given twice after a crash", recovery);
 		return true;
 	}
 	add(changes, "/etc/default/slurmd", "replaced, to point slurmd to the head");

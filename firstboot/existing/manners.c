@@ -46,6 +46,11 @@ static void stop(enum cod_service service)
 	keeper_of(service)->stop(service);
 }
 
+static bool check(enum cod_service service, struct cod_error *err)
+{
+	return keeper_of(service)->check(service, err);
+}
+
 static enum cod_ending ending(void)
 {
 	return keeper_of(COD_SLURMD)->ending();
@@ -56,4 +61,6 @@ static void finish(void)
 	cod_services_children.finish();
 }
 
-const struct cod_services cod_services_existing = { .start = start, .stop = stop, .ending = ending, .finish = finish };
+const struct cod_services cod_services_existing = {
+	.start = start, .stop = stop, .check = check, .ending = ending, .finish = finish
+};

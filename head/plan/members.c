@@ -3,6 +3,8 @@
 #include "head/plan/planner.h"
 
 #define HEARTBEATS_TO_PROVE_ADDRESS 2
+/* Slurm blames the node for a launch that it has itself sent twice. */
+#define DUPLICATE_JOB "Duplicate jobid"
 #define SWITCHED_OFF "switched off or out of reach"
 
 /* A record's shape cannot be changed, only made anew; and never while a job holds it. */
@@ -42,7 +44,7 @@ static void plan_prepared(struct cod_planner *self, const struct cod_member *mem
 	bool fits = cod_shape_suits(&record->shape, &member->shape) && (record->flags & COD_RECORD_CLOUD);
 	bool drained = record->flags & COD_RECORD_DRAIN, drained_by_cod = drained && cod_record_closed_by_cod(record);
 	/* Deleting the record would lift another's drain, so the wrong shape stays as long as that does. */
-	bool must_stay = (drained && !drained_by_cod) || (record->flags & COD_RECORD_RESERVED);
+	bool must_stay = (drained && !drained_by_cod) || (record->flags & COD_RECORD_PINNED);
 	bool untaken = record->flags & COD_RECORD_UNTAKEN;
 	/* A slurmctld that crashes can forget a registration, and slurmd does not notice. */
 	bool overdue = untaken && member->admission > 0 &&
@@ -56,8 +58,13 @@ static void plan_prepared(struct cod_planner *self, const struct cod_member *mem
 		plan_reshape(self, member, record);
 	else if (member->admission == 0 || overdue)
 		cod_plan_for(self, COD_ACTION_ADMIT, member, NULL);
-	if ((fits || must_stay) && drained_by_cod)
+	if (member->needs_drain && !drained && !untaken)
+		cod_plan_for(self, COD_ACTION_DRAIN, member, "a mount changes once its jobs have ended");
+	else if (!member->needs_drain && (fits || must_stay) && drained_by_cod)
 		cod_plan_for(self, COD_ACTION_UNDRAIN, member, NULL);
+	else if (drained && cod_after(record->reason, DUPLICATE_JOB))
+		cod_plan_for(self, COD_ACTION_UNDRAIN, member, NULL);
+	self->plan->awaits_slurm |= member->needs_drain && !(record->flags & COD_RECORD_BUSY);
 }
 
 static bool is_unopened(const struct cod_planner *self, const struct cod_member *member,
@@ -208,7 +215,8 @@ void cod_plan_members(struct cod_planner *self)
 		int64_t silence = world->now - member->heard_at;
 		if (record)
 			cod_use_of(self, record)->accounted_for = true;
-		if (member->standing == COD_GONE && record)
+		if (member->standing == COD_GONE && record &&
+		    !((record->flags & COD_RECORD_PINNED) && cod_record_is_vacated(record)))
 			cod_plan_deletion(self, record);
 		else if (member->standing == COD_GONE)
 			cod_plan_for(self, COD_ACTION_FORGET, member, NULL);

@@ -1,6 +1,8 @@
 #include "cluster/spec.h"
 #include "head/plan/planner.h"
-#include "head/slurm/config.h"
+#include "head/slurm/given.h"
+
+#define VACATED "no machine has it, but a job or a reservation names it"
 
 struct cod_action *cod_plan_add(struct cod_planner *self, enum cod_action_kind kind, const char *name,
                                 const char *reason)
@@ -27,14 +29,26 @@ void cod_plan_for(struct cod_planner *self, enum cod_action_kind kind, const str
 	}
 }
 
-/* Slurm refuses to delete a record that a job or a reservation holds. Setting it down requeues the job. */
+bool cod_record_is_vacated(const struct cod_record *record)
+{
+	if (record->flags & COD_RECORD_BUSY)
+		return false;
+	return (record->flags & COD_RECORD_DOWN) && cod_equal(record->reason, COD_REASON_MARK VACATED);
+}
+
+/*
+ * Slurm refuses to delete a record that a job or a reservation holds; setting it down requeues the job. It does delete
+ * one that they only name, and at its next start fails that job and drops that reservation.
+ */
 void cod_plan_deletion(struct cod_planner *self, const struct cod_record *record)
 {
-	if (!(record->flags & (COD_RECORD_BUSY | COD_RECORD_RESERVED))) {
+	if (record->flags & COD_RECORD_BUSY) {
+		cod_plan_add(self, COD_ACTION_DOWN, record->name, "machine is gone");
+	} else if (!(record->flags & COD_RECORD_PINNED)) {
 		cod_plan_add(self, COD_ACTION_DELETE, record->name, NULL);
 		cod_use_of(self, record)->deleted = true;
-	} else if ((record->flags & COD_RECORD_BUSY) || !(record->flags & COD_RECORD_DOWN)) {
-		cod_plan_add(self, COD_ACTION_DOWN, record->name, "machine is gone");
+	} else if (!cod_record_is_vacated(record)) {
+		cod_plan_add(self, COD_ACTION_PARK, record->name, VACATED);
 	}
 }
 
@@ -87,7 +101,8 @@ static int compare_actions(const void *a, const void *b)
 
 bool cod_actions_combine(const struct cod_action *a, const struct cod_action *b)
 {
-	return compare_calls(a, b) == 0;
+	bool is_for_job = a->kind >= COD_ACTION_REQUEUE_JOB && a->kind <= COD_ACTION_RELEASE_JOB;
+	return !is_for_job && compare_calls(a, b) == 0;
 }
 
 void cod_plan_make(const struct cod_world *world, struct cod_plan *ret)
@@ -96,6 +111,7 @@ void cod_plan_make(const struct cod_world *world, struct cod_plan *ret)
 	cod_autofree struct cod_record_use *uses = cod_new(world->view.count, sizeof(*uses));
 	struct cod_planner self = { .world = world, .plan = ret, .uses = uses };
 	cod_plan_members(&self);
+	cod_plan_jobs(&self);
 	cod_json_each (group, cod_spec_groups(world->spec))
 		plan_group(&self, group, group_index);
 	for (size_t i = 0; i < world->view.count; i++)

@@ -14,6 +14,9 @@
 /* A machine that says it is rebooting keeps its name for at least this long. */
 #define COD_REBOOT_MS (10 * COD_MINUTE)
 
+/* After a crash, the partitions wait at most this long for the nodes to end what slurmctld has forgotten. */
+#define COD_PAUSE_MAX_MS (25 * COD_SECOND)
+
 /* In the order in which they are carried out. */
 enum cod_action_kind {
 	COD_ACTION_REMOVE,    /* the machine, from the provider */
@@ -24,10 +27,15 @@ enum cod_action_kind {
 	COD_ACTION_FORGET,    /* the member's name is free */
 	COD_ACTION_CONFIRM,   /* its slurmd has taken the record */
 	COD_ACTION_SET_DEFAULT_MEMORY,
-	COD_ACTION_OPEN,     /* puts a new spare record into its partition */
-	COD_ACTION_STAND_IN, /* makes a record that no job can get, so that Slurm rejects none for a lack of nodes */
-	COD_ACTION_DOWN,     /* requeues the record's jobs */
-	COD_ACTION_PARK,     /* the same, and Slurm is to stop calling its address */
+	COD_ACTION_REQUEUE_JOB, /* or cancels it, if it cannot be requeued */
+	COD_ACTION_CANCEL_JOB,
+	COD_ACTION_RELEASE_JOB,
+	COD_ACTION_RESUME,     /* the partitions start jobs again */
+	COD_ACTION_OPEN,       /* puts a new spare record into its partition */
+	COD_ACTION_STAND_IN,   /* makes a record that no job can get, so that Slurm rejects none for a lack of nodes */
+	COD_ACTION_DOWN,       /* requeues the record's jobs */
+	COD_ACTION_PARK,       /* the same, and Slurm is to stop calling its address */
+	COD_ACTION_POWER_DOWN, /* makes a spare of a record that cannot be made anew */
 	COD_ACTION_DELETE,
 	COD_ACTION_DRAIN,
 	COD_ACTION_EVICT, /* signals the record's jobs, and requeues them */
@@ -39,7 +47,7 @@ enum cod_action_kind {
 
 struct cod_action {
 	enum cod_action_kind kind;
-	char name[COD_NODE_NAME_MAX + 1]; /* of the node, or of the group */
+	char name[COD_NODE_NAME_MAX + 1]; /* of the node, the group or the job */
 	const struct cod_member *member;  /* NULL for a record or a machine that has none */
 	const struct cod_listed *machine;
 	const char *group, *reason;

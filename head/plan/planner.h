@@ -40,9 +40,13 @@ struct cod_action *cod_plan_add(struct cod_planner *self, enum cod_action_kind k
                                 const char *reason);
 void cod_plan_for(struct cod_planner *self, enum cod_action_kind kind, const struct cod_member *member,
                   const char *reason);
-/* The next step towards there being no such record. */
+/* The next step towards there being no such record; or if it is pinned, towards its being vacated. */
 void cod_plan_deletion(struct cod_planner *self, const struct cod_record *record);
 
+/* Whether @record, which is to stay, has been parted from the machine that had it. */
+bool cod_record_is_vacated(const struct cod_record *record);
+
+void cod_plan_jobs(struct cod_planner *self);
 void cod_plan_members(struct cod_planner *self);
 /* Counts @group's claims, and returns the least memory per CPU that any of its records has or is to have. */
 int64_t cod_plan_spares(struct cod_planner *self, struct cod_scaled_group *group);

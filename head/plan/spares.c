@@ -152,8 +152,11 @@ static void tend(struct spares *self, const struct cod_record *record)
 	if (is_spare && self->closed) {
 		if (!(flags & COD_RECORD_DRAIN))
 			cod_plan_add(planner, COD_ACTION_DRAIN, record->name, self->closed);
-	} else if (is_spare && (flags & COD_RECORD_RESERVED)) {
-		if (flags & COD_RECORD_CLOSED)
+	} else if (!is_spare && (flags & COD_RECORD_PINNED) && cod_record_is_vacated(record)) {
+		cod_plan_add(planner, COD_ACTION_POWER_DOWN, record->name, NULL);
+	} else if (is_spare && (flags & COD_RECORD_PINNED)) {
+		planner->plan->awaits_slurm |= (flags & COD_RECORD_POWERING_DOWN) != 0;
+		if ((flags & COD_RECORD_CLOSED) && !(flags & COD_RECORD_POWERING_DOWN))
 			cod_plan_add(planner, COD_ACTION_OPEN, record->name, NULL)->group = self->group->name;
 	} else if (!is_spare || (flags & COD_RECORD_CLOSED) ||
 	           (self->measured && !cod_shape_suits(&record->shape, &self->shape))) {

@@ -25,10 +25,14 @@ static const char *const migrations[] = {
 	"COMMIT;",
 };
 
-bool cod_db_fail(const struct cod_roster *roster, struct cod_error *err)
+bool cod_db_fail(struct cod_roster *roster, struct cod_error *err)
 {
-	return cod_fail(err, sqlite3_errcode(roster->db) == SQLITE_FULL ? ENOSPC : EIO, "the roster: %s",
-	                sqlite3_errmsg(roster->db));
+	int result = sqlite3_errcode(roster->db), code = result == SQLITE_FULL ? ENOSPC : EIO;
+	if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
+		roster->is_damaged = true;
+		code = EUCLEAN;
+	}
+	return cod_fail(err, code, "the roster: %s", sqlite3_errmsg(roster->db));
 }
 
 static sqlite3_stmt *prepare(struct cod_roster *roster, const char *sql)
@@ -92,7 +96,7 @@ const char *cod_db_text(sqlite3_stmt *row, int column)
 
 static bool migrate(struct cod_roster *roster, const char *path, struct cod_error *err)
 {
-	int64_t version;
+	int64_t version = 0;
 	if (!cod_db_number(roster, cod_db_bind(roster, "PRAGMA user_version", ""), &version, err))
 		return false;
 	if (version < 0 || version > (int64_t)COD_COUNT(migrations))
@@ -121,7 +125,7 @@ bool cod_roster_open(const char *path, struct cod_roster **ret, struct cod_error
 	    !migrate(roster, path, err) ||
 	    !run_script(roster,
 	                "CREATE TEMP TABLE live (instance TEXT PRIMARY KEY, phase INT, heard_at INT, changed_at INT,"
-	                " report TEXT, expected INT)",
+	                " report TEXT, expected INT, needs_drain INT, activity TEXT, activity_at INT)",
 	                err))
 		return false;
 	*ret = cod_take(roster);

@@ -16,6 +16,7 @@ struct cod_roster {
 		sqlite3_stmt *prepared;
 	} statements[COD_STATEMENTS_MAX];
 	int64_t listening_since, listened_at;
+	bool is_damaged;
 	json_t *next_number; /* by group: no lower number is free */
 };
 
@@ -23,7 +24,8 @@ COD_DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_reset)
 #define cod_autorow cod_cleanup(sqlite3_resetp)
 
 /* Each of the functions below needs the lock. */
-bool cod_db_fail(const struct cod_roster *roster, struct cod_error *err);
+/* The code is EUCLEAN if the database is damaged. */
+bool cod_db_fail(struct cod_roster *roster, struct cod_error *err);
 /* @sql is a constant. @types has a letter for each parameter: s for a string, i for an int64_t. NULL on failure. */
 sqlite3_stmt *cod_db_bind(struct cod_roster *roster, const char *sql, const char *types, ...);
 /* Runs a statement that gives no rows. */

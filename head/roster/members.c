@@ -7,7 +7,8 @@
 
 #define SELECT_MEMBERS                                                                                                 \
 	"SELECT instance, name, node_group, address, credential_hash, sockets, cores, threads, memory_mib, standing,"  \
-	" joins, admission, phase, heard_at, changed_at, expected, lost_jobs, gpus, existing FROM members"             \
+	" joins, admission, phase, heard_at, changed_at, expected, lost_jobs, gpus, existing, needs_drain"             \
+	" FROM members"                                                                                                \
 	" LEFT JOIN live USING (instance)"
 
 static void read_member(const struct cod_roster *roster, sqlite3_stmt *row, struct cod_member *ret)
@@ -21,6 +22,7 @@ static void read_member(const struct cod_roster *roster, sqlite3_stmt *row, stru
 		.expected = sqlite3_column_int(row, 15),
 		.lost_jobs = sqlite3_column_int(row, 16),
 		.existing = sqlite3_column_int(row, 18),
+		.needs_drain = sqlite3_column_int(row, 19),
 		.phase = (enum cod_phase)sqlite3_column_int(row, 12),
 		.heard_at = cod_max(sqlite3_column_int64(row, 13), roster->listening_since),
 		.changed_at = cod_max(sqlite3_column_int64(row, 14), roster->listening_since),
@@ -157,10 +159,12 @@ bool cod_roster_join(struct cod_roster *roster, struct cod_member *member, const
 	                    (int64_t)member->existing),
 		err);
 	if (!stored ||
-	    !cod_db_execute(roster,
-	                    cod_db_bind(roster, "REPLACE INTO live VALUES (?1, ?2, ?3, ?3, NULL, 0)", "sii",
-	                                member->instance, (int64_t)COD_PHASE_PREPARING, cod_now_ms()),
-	                    err) ||
+	    !cod_db_execute(
+		    roster,
+		    cod_db_bind(roster,
+	                        "REPLACE INTO live (instance, phase, heard_at, changed_at) VALUES (?1, ?2, ?3, ?3)",
+	                        "sii", member->instance, (int64_t)COD_PHASE_PREPARING, cod_now_ms()),
+		    err) ||
 	    !find(roster, COD_BY_INSTANCE, member->instance, &known, err))
 		return false;
 	*member = known;
@@ -194,10 +198,19 @@ bool cod_roster_heard(struct cod_roster *roster, const struct cod_member *member
 	COD_LOCKED(roster);
 	return cod_db_execute(roster,
 	                      cod_db_bind(roster,
-	                                  "INSERT INTO live VALUES (?1, ?2, ?3, 0, ?4, 0)"
+	                                  "INSERT INTO live (instance, phase, heard_at, report) VALUES (?1, ?2, ?3, ?4)"
 	                                  " ON CONFLICT DO UPDATE SET phase = ?2, heard_at = ?3, report = ?4",
 	                                  "siis", member->instance, (int64_t)phase, cod_now_ms(), report),
 	                      err);
+}
+
+bool cod_roster_set_needs_drain(struct cod_roster *roster, const struct cod_member *member, bool needs_drain,
+                                struct cod_error *err)
+{
+	COD_LOCKED(roster);
+	sqlite3_stmt *update = cod_db_bind(roster, "UPDATE live SET needs_drain = ? WHERE instance = ?", "is",
+	                                   (int64_t)needs_drain, member->instance);
+	return cod_db_execute(roster, update, err);
 }
 
 /* Runs @sql, whose parameters are the instance, its count of joins and @value, and notes when that took effect. */

@@ -30,6 +30,7 @@ struct cod_member {
 	bool existing;     /* it ran before cod came, and goes by its own host name */
 	bool lost_jobs;    /* it has joined again without the jobs that it had, and has not been admitted since */
 	bool expected;     /* admitted, and its slurmd has not been seen to take the record since */
+	bool needs_drain;  /* it has a change to make that no job is to see */
 	/* By cod_now_ms(), and never before the head last began to listen: its downtime counts against nobody. */
 	int64_t heard_at, changed_at;
 };
@@ -85,6 +86,8 @@ bool cod_roster_set_shape(struct cod_roster *roster, const struct cod_member *me
 bool cod_roster_heard(struct cod_roster *roster, const struct cod_member *member, enum cod_phase phase,
                       const char *report, struct cod_error *err);
 
+bool cod_roster_set_needs_drain(struct cod_roster *roster, const struct cod_member *member, bool needs_drain,
+                                struct cod_error *err);
 /* These do nothing if the machine has joined again since @member was read. */
 bool cod_roster_set_standing(struct cod_roster *roster, const struct cod_member *member, enum cod_standing standing,
                              struct cod_error *err);

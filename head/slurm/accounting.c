@@ -442,10 +442,14 @@ static bool await_slurmctld(struct cod_error *err)
 {
 	struct cod_backoff backoff = { 20, 500 };
 	for (int64_t deadline = cod_now_ms() + PATIENCE_MS;
-	     !cod_slurm_is_listening() || !cod_run(err, "scontrol", "ping");)
+	     !cod_slurm_is_listening() || !cod_run(err, "scontrol", "ping");) {
+		cod_autofree char *failure = cod_file_text(COD_DAEMON_FAILURE_PATH);
+		if (failure)
+			return cod_fail(err, EIO, "%s", failure);
 		if (cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
 			return cod_keep_going(err) &&
 			       cod_fail(err, ETIMEDOUT, "slurmctld does not come up; see 'cod logs'");
+	}
 	return true;
 }
 

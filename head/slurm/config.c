@@ -8,9 +8,14 @@
 #include "discovery/host.h"
 #include "head/slurm/accounting.h"
 #include "head/slurm/confinement.h"
+#include "head/slurm/controller.h"
+#include "head/slurm/given.h"
 #include "head/slurm/gpu_files.h"
 #include "head/slurm/job_hooks.h"
 #include "head/slurm/job_settings.h"
+#include "head/slurm/partitions.h"
+#include "head/slurm/saved_state.h"
+#include "head/slurm/store.h"
 #include "head/slurm/view.h"
 #include "providers/provider.h"
 
@@ -19,7 +24,7 @@
 
 static const char common_settings[] =
 	"SlurmUser=slurm\n"
-	"StateSaveLocation=/var/lib/slurm/slurmctld\n"
+	"StateSaveLocation=" COD_SLURMCTLD_STATE "\n"
 	"SlurmdSpoolDir=/var/lib/slurm/slurmd\n"
 	"SlurmctldPidFile=/run/slurmctld/slurmctld.pid\n"
 	"SlurmdPidFile=/run/slurm/slurmd.pid\n"
@@ -35,6 +40,9 @@ static const char common_settings[] =
 	"SlurmctldParameters=enable_configless,idle_on_node_suspend,power_save_interval=1\n"
 	"SlurmdParameters=config_overrides\n"
 	"ReturnToService=2\n"
+	"RebootProgram=" COD_REBOOT_PROGRAM "\n"
+	"# The included files change without a reconfigure, in ways that only slurmctld needs to know of.\n"
+	"DebugFlags=NO_CONF_HASH\n"
 	"# CLOUD records hang slurmctld unless power saving is on, but Slurm is never the one to switch a node off.\n"
 	"ResumeProgram=/bin/true\n"
 	"SuspendProgram=/bin/true\n"
@@ -86,27 +94,6 @@ static void append_setting(char **text, const char *key, const char *value)
 	cod_append(text, "%s=%s%s%s\n", key, quote, value, quote);
 }
 
-/* The key in @settings that stands for cod's @own, or NULL. */
-static const char *rival_of(const json_t *settings, const char *own)
-{
-	const char *key;
-	json_t *value;
-	json_object_foreach ((json_t *)settings, key, value) {
-		if (strcasecmp(key, own) == 0)
-			return key;
-		/* Slurm heeds only one of the keys that begin with each of these. */
-		for (const char *const *stem = COD_ARGV("DefMemPer", "PropagateResourceLimits"); *stem; stem++)
-			if (cod_after(own, *stem) && strncasecmp(key, *stem, strlen(*stem)) == 0)
-				return key;
-	}
-	return NULL;
-}
-
-bool cod_slurm_sets_default_memory(const json_t *spec)
-{
-	return rival_of(json_object_get(spec, "slurm"), "DefMemPerCPU");
-}
-
 /* What comes before the "=" of a line. */
 static char *key_of(const char *line)
 {
@@ -144,10 +131,14 @@ static void append_settings(char **text, const json_t *spec, bool real_machines)
 		cod_strings_add(&own, line);
 
 	json_auto_t *given = json_deep_copy(json_object_get(spec, "slurm")), *lists_written = json_array();
+	/* These are in the included files. */
+	for (const char *const *key = COD_ARGV("FirstJobId", "ReconfigFlags"); *key; key++)
+		json_object_del(given, cod_slurm_given_key(given, *key) ?: *key);
+
 	for (size_t i = 0; i < own.count; i++) {
 		cod_autofree char *own_key = key_of(own.items[i]);
 		bool stays = cod_slurm_setting_repeats(own_key) || cod_job_hooks_take_over(spec, own_key);
-		const char *rival = stays ? NULL : rival_of(given, own_key);
+		const char *rival = stays ? NULL : cod_slurm_given_key(given, own_key);
 		const char *key = rival ?: own_key;
 		const char *value = rival ? cod_json_text(given, rival) : "";
 		if (cod_json_contains(lists_written, own_key))
@@ -170,27 +161,16 @@ static void append_settings(char **text, const json_t *spec, bool real_machines)
 			append_setting(text, key, json_string_value(value));
 }
 
-static void append_partition(char **text, const json_t *spec, const json_t *group)
-{
-	const char *name = cod_json_text(group, "name"), *limit = cod_json_text(group, "time-limit");
-	int64_t seconds;
-	cod_append(text, "\nNodeset=" COD_NODESET_PREFIX "%s Feature=%s\n", name, name);
-	cod_append(text, "PartitionName=%s Nodes=" COD_NODESET_PREFIX "%s Default=%s", name, name,
-	           group == cod_spec_group(spec, NULL) ? "YES" : "NO");
-	/* A bare number is minutes, as in Slurm. */
-	if (cod_matches(limit, ".*[mhdMHD]") && cod_duration_parse(limit, &seconds))
-		cod_append(text, " MaxTime=%lld", (long long)seconds / 60);
-	else if (*limit)
-		cod_append(text, " MaxTime=%s", limit);
-	cod_append(text, "\n");
-}
-
 char *cod_slurm_config(const json_t *spec, bool real_machines)
 {
 	char *text = cod_copy("# Written by cod-head at each boot; changes made here are lost.\n");
 	append_settings(&text, spec, real_machines);
-	cod_json_each (group, cod_spec_groups(spec))
-		append_partition(&text, spec, group);
+	cod_append(&text, "\n");
+	cod_json_each (group, cod_spec_groups(spec)) {
+		const char *name = cod_json_text(group, "name");
+		cod_append(&text, "Nodeset=" COD_NODESET_PREFIX "%s Feature=%s\n", name, name);
+	}
+	cod_append(&text, "Include " COD_PARTITIONS_CONF "\nInclude " COD_JOB_IDS_CONF "\n");
 	return text;
 }
 
@@ -218,5 +198,6 @@ bool cod_slurm_configure(const json_t *spec, bool real_machines, struct cod_erro
 	       cod_gpu_files_begin(spec, err) && cod_job_settings_prepare_log(spec, err) &&
 	       cod_slurm_write_side_files(spec, real_machines, COD_SLURM_FOLDER, err) &&
 	       (!cod_json_flag(spec, "accounting") || cod_accounting_configure(spec, err)) &&
-	       put(COD_SLURM_FOLDER, "slurm.conf", text, err);
+	       cod_slurm_store_make(err) && cod_controller_configure(spec, err) &&
+	       put(COD_SLURM_FOLDER, "slurm.conf", text, err) && cod_partitions_configure(spec, err);
 }

@@ -4,8 +4,6 @@
 
 /* slurm.conf for @spec. It lists no node, so no join or departure ever changes it. */
 char *cod_slurm_config(const json_t *spec, bool real_machines);
-/* Whether the user has chosen the memory of a job that names none. */
-bool cod_slurm_sets_default_memory(const json_t *spec);
 /* Writes the files that Slurm looks for beside slurm.conf. */
 bool cod_slurm_write_side_files(const json_t *spec, bool real_machines, const char *folder, struct cod_error *err);
 /* Writes Slurm's configuration files. */

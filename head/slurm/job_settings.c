@@ -20,8 +20,6 @@ static const char settings[] = "EnforcePartLimits=ALL\n"
 			       "ScronParameters=enable\n"
 			       /* Only backfill starts a heterogeneous job, and the jobs behind it wait meanwhile. */
 			       "SchedulerParameters=enable_user_top,bf_interval=5,bf_max_time=30\n"
-			       "# A job whose dependency has failed would otherwise wait for ever.\n"
-			       "DependencyParameters=kill_invalid_depend\n"
 			       "# These limits of a login on the head are too low for a job, which gets slurmd's.\n"
 			       "PropagateResourceLimitsExcept=MEMLOCK,NOFILE,NPROC\n";
 

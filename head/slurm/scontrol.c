@@ -5,14 +5,28 @@
 #include "common/net.h"
 #include "common/process.h"
 #include "head/slurm/job_settings.h"
+#include "head/slurm/partition_lines.h"
+#include "head/slurm/partitions.h"
 
 #define NO_ADDRESS "0.0.0.0"
+#define ARGUMENT_MAX (100 * COD_KIB) /* Linux limits one to 128 KiB */
 #define CALL_TIMEOUT_MS (30 * COD_SECOND)
 
 static bool scontrol(const char *const *words, char **ret_output, struct cod_error *err)
 {
 	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, "scontrol", "--all", "--future", "--oneliner");
+	cod_strings_extend(&argv, words);
+	struct cod_command command = { .argv = cod_strings_argv(&argv),
+		                       .environment = COD_ARGV("SLURM_TIME_FORMAT=%s"),
+		                       .timeout_ms = CALL_TIMEOUT_MS };
+	return cod_process_run(&command, ret_output, err);
+}
+
+static bool squeue(const char *const *words, char **ret_output, struct cod_error *err)
+{
+	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_strings_add(&argv, "squeue", "--all", "--noheader");
 	cod_strings_extend(&argv, words);
 	struct cod_command command = { .argv = cod_strings_argv(&argv),
 		                       .environment = COD_ARGV("SLURM_TIME_FORMAT=%s"),
@@ -34,12 +48,89 @@ bool cod_slurm_read_nodes(struct cod_view *ret, struct cod_error *err)
 	return true;
 }
 
-bool cod_slurm_read_default_memory(json_t **ret_by_partition, struct cod_error *err)
+bool cod_slurm_read_partitions(json_t **ret_by_name, struct cod_error *err)
 {
 	cod_autofree char *text = NULL;
 	if (!scontrol(COD_ARGV("show", "partition"), &text, err))
 		return false;
-	*ret_by_partition = cod_view_parse_default_memory(text);
+	*ret_by_name = cod_partitions_parse(text);
+	return true;
+}
+
+bool cod_slurm_read_jobs(struct cod_jobs *ret, struct cod_error *err)
+{
+	cod_autofree char *text = NULL;
+	if (!squeue(COD_ARGV("--Format=" COD_JOBS_FORMAT), &text, err))
+		return false;
+	cod_jobs_parse(text, ret);
+	return true;
+}
+
+bool cod_slurm_read_job_ids(json_t **ret_ids, struct cod_error *err)
+{
+	cod_autofree char *text = NULL;
+	if (!squeue(COD_ARGV("--states=all", "--format=%A %F"), &text, err))
+		return false;
+
+	*ret_ids = json_object();
+	for (char *rest = text, *id; (id = strsep(&rest, " \n"));)
+		json_object_set_new(*ret_ids, id, json_true());
+	return true;
+}
+
+static bool list_named_nodes(struct cod_strings *host_lists, struct cod_error *err)
+{
+	cod_autofree char *of_jobs = NULL, *reservations = NULL;
+	if (!squeue(COD_ARGV("--format=%n %x"), &of_jobs, err))
+		return false;
+	for (char *rest = of_jobs, *word; (word = strsep(&rest, " \n"));)
+		if (*word)
+			cod_strings_add(host_lists, word);
+
+	if (!scontrol(COD_ARGV("show", "reservation"), &reservations, err))
+		return false;
+	for (char *rest = reservations, *word; (word = strsep(&rest, " \n"));)
+		if (cod_after(word, "Nodes="))
+			cod_strings_add(host_lists, cod_after(word, "Nodes="));
+
+	return cod_partitions_list_named_nodes(host_lists, err);
+}
+
+static bool add_expanded(const char *host_list, json_t *names, struct cod_error *err)
+{
+	json_auto_t *expanded = NULL;
+	if (!host_list)
+		return true;
+	return cod_slurm_expand(host_list, &expanded, err) && json_array_extend(names, expanded) == 0;
+}
+
+bool cod_slurm_read_named_nodes(json_t **ret_names, struct cod_error *err)
+{
+	cod_cleanup(cod_strings_free) struct cod_strings host_lists = { 0 };
+	if (!list_named_nodes(&host_lists, err))
+		return false;
+
+	json_auto_t *seen = json_pack("{s:b, s:b}", "", true, "(null)", true), *names = json_array();
+	cod_autofree char *joined = NULL;
+	for (size_t i = 0, size = 0; i < host_lists.count; i++) {
+		const char *list = host_lists.items[i];
+		if (json_object_get(seen, list) || strlen(list) > ARGUMENT_MAX)
+			continue;
+		json_object_set_new(seen, list, json_true());
+
+		size += strlen(list) + 1;
+		if (size > ARGUMENT_MAX) {
+			if (!add_expanded(joined, names, err))
+				return false;
+			free(cod_take(joined));
+			size = strlen(list);
+		}
+		cod_append_item(&joined, ",", list);
+	}
+	if (!add_expanded(joined, names, err))
+		return false;
+
+	*ret_names = cod_take(names);
 	return true;
 }
 
@@ -108,22 +199,36 @@ bool cod_slurm_open(const char *names, const json_t *settings, struct cod_error 
 	       scontrol(COD_ARGV("update", partition, set), NULL, err);
 }
 
+bool cod_slurm_cancel(const char *job, struct cod_error *err)
+{
+	return cod_run(err, "scancel", job);
+}
+
+bool cod_slurm_release(const char *job, struct cod_error *err)
+{
+	return scontrol(COD_ARGV("release", job), NULL, err);
+}
+
+bool cod_slurm_requeue(const char *job, bool *ret_cancelled, struct cod_error *err)
+{
+	*ret_cancelled = false;
+	if (scontrol(COD_ARGV("requeue", job), NULL, err))
+		return true;
+
+	/* Only a job that Slurm says it cannot requeue is given up. */
+	*ret_cancelled = strstr(err->message, "Only batch jobs") || strstr(err->message, "presently disabled");
+	return *ret_cancelled && cod_slurm_cancel(job, err);
+}
+
 bool cod_slurm_evict(const char *names, struct cod_error *err)
 {
 	cod_autofree char *jobs = NULL;
-	struct cod_command list = { .argv = COD_ARGV("squeue", "--all", "--noheader", "--format=%i",
-		                                     "--states=RUNNING,SUSPENDED,CONFIGURING", "--nodelist", names),
-		                    .timeout_ms = CALL_TIMEOUT_MS };
-	if (!cod_process_run(&list, &jobs, err))
+	if (!squeue(COD_ARGV("--format=%i", "--states=RUNNING,SUSPENDED,CONFIGURING", "--nodelist", names), &jobs, err))
 		return false;
-	bool all_done = true;
-	for (char *rest = cod_trim(jobs), *job; (job = strsep(&rest, "\n")) && *job;) {
-		if (scontrol(COD_ARGV("requeue", job), NULL, err))
-			continue;
-		/* Only a job that Slurm says it cannot requeue is given up. */
-		all_done &= (strstr(err->message, "Only batch jobs") || strstr(err->message, "presently disabled")) &&
-		            cod_run(err, "scancel", job);
-	}
+
+	bool all_done = true, cancelled;
+	for (char *rest = cod_trim(jobs), *job; (job = strsep(&rest, "\n")) && *job;)
+		all_done &= cod_slurm_requeue(job, &cancelled, err);
 	return all_done;
 }
 
@@ -135,10 +240,7 @@ bool cod_slurm_reconfigure(struct cod_error *err)
 bool cod_slurm_notify_jobs(const char *text, struct cod_error *err)
 {
 	cod_autofree char *jobs = NULL;
-	struct cod_command list = { .argv = COD_ARGV("squeue", "--all", "--noheader", "--format=%A",
-		                                     "--states=RUNNING"),
-		                    .timeout_ms = CALL_TIMEOUT_MS };
-	if (!cod_process_run(&list, &jobs, err))
+	if (!squeue(COD_ARGV("--format=%A", "--states=RUNNING"), &jobs, err))
 		return false;
 	/* One may have ended meanwhile. */
 	for (char *rest = cod_trim(jobs), *job; (job = strsep(&rest, "\n")) && *job;)
@@ -158,9 +260,9 @@ bool cod_slurm_expand(const char *host_list, json_t **ret_names, struct cod_erro
 	return true;
 }
 
-bool cod_slurm_set_default_memory(const char *partition, int64_t mib_per_cpu, struct cod_error *err)
+bool cod_slurm_set_partition(const char *name, const char *key, const char *value, struct cod_error *err)
 {
-	cod_autofree char *name = cod_format("PartitionName=%s", partition);
-	cod_autofree char *memory = cod_format("DefMemPerCPU=%lld", (long long)mib_per_cpu);
-	return scontrol(COD_ARGV("update", name, memory), NULL, err);
+	cod_autofree char *partition = cod_format("PartitionName=%s", name);
+	cod_autofree char *setting = cod_format("%s=%s", key, value);
+	return scontrol(COD_ARGV("update", partition, setting), NULL, err);
 }

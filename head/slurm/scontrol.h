@@ -1,6 +1,7 @@
 /* The Slurm commands that cod runs. @names is a comma-separated list of nodes. */
 #pragma once
 
+#include "head/slurm/jobs.h"
 #include "head/slurm/view.h"
 
 enum cod_record_kind {
@@ -16,7 +17,13 @@ bool cod_slurm_is_listening(void);
 bool cod_slurm_expand(const char *host_list, json_t **ret_names, struct cod_error *err);
 
 bool cod_slurm_read_nodes(struct cod_view *ret, struct cod_error *err);
-bool cod_slurm_read_default_memory(json_t **ret_by_partition, struct cod_error *err);
+/* As cod_partitions_parse() gives them. */
+bool cod_slurm_read_partitions(json_t **ret_by_name, struct cod_error *err);
+bool cod_slurm_read_jobs(struct cod_jobs *ret, struct cod_error *err);
+/* An object whose keys are the ids of all jobs that slurmctld remembers. */
+bool cod_slurm_read_job_ids(json_t **ret_ids, struct cod_error *err);
+/* An array of the nodes that a job asks for or excludes, or that a reservation or an admin's partition has. */
+bool cod_slurm_read_named_nodes(json_t **ret_names, struct cod_error *err);
 
 /* Creating a name that exists deletes it. Call this only on a fresh view, and never twice on the same one. */
 bool cod_slurm_create(const char *names, enum cod_record_kind kind, const json_t *group, const struct cod_shape *shape,
@@ -29,8 +36,12 @@ bool cod_slurm_reconfigure(struct cod_error *err);
 bool cod_slurm_notify_jobs(const char *text, struct cod_error *err);
 /* Sends the nodes' jobs SIGTERM, and SIGKILL 30 s later. Those that can be requeued are. */
 bool cod_slurm_evict(const char *names, struct cod_error *err);
+/* Requeues @job, or cancels it if Slurm cannot do that. *@ret_cancelled says which. */
+bool cod_slurm_requeue(const char *job, bool *ret_cancelled, struct cod_error *err);
+bool cod_slurm_cancel(const char *job, struct cod_error *err);
+bool cod_slurm_release(const char *job, struct cod_error *err);
 bool cod_slurm_park(const char *names, const char *reason, struct cod_error *err);
 bool cod_slurm_delete(const char *names, struct cod_error *err);
 /* @reason may be NULL. */
 bool cod_slurm_set_state(const char *names, const char *state, const char *reason, struct cod_error *err);
-bool cod_slurm_set_default_memory(const char *partition, int64_t mib_per_cpu, struct cod_error *err);
+bool cod_slurm_set_partition(const char *name, const char *key, const char *value, struct cod_error *err);

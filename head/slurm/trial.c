@@ -5,6 +5,10 @@
 #include "common/clock.h"
 #include "common/process.h"
 #include "head/slurm/config.h"
+#include "head/slurm/controller.h"
+#include "head/slurm/given.h"
+#include "head/slurm/partitions.h"
+#include "head/slurm/store.h"
 
 #include <pwd.h>
 #include <sys/pidfd.h>
@@ -18,13 +22,21 @@
 	"AccountingStorage[A-Za-"                                                                                      \
 	"z]*)=.*"
 
+static bool write_included_files(const json_t *spec, struct cod_error *err)
+{
+	cod_autofree char *partitions = cod_partitions_first_conf(spec);
+	cod_autofree char *job_ids = cod_controller_first_conf(spec);
+	return cod_file_put(FOLDER "/" COD_PARTITIONS_CONF, partitions, 0644, err) &&
+	       cod_file_put(FOLDER "/" COD_JOB_IDS_CONF, job_ids, 0644, err);
+}
+
 static bool prepare(const json_t *spec, bool real_machines, struct cod_error *err)
 {
 	cod_autofree char *real = cod_slurm_config(spec, real_machines);
 	const struct passwd *user = getpwnam(COD_HEAD_USER);
 	if (!cod_tree_remove(FOLDER, err) || !cod_folder_make(FOLDER, 0755, err) ||
 	    !cod_folder_make(FOLDER "/state", 0700, err) ||
-	    !cod_slurm_write_side_files(spec, real_machines, FOLDER, err))
+	    !cod_slurm_write_side_files(spec, real_machines, FOLDER, err) || !write_included_files(spec, err))
 		return false;
 	if (!user || chown(FOLDER "/state", user->pw_uid, user->pw_gid) < 0)
 		return cod_fail(err, errno, "cannot set the owner of " FOLDER ": %m");
@@ -66,9 +78,21 @@ static bool await_verdict(int pidfd, struct cod_error *err)
 	return cod_keep_going(err) && cod_fail(err, ETIMEDOUT, "slurmctld does not come up on its configuration");
 }
 
+/* Such a cluster works until the first node is replaced, so no trial would show it. Existing machines stay. */
+static bool check_topology(const json_t *spec, struct cod_error *err)
+{
+	cod_autofree char *plugin = cod_lower(cod_copy(cod_slurm_given_setting(spec, "TopologyPlugin") ?: ""));
+	if (cod_json_flag(spec, COD_EXISTING) || !cod_matches(plugin, "(topology/)?(tree|block)"))
+		return true;
+	return cod_fail(err, EINVAL,
+	                "with TopologyPlugin=%s, Slurm gives no job to a node that joins after slurmctld has started, "
+	                "as all of cod's do; leave it out",
+	                plugin);
+}
+
 bool cod_slurm_try_config(const json_t *spec, bool real_machines, struct cod_error *err)
 {
-	if (!prepare(spec, real_machines, err))
+	if (!check_topology(spec, err) || !prepare(spec, real_machines, err))
 		return false;
 	cod_autoclose int log = open(FOLDER "/log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
 	struct cod_command command = { .argv = COD_ARGV("slurmctld", "-D", "-f", CONFIG),

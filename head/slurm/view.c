@@ -87,6 +87,7 @@ static void parse_record(const char *line, const char *name, struct cod_record *
 		ret->flags |= COD_RECORD_BY_SLURM;
 	if (!*field(line, " Partitions="))
 		ret->flags |= COD_RECORD_NO_PARTITION;
+	ret->slurmd_started_s = number_field(line, " SlurmdStartTime=");
 	/* It is in whole seconds, so the end of that second is the safe reading. */
 	ret->busy_at = (number_field(line, " LastBusyTime=") + 1) * COD_SECOND - cod_wall_clock_ms() + cod_now_ms();
 }
@@ -120,14 +121,13 @@ void cod_view_parse(char *text, struct cod_view *ret)
 	cod_view_sort(ret);
 }
 
-json_t *cod_view_parse_default_memory(char *text)
+void cod_view_mark_named(struct cod_view *view, const json_t *names)
 {
-	json_t *by_partition = json_object();
-	for (const char *line, *name; (line = strsep(&text, "\n"));)
-		if ((name = cod_after(line, "PartitionName=")))
-			json_object_setn_new(by_partition, name, strcspn(name, " "),
-			                     json_integer(number_field(line, " DefMemPerCPU=")));
-	return by_partition;
+	cod_json_each (name, names) {
+		const struct cod_record *record = cod_view_find(view, json_string_value(name) ?: "");
+		if (record)
+			view->records[record - view->records].flags |= COD_RECORD_NAMED;
+	}
 }
 
 /* The name is a record's first member, so this also compares a bare name with a record. */

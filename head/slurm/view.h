@@ -24,6 +24,8 @@ enum cod_record_flag {
 	COD_RECORD_RESERVED = 1 << 10, /* it cannot be deleted until the reservation ends */
 	COD_RECORD_NO_PARTITION = 1 << 11,
 	COD_RECORD_BY_SLURM = 1 << 12, /* it was drained or set down by Slurm itself */
+	COD_RECORD_NAMED = 1 << 13,    /* a job, a reservation or a partition names it, and would not outlive it */
+	COD_RECORD_PINNED = COD_RECORD_RESERVED | COD_RECORD_NAMED,
 	COD_RECORD_CLOSED = COD_RECORD_DOWN | COD_RECORD_DRAIN,
 	/* Any of these means that no slurmd has taken the record. */
 	COD_RECORD_UNTAKEN = COD_RECORD_POWERED_DOWN | COD_RECORD_POWERING_UP | COD_RECORD_POWERING_DOWN,
@@ -34,7 +36,8 @@ struct cod_record {
 	char reason[128];
 	struct cod_shape shape;
 	unsigned flags;
-	int64_t busy_at; /* when its last job ended, by cod_now_ms() */
+	int64_t slurmd_started_s; /* by its own clock; 0 until it has registered with this slurmctld */
+	int64_t busy_at;          /* when its last job ended, by cod_now_ms() */
 };
 
 /* Whether it is closed to jobs by cod's doing, or by a person's. */
@@ -54,7 +57,7 @@ void cod_view_sort(struct cod_view *view);
 /* NULL if there is none. */
 const struct cod_record *cod_view_find(const struct cod_view *view, const char *name);
 
-/* These read, and cut up, the output of `scontrol -o show node` and `scontrol -o show partition`. */
+/* Reads, and cuts up, the output of `scontrol -o show node`. */
 void cod_view_parse(char *text, struct cod_view *ret);
-/* Each partition's default memory per CPU in MiB, by name. */
-json_t *cod_view_parse_default_memory(char *text);
+/* Marks the records that have the names in the array @names as named. */
+void cod_view_mark_named(struct cod_view *view, const json_t *names);

@@ -42,6 +42,7 @@ def what_cannot_be_is_refused_before_anything_is_touched(cod):
 def hooks_and_mounts_change_under_a_running_job(cod):
     mount = "[group a]\nnodes = 1\n{}[mount /{}]\ntype = tmpfs\nsource = none\n"
     cluster = launch(cod, mount.format("", "first"))
+    mount += "[mount /first]\ntype = tmpfs\nsource = none\n"
     job = cluster.submit(WAIT, "--no-requeue")
     cluster.await_job(job, "RUNNING")
     hook = cod.home / "hook.sh"
@@ -49,12 +50,11 @@ def hooks_and_mounts_change_under_a_running_job(cod):
     update(cluster, mount.format(f"hook = {hook}\n", "second"))
     until(lambda: cluster.run("exec", "--node", "a-1", "--", "test", "-e", "/hooked", status=None).returncode == 0)
     for node in (None, "a-1"):
-        assert cluster.shell("findmnt -no TARGET /first || findmnt -no TARGET /second", node=node) == "/second\n"
+        assert cluster.shell("findmnt -no TARGET /first; findmnt -no TARGET /second", node=node) == "/first\n/second\n"
 
     hook.write_text("echo broken; exit 1")
-    update(cluster, mount.format(f"hook = {hook}\n", "second"))
-    assert "broken" in cluster.await_state("a-1", "failed")["error"]
-    until(lambda: cluster.sinfo() == {"a-1": "draining"})
+    assert "broken" in update(cluster, mount.format(f"hook = {hook}\n", "second"), status=1).stderr
+    until(lambda: cluster.sinfo()["a-1"] in ("mixed", "allocated"))
     cluster.exec("touch", "done")
     cluster.await_job(job, "COMPLETED")
 

@@ -108,7 +108,7 @@ def common_options_work_or_say_why_not(cod):
     cluster.exec("scancel", running)
 
     failed = cluster.submit("exit 1", "--hold")
-    waiting = cluster.submit("true", f"--dependency=afterok:{failed}")
+    waiting = cluster.submit("true", f"--dependency=afterok:{failed}", "--kill-on-invalid-dep=yes")
     cluster.exec("scontrol", "release", failed)
     cluster.await_job(waiting, "CANCELLED")
 

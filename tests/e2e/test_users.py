@@ -165,10 +165,10 @@ def an_update_keeps_what_cod_user_did(cod):
 @scenario
 def a_removed_user_is_out(cod):
     new_key(cod, "own")
-    write(cod, "hook", "id service || useradd service")
+    write(cod, "hook", "id service || useradd service; groupadd -f -g 2002 project")
     cluster = launch(cod, "[group a]\nnodes = 1\nhook = hook\n[user ada]\n")
     user(cluster, "add", "bob")
-    until(lambda: cluster.exec("id", "-u", "bob", node="a-1", status=None) == "2002\n", pause=0.3)
+    until(lambda: cluster.exec("id", "-u", "bob", node="a-1", status=None) == "2003\n", pause=0.3)
     cluster.shell("cat >>.ssh/authorized_keys", user="ada", input=(cod.home / "own.pub").read_text())
     write(cod, "copied", cluster.exec("cat", ".ssh/id_ed25519", user="ada"))
     assert logs_in(cluster, "ada", "own") and logs_in(cluster, "ada", "copied")
@@ -184,7 +184,7 @@ def a_removed_user_is_out(cod):
     cluster.exec("pgrep", "-U", 2001, "-r", "DRST", status=1)
     session.communicate(timeout=60)
     until(lambda: not cluster.exec("pgrep", "-U", 2001, node="a-1", status=None))
-    cluster.exec("pgrep", "-U", 2002, node="a-1")
+    cluster.exec("pgrep", "-U", 2003, node="a-1")
     assert cluster.exec("squeue", "-h") == "" and cluster.exec("ls", "/var/lib/systemd/linger") == ""
     assert not logs_in(cluster, "ada", "own")
 

@@ -4,6 +4,7 @@
 #include "common/net.h"
 #include "head/pass.h"
 #include "head/slurm/scontrol.h"
+#include "head/slurm/store.h"
 #include "tests/fuzz/fuzz.h"
 
 #define PASSES 3
@@ -23,6 +24,42 @@ STAND_IN(cod_net_port_is_open);
 bool stand_in_cod_net_port_is_open(uint16_t port)
 {
 	return port == COD_SLURMCTLD_PORT;
+}
+
+STAND_IN(cod_slurm_store_lock);
+bool stand_in_cod_slurm_store_lock(int *ret_lock, struct cod_error *err)
+{
+	(void)err;
+	*ret_lock = -1;
+	return true;
+}
+
+STAND_IN(cod_slurm_store_load);
+bool stand_in_cod_slurm_store_load(const char *name, json_t **ret, struct cod_error *err)
+{
+	(void)name, (void)err;
+	*ret = json_pack("{s:b, s:i}", "may_have_unsaved_jobs", false, "recovered_at_s", 1);
+	return true;
+}
+
+STAND_IN(cod_slurm_store_save);
+bool stand_in_cod_slurm_store_save(const char *name, json_t *document, struct cod_error *err)
+{
+	(void)name, (void)document, (void)err;
+	return true;
+}
+
+/* Whatever scontrol says, each line of the included file is one partition's, and cannot swallow the next. */
+STAND_IN(cod_slurm_store_put_conf);
+bool stand_in_cod_slurm_store_put_conf(const char *name, const char *text, struct cod_error *err)
+{
+	(void)name, (void)err;
+	cod_autofree char *copy = cod_copy(text);
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
+		if (*line && *line != '#')
+			fuzz_check((cod_after(line, "PartitionName=") || cod_after(line, "ReconfigFlags=")) &&
+			           !strpbrk(line, "\"#\\"));
+	return true;
 }
 
 STAND_IN(cod_group_calls_list);
@@ -80,7 +117,7 @@ static void reconcile(const json_t *spec)
 		check_view(&outcome.view);
 		fuzz_pass_time(pass * 6 * COD_MINUTE);
 	}
-	json_decref(context.default_memory);
+	cod_pass_context_free(&context);
 }
 
 void fuzz_target(const struct fuzz_input *input)

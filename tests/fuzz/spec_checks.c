@@ -5,12 +5,22 @@
 #include "cluster/spec.h"
 #include "head/site.h"
 #include "head/slurm/config.h"
+#include "head/slurm/controller.h"
+#include "head/slurm/partitions.h"
+#include "head/slurm/store.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Each line is one setting, and none can swallow the next or bring in a file. */
 static void check_slurm_conf(const json_t *spec, bool real_machines)
 {
 	cod_autofree char *text = cod_slurm_config(spec, real_machines);
+	cod_autofree char *partitions_file = cod_partitions_first_conf(spec),
+			  *ids_file = cod_controller_first_conf(spec);
+	char *includes = strstr(text, "\nInclude " COD_PARTITIONS_CONF "\nInclude " COD_JOB_IDS_CONF "\n");
+	fuzz_check(includes);
+	*includes = '\0';
+	cod_append(&text, "\n%s%s", partitions_file, ids_file);
+
 	size_t partitions = 0, controllers = 0;
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		if (!*line || *line == '#')

@@ -19,7 +19,7 @@ nodes = 1
 
 
 def write(cod, text):
-    path = cod.home.parent / f"{cod.home.name[:20]}.ini"
+    path = cod.home.parent / f"{cod.home.name}.ini"
     path.write_text(text)
     return path
 

@@ -1,6 +1,7 @@
 /* A machine's firstboot, and the registrar's part in its conversation. */
 #include "tests/sim/sim.h"
 
+#define REPORT_MS (4 * COD_SECOND)
 #define NOTICE_MS (10 * COD_SECOND)
 
 static struct cod_error err;
@@ -83,6 +84,10 @@ static void heartbeat(struct machine *machine)
 	cod_roster_heard(sim.head.roster, &member, machine->phase, "", &err);
 	if (machine->reclaimed_at && !machine->has_notice)
 		machine->has_notice = cod_roster_set_standing(sim.head.roster, &member, COD_DOOMED, &err);
+	if (machine->has_slurmd && sim.now - machine->reported_at >= REPORT_MS) {
+		queue_report(machine, &member);
+		machine->reported_at = sim.now;
+	}
 	machine->in_contact = true;
 }
 

@@ -11,7 +11,7 @@
 #define PASSES_PER_TICK 4
 
 struct sim sim;
-static uint64_t passes, jobs, machines, crashes;
+static uint64_t passes, jobs, machines, crashes, lost_launches, lost_saves;
 
 /* The linker sends the head's calls to these. NOLINTBEGIN(bugprone-reserved-identifier) */
 int64_t __wrap_cod_now_ms(void);
@@ -29,6 +29,12 @@ void __wrap_cod_log(const char *format, ...)
 	cod_autofree char *text = sim.tracing ? cod_vformat(format, arguments) : NULL;
 	va_end(arguments);
 	trace("head: %s", text ?: "");
+}
+bool __wrap_cod_sleep(int64_t ms);
+bool __wrap_cod_sleep(int64_t ms)
+{
+	(void)ms;
+	return true;
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -78,7 +84,7 @@ static void bury_head(void)
 	cloud_forget_calls();
 	cod_census_free(cod_take(sim.head.census));
 	cod_roster_close(cod_take(sim.head.roster));
-	json_decref(sim.head.default_memory);
+	cod_pass_context_free(&sim.head);
 	cod_outcome_free(&sim.outcome);
 }
 
@@ -168,6 +174,7 @@ static void tick(void)
 	for (size_t i = 0; i < sim.machine_count; i++)
 		machine_tick(&sim.machines[i]);
 	check_names();
+	queue_tick();
 	slurm_tick();
 	if (sim.head.roster)
 		reconcile();
@@ -188,7 +195,7 @@ static bool has_settled(void)
 	}
 	for (size_t i = 0; i < sim.machine_count; i++)
 		existing += sim.machines[i].exists;
-	return sim.outcome.settled && records == sim.max && taken == sim.min && existing == sim.min;
+	return sim.outcome.settled && !sim.is_paused && records == sim.max && taken == sim.min && existing == sim.min;
 }
 
 /* The head that has given up after repeated boot failures waits for a person, who runs `cod start`. */
@@ -221,6 +228,7 @@ static void run_history(uint64_t seed, bool tracing)
 		tick();
 	trace("it is calm");
 	sim.calm = true;
+	sim.calm_since = sim.now;
 	for (int i = 0; i == 0 || !has_settled(); i++) {
 		expect(i < CALM_TICKS_MAX, "the cluster settles, with every job done");
 		tick();
@@ -229,6 +237,8 @@ static void run_history(uint64_t seed, bool tracing)
 	}
 	jobs += sim.job_count;
 	machines += sim.machine_count;
+	lost_launches += sim.lost_launches;
+	lost_saves += sim.lost_saves;
 	bury_head();
 	sqlite3_close(disk);
 	json_decref(sim.spec);
@@ -245,8 +255,9 @@ int main(int argc, char **argv)
 	sqlite3_config(SQLITE_CONFIG_URI, 1);
 	for (int64_t seed = first; seed < first + count; seed++)
 		run_history((uint64_t)seed, count == 1);
-	printf("%lld histories held: %llu passes, %llu jobs, %llu machines, %llu crashes of the head\n",
+	printf("%lld histories held: %llu passes, %llu jobs, %llu machines, %llu crashes of the head, %llu lost "
+	       "launches, %llu unsaved starts and ends\n",
 	       (long long)count, (unsigned long long)passes, (unsigned long long)jobs, (unsigned long long)machines,
-	       (unsigned long long)crashes);
+	       (unsigned long long)crashes, (unsigned long long)lost_launches, (unsigned long long)lost_saves);
 	return 0;
 }

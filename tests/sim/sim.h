@@ -1,6 +1,7 @@
 /*
  * Drives the head's real passes, census and roster through random histories. Slurm, the cloud and the machines are
- * models, which take the place of head/slurm/scontrol.c, head/group_calls.c and the clock.
+ * models, which take the place of what in head/slurm/ runs commands or keeps files, of head/group_calls.c and of the
+ * clock.
  */
 #pragma once
 
@@ -11,6 +12,8 @@
 #define MACHINES_MAX 256
 #define JOBS_MAX 64
 
+struct machine;
+
 struct job {
 	enum {
 		PENDING,
@@ -19,7 +22,10 @@ struct job {
 		DONE
 	} state;
 	int nodes;
-	bool is_dead;
+	bool is_dead; /* its machine has rebooted */
+	bool is_lost; /* slurmctld had not saved it when it crashed */
+	int64_t started_at;
+	struct machine *runner;    /* where its script runs, whatever slurmctld believes; or NULL */
 	int64_t length_ms, due_at; /* when it ends, or when it may start again */
 };
 
@@ -34,6 +40,7 @@ struct machine {
 	} health;
 	enum cod_phase phase;
 	bool joined, just_booted;
+	int64_t reported_at; /* when it last told the head of its jobs */
 	int64_t admission, listed_at, ready_at, cut_off_until, join_asked_at, reclaimed_at;
 };
 
@@ -60,11 +67,23 @@ struct sim {
 	int freed_slots;
 	struct job jobs[JOBS_MAX];
 	size_t job_count;
+
+	struct job saved_jobs[JOBS_MAX]; /* the queue as slurmctld last saved it */
+	struct job *saved_holders[RECORDS_MAX];
+	size_t saved_job_count;
+	int64_t saved_at, recovered_at, calm_since;
+	bool is_paused;
+	uint64_t lost_launches, lost_saves;
+
 	struct machine machines[MACHINES_MAX];
 	size_t machine_count;
 };
 
 extern struct sim sim;
+
+#define each_record(item)                                                                                              \
+	for (struct record * (item) = sim.records; (item) < sim.records + RECORDS_MAX; (item)++)                       \
+		if ((item)->exists)
 
 int64_t pick(int64_t below);
 /* True one time in @odds; never once the history has turned calm. */
@@ -81,6 +100,14 @@ void slurm_register(struct machine *machine);
 void slurm_lose_jobs(const struct machine *machine);
 void slurm_tick(void);
 void slurm_admin_acts(void);
+bool slurm_call_arrives(const char *what, const char *names, struct cod_error *err);
+
+/* The queue, and what slurmctld loses of it. */
+void queue_release(struct job *job, bool finished);
+void queue_launch(struct job *job);
+void queue_tick(void);
+/* What a machine tells the head of the jobs that run on it. */
+void queue_report(const struct machine *machine, const struct cod_member *member);
 
 size_t cloud_count_running(void);
 void cloud_start_machine(void);

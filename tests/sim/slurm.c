@@ -3,10 +3,6 @@
 #include "tests/sim/sim.h"
 
 #define RESUME_TIMEOUT_MS (400 * COD_SECOND)
-#define REQUEUE_DELAY_MS (4 * COD_SECOND)
-#define each_record(item)                                                                                              \
-	for (struct record * (item) = sim.records; (item) < sim.records + RECORDS_MAX; (item)++)                       \
-		if ((item)->exists)
 
 struct record *slurm_find(const char *name)
 {
@@ -14,20 +10,6 @@ struct record *slurm_find(const char *name)
 		if (cod_equal(record->shown.name, name))
 			return record;
 	return NULL;
-}
-
-static void release(struct job *job, bool finished)
-{
-	if (!job)
-		return;
-	job->state = finished ? DONE : PENDING;
-	job->due_at = sim.now + REQUEUE_DELAY_MS;
-	job->is_dead = false;
-	each_record (record)
-		if (record->job == job) {
-			record->job = NULL;
-			record->shown.busy_at = sim.now;
-		}
 }
 
 static void close_record(struct record *record, unsigned flags, const char *reason)
@@ -38,7 +20,7 @@ static void close_record(struct record *record, unsigned flags, const char *reas
 		record->unclaimable = false;
 	/* Even a drain takes a job off a record that is powering up. */
 	if ((flags & COD_RECORD_DOWN) || (record->shown.flags & COD_RECORD_UNTAKEN))
-		release(record->job, false);
+		queue_release(record->job, false);
 }
 
 static void rebuild_partition(void)
@@ -92,6 +74,9 @@ void slurm_lose_jobs(const struct machine *machine)
 	each_record (record)
 		if (record->machine == machine && record->job && record->job->state == RUNNING)
 			record->job->is_dead = true;
+	for (struct job *job = sim.jobs; job < sim.jobs + sim.job_count; job++)
+		if (job->runner == machine)
+			job->runner = NULL;
 }
 
 static bool is_in_partition(const struct record *record)
@@ -150,10 +135,9 @@ static void advance(struct job *job)
 	each_record (record)
 		all_answer &= record->job != job || answers(record);
 	if (job->state == CONFIGURING && all_answer) {
-		job->state = RUNNING;
-		job->due_at = sim.now + job->length_ms;
-	} else if (job->state == RUNNING && all_answer && !job->is_dead && sim.now >= job->due_at) {
-		release(job, true);
+		queue_launch(job);
+	} else if (job->state == RUNNING && all_answer && job->runner && !job->is_dead && sim.now >= job->due_at) {
+		queue_release(job, true);
 	}
 }
 
@@ -170,7 +154,7 @@ void slurm_tick(void)
 			record->shown.flags &= ~COD_RECORD_DOWN;
 	}
 	for (struct job *job = sim.jobs; job < sim.jobs + sim.job_count; job++) {
-		if (job->state == PENDING && sim.now >= job->due_at)
+		if (job->state == PENDING && sim.now >= job->due_at && !sim.is_paused)
 			place(job);
 		if (job->state == CONFIGURING || job->state == RUNNING)
 			advance(job);
@@ -193,7 +177,7 @@ void slurm_admin_acts(void)
 }
 
 /* A call can fail before or after it takes effect, and the head can die around it. */
-static bool call_arrives(const char *what, const char *names, struct cod_error *err)
+bool slurm_call_arrives(const char *what, const char *names, struct cod_error *err)
 {
 	meanwhile();
 	bool arrives = sim.head_is_up && !mishap(60);
@@ -225,23 +209,17 @@ bool cod_slurm_read_nodes(struct cod_view *ret, struct cod_error *err)
 	return true;
 }
 
-bool cod_slurm_read_default_memory(json_t **ret_by_partition, struct cod_error *err)
+bool cod_slurm_read_named_nodes(json_t **ret_names, struct cod_error *err)
 {
 	(void)err;
-	*ret_by_partition = json_deep_copy(sim.head.default_memory);
+	*ret_names = json_array();
 	return true;
-}
-
-bool cod_slurm_set_default_memory(const char *partition, int64_t mib_per_cpu, struct cod_error *err)
-{
-	(void)mib_per_cpu;
-	return call_arrives("memory", partition, err);
 }
 
 bool cod_slurm_create(const char *names, enum cod_record_kind kind, const json_t *group, const struct cod_shape *shape,
                       struct cod_error *err)
 {
-	if (!call_arrives("create", names, err))
+	if (!slurm_call_arrives("create", names, err))
 		return false;
 	cod_autofree char *copy = cod_copy(names);
 	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
@@ -265,7 +243,7 @@ bool cod_slurm_create(const char *names, enum cod_record_kind kind, const json_t
 
 static bool change_each(const char *what, const char *names, const char *reason, struct cod_error *err)
 {
-	if (!call_arrives(what, names, err))
+	if (!slurm_call_arrives(what, names, err))
 		return false;
 	cod_autofree char *copy = cod_copy(names), *marked = cod_format(COD_REASON_MARK "%s", reason ?: "");
 	bool done = true;
@@ -276,7 +254,7 @@ static bool change_each(const char *what, const char *names, const char *reason,
 		if (cod_equal(what, "delete"))
 			done &= delete_record(record);
 		else if (cod_equal(what, "evict"))
-			release(record->job, false);
+			queue_release(record->job, false);
 		else if (reason)
 			close_record(record, cod_equal(what, "DOWN") ? COD_RECORD_DOWN : COD_RECORD_DRAIN, marked);
 		else
@@ -306,7 +284,7 @@ bool cod_slurm_park(const char *names, const char *reason, struct cod_error *err
 bool cod_slurm_open(const char *names, const json_t *settings, struct cod_error *err)
 {
 	if (!change_each("DOWN", names, "new", err) || !change_each("RESUME", names, NULL, err) ||
-	    !call_arrives("partition", cod_json_text(settings, "name"), err))
+	    !slurm_call_arrives("partition", cod_json_text(settings, "name"), err))
 		return false;
 	rebuild_partition();
 	return answer_arrives(true, err);

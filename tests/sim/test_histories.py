@@ -14,6 +14,11 @@ FAULTS = {
     "a dead machine's record goes before its address is used again": (
         "members.c", "json_object_set_new(contested, member->address, json_true())", "json_object_clear(contested)"),
     "no job is rejected for a lack of records": ("spares.c", "keep_stand_ins(&self);", "(void)keep_stand_ins;"),
+    "no job stays running without a process": ("jobs.c", "return !cod_activity_has_job(&node->activity, job->id);",
+                                               "return false;"),
+    "no job that runs is requeued": ("jobs.c", "node->heard_at - workload->start_grace_ms", "INT64_MAX"),
+    "no job runs twice at once": ("jobs.c", "workload->paused_since && may_resume(self->world)",
+                                  "workload->paused_since && (may_resume(self->world) || true)"),
     "the cluster settles": ("size.c", "? \"it has not come back\" : \"it never joined\"", "? NULL : NULL"),
 }
 

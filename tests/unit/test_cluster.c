@@ -5,6 +5,7 @@
 #include "cluster/spec.h"
 #include "firstboot/exports.h"
 #include "head/slurm/config.h"
+#include "head/slurm/partitions.h"
 #include "tests/unit/unit.h"
 
 #include <ctype.h>
@@ -111,8 +112,10 @@ TEST(slurm_conf_has_a_partition_for_each_group_and_no_node)
 	json_auto_t *spec = json_pack("{s:[{s:s}, {s:s}]}", "groups", "name", "cpu", "name", "gpu");
 	assert_true(cod_spec_complete(spec, &err));
 	cod_autofree char *text = cod_slurm_config(spec, false);
-	assert_contains(text, "PartitionName=cpu Nodes=group_cpu Default=YES");
-	assert_contains(text, "PartitionName=gpu Nodes=group_gpu Default=NO");
+	cod_autofree char *partitions = cod_partitions_first_conf(spec);
+	assert_contains(text, "Nodeset=group_gpu Feature=gpu\nInclude cod-partitions.conf\n");
+	assert_contains(partitions, "PartitionName=cpu Nodes=group_cpu Default=YES");
+	assert_contains(partitions, "PartitionName=gpu Nodes=group_gpu Default=NO");
 	assert_null(strstr(text, "NodeName"));
 }
 

@@ -16,10 +16,10 @@ static struct cod_member member(const char *name, enum cod_phase phase, int64_t 
 /* @records is what scontrol says. @expected has a word for each call, with the nodes that it is about. */
 static void assert_plan(struct cod_member *members, size_t count, const char *records, const char *expected)
 {
-	static const char *const kinds[] = { "remove",  "grow",    "expire", "reinstate", "release",
-		                             "forget",  "confirm", "memory", "open",      "stand-in",
-		                             "down",    "park",    "delete", "drain",     "evict",
-		                             "undrain", "create",  "spare",  "admit" };
+	static const char *const kinds[] = { "remove",  "grow",     "expire",  "reinstate", "release",    "forget",
+		                             "confirm", "memory",   "requeue", "cancel",    "unhold",     "resume",
+		                             "open",    "stand-in", "down",    "park",      "power-down", "delete",
+		                             "drain",   "evict",    "undrain", "create",    "spare",      "admit" };
 	_Static_assert(COD_COUNT(kinds) == COD_ACTION_ADMIT + 1, "a word for each kind");
 	json_auto_t *spec = json_pack("{s:i, s:[{s:s}]}", "lease", 60, "groups", "name", "g");
 	json_auto_t *memory = json_pack("{s:i}", "g", 500);
@@ -132,12 +132,18 @@ TEST(the_jobs_of_a_machine_that_has_booted_again_are_requeued_before_it_is_admit
 	assert_plan(&one, 1, FITTING("DOWN+CLOUD"), "admit:g-1");
 }
 
-TEST(a_reserved_record_is_set_down_until_it_can_be_deleted)
+TEST(a_reserved_record_is_parked_until_it_can_be_deleted)
 {
 	struct cod_member one = member("g-1", COD_PHASE_RUNNING, 1);
 	one.standing = COD_GONE;
-	assert_plan(&one, 1, FITTING("IDLE+CLOUD+RESERVED"), "down:g-1");
-	assert_plan(&one, 1, FITTING("DOWN+CLOUD+RESERVED"), "");
+	assert_plan(&one, 1, FITTING("IDLE+CLOUD+RESERVED"), "park:g-1");
+
+	/* Its name is then free for a new machine, which takes the record over. */
+	const char *parked =
+		FITTING("DOWN+CLOUD+RESERVED" BECAUSE("cod: no machine has it, but a job or a reservation names it"));
+	assert_plan(&one, 1, parked, "forget:g-1");
+	assert_plan(NULL, 0, parked, "");
+	assert_plan(NULL, 0, FITTING("DOWN+CLOUD"), "delete:g-1");
 }
 
 int main(void)
@@ -151,7 +157,7 @@ int main(void)
 		cmocka_unit_test(default_memory_follows_the_leanest_machine),
 		cmocka_unit_test(a_rebooting_machine_keeps_its_name_beyond_its_lease),
 		cmocka_unit_test(the_jobs_of_a_machine_that_has_booted_again_are_requeued_before_it_is_admitted),
-		cmocka_unit_test(a_reserved_record_is_set_down_until_it_can_be_deleted),
+		cmocka_unit_test(a_reserved_record_is_parked_until_it_can_be_deleted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
