@@ -28,6 +28,9 @@ def test_a_record_that_is_cut_short_is_enough_to_stop_and_delete(cloud):
     assert [(row["id"], row["provider"], "damage" in row) for row in cod.json("cod", "list")] == [
         (own, fake.name, True)]
     assert "is damaged" in cluster.run("start", status=1).stderr
+    cluster.run("stop", "--yes")
+    fake.settle()
+    assert not any(machine.running for machine in fake.machines)
 
     cluster.run("delete", "--keep-home", "--yes")
     assert not cluster.folder.exists() and owners(fake) == {own} and fake.machines == []

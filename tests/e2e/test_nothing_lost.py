@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 
-from harness.cod import Cluster, until
+from harness.cod import Cluster, processes_mentioning, until
 from harness.elastic import side_by_side
 
 
@@ -119,6 +119,8 @@ def a_record_with_no_spare_is_enough_to_stop_and_delete(cod):
         assert "is in use" in cod.run("cod-launch", "--name", "lab", status=2).stderr
         assert "is damaged" in cod.run("cod", "user", "add", "lab", "ann", status=1).stderr
     assert "is damaged" in cod.run("cod-image", "user-data", "--cluster", "lab", "--role", "head", status=1).stderr
+    cluster.run("stop", "--yes")
+    assert processes_mentioning(str(cod.home)) == []
     cluster.run("delete", "--keep-home", "--yes")
     assert_thesis_is_kept(cod)
 
