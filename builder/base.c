@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/progress.h"
+#include "common/script.h"
 #include "common/userns.h"
 
 #define SUITE "trixie"
@@ -141,6 +142,19 @@ static bool write_feature_scripts(const json_t *feature, const char *scratch, st
 	return true;
 }
 
+static bool write_user_script(const json_t *script, const char *path, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes content = { 0 };
+	if (!cod_unbase64(cod_json_text(script, "base64"), &content, err))
+		return false;
+	bool is_binary = strlen(content.data) != content.size;
+	if (is_binary)
+		return cod_file_store(path, content.data, content.size, 0600, err);
+
+	cod_autofree char *text = cod_script_with_interpreter_first(content.data, "/bin/bash");
+	return cod_file_store(path, text, strlen(text), 0600, err);
+}
+
 static bool write_scripts(const json_t *recipe, const char *scratch, struct cod_strings *argv, struct cod_error *err)
 {
 	add_script_hooks(argv, "prepare.sh");
@@ -149,9 +163,7 @@ static bool write_scripts(const json_t *recipe, const char *scratch, struct cod_
 			return false;
 	cod_json_each (script, json_object_get(recipe, "scripts")) {
 		cod_autofree char *file = cod_format("%zu", script_index), *path = cod_format("%s/%s", scratch, file);
-		cod_cleanup(cod_bytes_free) struct cod_bytes content = { 0 };
-		if (!cod_unbase64(cod_json_text(script, "base64"), &content, err) ||
-		    !cod_file_store(path, content.data, content.size, 0600, err))
+		if (!write_user_script(script, path, err))
 			return false;
 		add_script_hooks(argv, file);
 	}
