@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "firstboot/cloud_init.h"
 #include "firstboot/commands.h"
+#include "firstboot/existing/changes.h"
 #include "firstboot/existing/daemon.h"
 #include "firstboot/existing/ledger.h"
 #include "firstboot/existing/manners.h"
@@ -48,6 +49,8 @@ static bool boot(struct cod_arguments *arguments, struct cod_error *err)
 		return false;
 	if (is_existing)
 		cod_manners_set_path();
+	if (is_existing && !cod_changes_catch_up(err))
+		cod_log("cannot write all of cod's files: %s", err->message);
 
 	json_auto_t *timings = json_object();
 	struct cod_machine machine = {

@@ -1,5 +1,6 @@
 #include "firstboot/existing/changes.h"
 
+#include "cluster/node_config.h"
 #include "cluster/protocol.h"
 #include "cluster/site.h"
 #include "cluster/token.h"
@@ -8,6 +9,7 @@
 #include "discovery/mdns.h"
 #include "firstboot/disks.h"
 #include "firstboot/existing/daemon.h"
+#include "firstboot/existing/ledger.h"
 #include "firstboot/exports.h"
 
 #include <libgen.h>
@@ -204,4 +206,25 @@ bool cod_changes_make(const json_t *changes, struct cod_error *err)
 			return false;
 	cod_changes_reload_daemons();
 	return true;
+}
+
+bool cod_changes_catch_up(struct cod_error *err)
+{
+	json_auto_t *seed = NULL, *changes = NULL, *missing = json_array();
+	if (!cod_json_load(COD_SEED_PATH, COD_NODE_CONFIG_VERSION, &seed, err) ||
+	    !cod_changes_list(seed, &changes, err))
+		return false;
+
+	cod_json_each (change, changes) {
+		const char *path = cod_json_text(change, "path");
+		if (!*cod_json_text(change, "text") || cod_file_exists(path))
+			continue;
+		if (!cod_ledger_note_new_file(path, err))
+			return false;
+		json_array_append(missing, change);
+	}
+	if (json_array_size(missing) == 0)
+		return true;
+	return cod_changes_make(missing, err) &&
+	       (!cod_host_has_systemd() || cod_run(err, "systemctl", "daemon-reload"));
 }

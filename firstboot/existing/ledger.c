@@ -61,6 +61,18 @@ bool cod_ledger_open(const char *const *paths, const json_t *running, struct cod
 	return cod_run(err, "sync", "--file-system", FOLDER) && cod_json_store(LEDGER_PATH, ledger, 0600, err);
 }
 
+bool cod_ledger_note_new_file(const char *path, struct cod_error *err)
+{
+	json_auto_t *ledger = NULL;
+	if (!cod_json_load(LEDGER_PATH, LEDGER_VERSION, &ledger, err))
+		return false;
+	json_t *paths = json_object_get(ledger, "paths");
+	if (cod_json_find(paths, "path", path))
+		return true;
+	json_array_append_new(paths, json_pack("{s:s, s:o}", "path", path, "missing", missing_folders(path)));
+	return cod_json_store(LEDGER_PATH, ledger, 0600, err);
+}
+
 bool cod_ledger_note_mounts(const json_t *mounts, struct cod_error *err)
 {
 	json_auto_t *ledger = NULL;

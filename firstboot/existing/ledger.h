@@ -6,6 +6,8 @@
 bool cod_ledger_exists(void);
 /* Keeps a copy of each of @paths, or the fact that it is missing, and the list of daemons that are @running. */
 bool cod_ledger_open(const char *const *paths, const json_t *running, struct cod_error *err);
+/* To be called before a file is written at @path, where there is none now. */
+bool cod_ledger_note_new_file(const char *path, struct cod_error *err);
 /* To be called before these are mounted. */
 bool cod_ledger_note_mounts(const json_t *mounts, struct cod_error *err);
 
