@@ -55,13 +55,24 @@ static bool differs(const json_t *a, const json_t *b, const char *key)
 	return !json_equal(first, second);
 }
 
+/* A file, or a list of files, is shown by name. */
+static json_t *without_contents(const json_t *value)
+{
+	if (!json_is_array(value))
+		return json_deep_copy(json_object_get(value, "name") ?: value);
+	json_t *names = json_array();
+	cod_json_each (item, value)
+		json_array_append(names, json_object_get(item, "name") ?: item);
+	return names;
+}
+
 /* @option is NULL for a setting of Slurm's. */
 static char *shown(const struct cod_option *option, const json_t *value)
 {
 	if (!value)
 		return cod_copy("none");
-	cod_autofree char *text =
-		option ? cod_option_format(option, json_object_get(value, "name") ?: value) : cod_option_text(value);
+	json_auto_t *brief = without_contents(value);
+	cod_autofree char *text = option ? cod_option_format(option, brief) : cod_option_text(brief);
 	return cod_printable(cod_format("%.*s%s", SHOWN_MAX, text, strlen(text) > SHOWN_MAX ? "..." : ""));
 }
 
