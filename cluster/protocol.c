@@ -26,11 +26,21 @@ bool cod_phase_parse(const char *name, enum cod_phase *ret)
 	return false;
 }
 
+void cod_shape_set_gpu_sockets(struct cod_shape *shape, const char *digits)
+{
+	char sockets[] = "0123456789";
+	sockets[cod_min(shape->sockets, (int)strlen(sockets))] = '\0';
+	size_t count = strlen(digits);
+	bool fits = shape->sockets > 1 && count == (size_t)shape->gpus && strspn(digits, sockets) == count;
+	snprintf(shape->gpu_sockets, sizeof(shape->gpu_sockets), "%s", fits ? digits : "");
+}
+
 bool cod_shape_suits(const struct cod_shape *record, const struct cod_shape *machine)
 {
 	return record->sockets == machine->sockets && record->cores == machine->cores &&
 	       record->threads == machine->threads && record->gpus == machine->gpus &&
-	       record->memory_mib <= machine->memory_mib && record->memory_mib * 50 >= machine->memory_mib * 49;
+	       cod_equal(record->gpu_sockets, machine->gpu_sockets) && record->memory_mib <= machine->memory_mib &&
+	       record->memory_mib * 50 >= machine->memory_mib * 49;
 }
 
 bool cod_shape_falls_short(const struct cod_shape *machine, const struct cod_shape *record)
@@ -41,13 +51,17 @@ bool cod_shape_falls_short(const struct cod_shape *machine, const struct cod_sha
 
 int cod_shape_compare(const struct cod_shape *a, const struct cod_shape *b)
 {
-	return a->gpus - b->gpus ?: cod_shape_cpus(a) - cod_shape_cpus(b) ?: (a->memory_mib > b->memory_mib) - (a->memory_mib < b->memory_mib) ?: a->sockets - b->sockets ?: a->threads - b->threads;
+	int by_size = a->gpus - b->gpus ?: cod_shape_cpus(a) - cod_shape_cpus(b);
+	int by_memory = (a->memory_mib > b->memory_mib) - (a->memory_mib < b->memory_mib);
+	int by_layout = a->sockets - b->sockets ?: a->threads - b->threads;
+	return by_size ?: by_memory ?: by_layout ?: strcmp(a->gpu_sockets, b->gpu_sockets);
 }
 
 json_t *cod_shape_to_json(const struct cod_shape *shape)
 {
-	return json_pack("{s:i, s:i, s:i, s:i, s:I}", "gpus", shape->gpus, "sockets", shape->sockets, "cores",
-	                 shape->cores, "threads", shape->threads, "memory_mib", (json_int_t)shape->memory_mib);
+	return json_pack("{s:i, s:i, s:i, s:i, s:I, s:s*}", "gpus", shape->gpus, "sockets", shape->sockets, "cores",
+	                 shape->cores, "threads", shape->threads, "memory_mib", (json_int_t)shape->memory_mib,
+	                 "gpu_sockets", *shape->gpu_sockets ? shape->gpu_sockets : NULL);
 }
 
 static bool within(int64_t value, int64_t max)
@@ -64,8 +78,13 @@ bool cod_shape_from_json(const json_t *object, struct cod_shape *ret, struct cod
 		return cod_fail(err, EINVAL,
 		                "the shape needs sockets, cores and threads that make 1 to %d CPUs, and memory_mib",
 		                CPUS_MAX);
-	*ret = (struct cod_shape){ (int)sockets, (int)cores, (int)threads, memory,
-		                   (int)cod_min(cod_max(cod_json_integer(object, "gpus"), 0), COD_GPUS_MAX) };
+	*ret = (struct cod_shape){ (int)sockets,
+		                   (int)cores,
+		                   (int)threads,
+		                   memory,
+		                   (int)cod_min(cod_max(cod_json_integer(object, "gpus"), 0), COD_GPUS_MAX),
+		                   "" };
+	cod_shape_set_gpu_sockets(ret, cod_json_text(object, "gpu_sockets"));
 	return true;
 }
 

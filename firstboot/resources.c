@@ -34,13 +34,23 @@ static json_t *await_gpus(struct cod_machine *machine, int promised, int *ret_ex
 	}
 }
 
-/* With these Slurm gives a job the cores beside its GPU. It takes only a whole socket's, by its own numbers. */
-static void append_near_cores(char **text, const char *path, const struct cod_shape *shape)
+static void find_sockets(const json_t *gpus, struct cod_shape *shape)
 {
-	cod_autofree char *cpus = shape->sockets > 1 ? cod_gpu_near_cpus("", path) : NULL;
-	int socket = cpus ? cod_hardware_socket_of("", cpus) : -1;
-	if (socket >= 0)
-		cod_append(text, " Cores=%d-%d", socket * shape->cores, (socket + 1) * shape->cores - 1);
+	cod_autofree char *digits = cod_copy("");
+	cod_json_each (gpu, shape->sockets > 1 ? gpus : NULL) {
+		cod_autofree char *cpus = cod_gpu_near_cpus("", cod_json_text(gpu, "path"));
+		cod_append(&digits, "%d", cpus ? cod_hardware_socket_of("", cpus) : -1);
+	}
+	cod_shape_set_gpu_sockets(shape, digits);
+}
+
+/* With these Slurm gives a job the cores beside its GPU. It takes only a whole socket's, by its own numbers. */
+static void append_near_cores(char **text, size_t gpu, const struct cod_shape *shape)
+{
+	if (!*shape->gpu_sockets)
+		return;
+	int first = (shape->gpu_sockets[gpu] - '0') * shape->cores;
+	cod_append(text, " Cores=%d-%d", first, first + shape->cores - 1);
 }
 
 static bool list_for_slurm(const json_t *gpus, const json_t *group, const struct cod_shape *shape,
@@ -50,7 +60,7 @@ static bool list_for_slurm(const json_t *gpus, const json_t *group, const struct
 	cod_json_each (gpu, gpus) {
 		cod_append(&text, "Name=gpu%s%s File=%s Flags=%s_gpu_env", type ? " Type=" : "", type ?: "",
 		           cod_json_text(gpu, "path"), cod_json_text_at(gpus, "0.vendor"));
-		append_near_cores(&text, cod_json_text(gpu, "path"), shape);
+		append_near_cores(&text, gpu_index, shape);
 		cod_append(&text, "\n");
 	}
 	return cod_file_put(COD_GPUS_PATH, text, 0644, err);
@@ -75,5 +85,6 @@ bool cod_resources_prepare(struct cod_machine *machine, const json_t *group, str
 		                expected, cod_plural(expected));
 	if (ret->gpus < expected)
 		cod_log("only %d of its %d GPUs have appeared; going on with those", ret->gpus, expected);
+	find_sockets(gpus, ret);
 	return list_for_slurm(gpus, group, ret, err);
 }

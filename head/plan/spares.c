@@ -84,6 +84,7 @@ static void recall_shape(struct spares *self)
 	                         &(struct cod_error){ 0 }))
 		self->shape = world->own_shape;
 	self->shape.gpus = cod_group_gpus(self->group->settings);
+	cod_shape_set_gpu_sockets(&self->shape, "");
 }
 
 /* The launcher's guess is low, so records that fall short of it are those of a type that the group no longer has. */

@@ -23,6 +23,11 @@ static const char *const migrations[] = {
 	"CREATE TABLE events (time INT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, text TEXT NOT NULL);"
 	"PRAGMA user_version = 2;"
 	"COMMIT;",
+
+	"BEGIN;"
+	"ALTER TABLE members ADD COLUMN gpu_sockets TEXT NOT NULL DEFAULT '';"
+	"PRAGMA user_version = 3;"
+	"COMMIT;",
 };
 
 bool cod_db_fail(struct cod_roster *roster, struct cod_error *err)

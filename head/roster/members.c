@@ -7,15 +7,15 @@
 
 #define SELECT_MEMBERS                                                                                                 \
 	"SELECT instance, name, node_group, address, credential_hash, sockets, cores, threads, memory_mib, standing,"  \
-	" joins, admission, phase, heard_at, changed_at, expected, lost_jobs, gpus, existing, needs_drain"             \
-	" FROM members"                                                                                                \
+	" joins, admission, phase, heard_at, changed_at, expected, lost_jobs, gpus, existing, needs_drain,"            \
+	" gpu_sockets FROM members"                                                                                    \
 	" LEFT JOIN live USING (instance)"
 
 static void read_member(const struct cod_roster *roster, sqlite3_stmt *row, struct cod_member *ret)
 {
 	*ret = (struct cod_member){
 		.shape = { sqlite3_column_int(row, 5), sqlite3_column_int(row, 6), sqlite3_column_int(row, 7),
-		           sqlite3_column_int64(row, 8), sqlite3_column_int(row, 17) },
+		           sqlite3_column_int64(row, 8), sqlite3_column_int(row, 17), "" },
 		.standing = (enum cod_standing)sqlite3_column_int(row, 9),
 		.joins = sqlite3_column_int64(row, 10),
 		.admission = sqlite3_column_int64(row, 11),
@@ -29,6 +29,7 @@ static void read_member(const struct cod_roster *roster, sqlite3_stmt *row, stru
 	};
 	if (sqlite3_column_type(row, 12) == SQLITE_NULL && ret->admission > 0)
 		ret->phase = COD_PHASE_RUNNING; /* until its next heartbeat says otherwise */
+	cod_shape_set_gpu_sockets(&ret->shape, cod_db_text(row, 20));
 	snprintf(ret->instance, sizeof(ret->instance), "%s", cod_db_text(row, 0));
 	snprintf(ret->name, sizeof(ret->name), "%s", cod_db_text(row, 1));
 	snprintf(ret->group, sizeof(ret->group), "%s", cod_db_text(row, 2));
@@ -148,7 +149,8 @@ bool cod_roster_join(struct cod_roster *roster, struct cod_member *member, const
 	bool stored = cod_db_commit(
 		roster,
 		cod_db_bind(roster,
-	                    "INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 1, 0, 0, 0, ?13)"
+	                    "INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 1, 0, 0, 0, ?13,"
+	                    " '')"
 	                    " ON CONFLICT (instance) DO UPDATE SET address = ?4, credential_hash = ?5,"
 	                    " host_key = ?6, sockets = ?7, cores = ?8, threads = ?9, memory_mib = ?10,"
 	                    " standing = iif(standing = 5, 5, ?11), joins = joins + 1, admission = 0, lost_jobs = "
@@ -177,11 +179,11 @@ bool cod_roster_set_shape(struct cod_roster *roster, const struct cod_member *me
 	COD_LOCKED(roster);
 	return cod_db_commit(roster,
 	                     cod_db_bind(roster,
-	                                 "UPDATE members SET sockets = ?, cores = ?, threads = ?, memory_mib = ?, gpus "
-	                                 "= ? WHERE instance = ?",
-	                                 "iiiiis", (int64_t)shape->sockets, (int64_t)shape->cores,
+	                                 "UPDATE members SET sockets = ?, cores = ?, threads = ?, memory_mib = ?,"
+	                                 " gpus = ?, gpu_sockets = ? WHERE instance = ?",
+	                                 "iiiiiss", (int64_t)shape->sockets, (int64_t)shape->cores,
 	                                 (int64_t)shape->threads, shape->memory_mib, (int64_t)shape->gpus,
-	                                 member->instance),
+	                                 shape->gpu_sockets, member->instance),
 	                     err);
 }
 

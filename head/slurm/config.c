@@ -195,9 +195,9 @@ bool cod_slurm_configure(const json_t *spec, bool real_machines, struct cod_erro
 	cod_autofree char *text = cod_slurm_config(spec, real_machines);
 	return cod_file_put(PROLOG_PATH, "#!/bin/sh\nexport PATH=/usr/sbin:/usr/bin\nexec cod-head prolog\n", 0755,
 	                    err) &&
-	       cod_gpu_files_begin(spec, err) && cod_job_settings_prepare_log(spec, err) &&
+	       cod_slurm_store_make(err) && cod_gpu_files_begin(spec, err) && cod_job_settings_prepare_log(spec, err) &&
 	       cod_slurm_write_side_files(spec, real_machines, COD_SLURM_FOLDER, err) &&
 	       (!cod_json_flag(spec, "accounting") || cod_accounting_configure(spec, err)) &&
-	       cod_slurm_store_make(err) && cod_controller_configure(spec, err) &&
-	       put(COD_SLURM_FOLDER, "slurm.conf", text, err) && cod_partitions_configure(spec, err);
+	       cod_controller_configure(spec, err) && put(COD_SLURM_FOLDER, "slurm.conf", text, err) &&
+	       cod_partitions_configure(spec, err);
 }

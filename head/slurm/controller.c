@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "head/slurm/given.h"
+#include "head/slurm/gpu_sockets.h"
 #include "head/slurm/home_job_ids.h"
 #include "head/slurm/partitions.h"
 #include "head/slurm/saved_state.h"
@@ -170,6 +171,8 @@ bool cod_controller_prepare_start(struct cod_error *err)
 
 	controller_close(&self);
 	if (!controller_open(&self, err))
+		return false;
+	if (self.may_have_unsaved_jobs && !cod_gpu_sockets_forget_unsaved(err))
 		return false;
 	if (self.may_have_unsaved_jobs)
 		recover(&self);

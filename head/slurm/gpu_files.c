@@ -3,6 +3,7 @@
 #include "cluster/site.h"
 #include "cluster/spec.h"
 #include "common/file.h"
+#include "head/slurm/gpu_sockets.h"
 
 #include <pwd.h>
 
@@ -28,12 +29,14 @@ static bool open_own_names(struct cod_error *err)
 
 bool cod_gpu_files_begin(const json_t *spec, struct cod_error *err)
 {
-	cod_autofree char *text = cod_copy("Include " OWN_NAMES_PATH "\n");
+	/* slurmctld takes the first lines that match, up to the record's count. */
+	cod_autofree char *text =
+		cod_copy("Include " COD_SLURM_STORE "/" COD_GPU_SOCKETS_CONF "\nInclude " OWN_NAMES_PATH "\n");
 	cod_json_each (group, cod_spec_groups(spec)) {
 		cod_autofree char *names = cod_format("%s-[1-%d]", cod_json_text(group, "name"), COD_NODES_MAX);
 		append_line(&text, names, group);
 	}
-	return open_own_names(err) && cod_file_put(COD_GPUS_PATH, text, 0644, err);
+	return cod_gpu_sockets_write(err) && open_own_names(err) && cod_file_put(COD_GPUS_PATH, text, 0644, err);
 }
 
 bool cod_gpu_files_follow(const json_t *spec, struct cod_roster *roster, struct cod_error *err)

@@ -103,3 +103,9 @@ void cod_saved_scripts_make_durable(void)
 			ioctl(fd, FS_IOC_SETFLAGS, &(int){ flags | FS_DIRSYNC_FL });
 	}
 }
+
+int64_t cod_saved_nodes_time_s(void)
+{
+	struct stat status;
+	return stat(COD_SLURMCTLD_STATE "/node_state", &status) == 0 ? status.st_mtime : 0;
+}

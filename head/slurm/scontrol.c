@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/net.h"
 #include "common/process.h"
+#include "head/slurm/gpu_sockets.h"
 #include "head/slurm/job_settings.h"
 #include "head/slurm/partition_lines.h"
 #include "head/slurm/partitions.h"
@@ -45,7 +46,7 @@ bool cod_slurm_read_nodes(struct cod_view *ret, struct cod_error *err)
 	if (!scontrol(COD_ARGV("show", "node"), &text, err))
 		return false;
 	cod_view_parse(text, ret);
-	return true;
+	return cod_gpu_sockets_recall(ret, err);
 }
 
 bool cod_slurm_read_partitions(json_t **ret_by_name, struct cod_error *err)
@@ -137,6 +138,9 @@ bool cod_slurm_read_named_nodes(json_t **ret_names, struct cod_error *err)
 bool cod_slurm_create(const char *names, enum cod_record_kind kind, const json_t *group, const struct cod_shape *shape,
                       struct cod_error *err)
 {
+	if (!cod_gpu_sockets_note(names, group, shape, err))
+		return false;
+
 	cod_cleanup(cod_strings_free) struct cod_strings words = { 0 };
 	cod_strings_add(&words, "create");
 	cod_strings_addf(&words, "NodeName=%s", names);

@@ -70,8 +70,9 @@ static struct cod_shape parse_shape(const char *line)
 	int sockets = (int)number_at(field(line, " Sockets="), COUNT_MAX);
 	int cores = (int)number_at(field(line, " CoresPerSocket="), COUNT_MAX / (sockets ?: 1));
 	int threads = (int)number_at(field(line, " ThreadsPerCore="), COUNT_MAX / (sockets * cores ?: 1));
-	return (struct cod_shape){ sockets, cores, threads, number_field(line, " RealMemory="),
-		                   count_gpus(field(line, " Gres=")) };
+	return (struct cod_shape){
+		sockets, cores, threads, number_field(line, " RealMemory="), count_gpus(field(line, " Gres=")), ""
+	};
 }
 
 static void parse_record(const char *line, const char *name, struct cod_record *ret)

@@ -141,7 +141,7 @@ static bool size_group(json_t *group, const json_t *types, struct cod_error *err
 		fewest = cod_max(fewest / 2, 1);
 	json_object_set_new(
 		group, "shape",
-		cod_shape_to_json(&(struct cod_shape){ 1, (int)fewest, 1, memory_mib - memory_mib / 10, 0 }));
+		cod_shape_to_json(&(struct cod_shape){ 1, (int)fewest, 1, memory_mib - memory_mib / 10, 0, "" }));
 	return cod_group_limit_cores(group, most, err);
 }
 

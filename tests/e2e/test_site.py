@@ -7,6 +7,22 @@ from harness.elastic import await_empty, side_by_side
 SCENARIOS = []
 scenario = SCENARIOS.append
 STAND_INS = "ln -s /dev/null /dev/nvidia0; ln -s /dev/zero /dev/nvidia1"
+TWO_SOCKETS_AND_A_GPU_ON_THE_SECOND = """
+    mount -t tmpfs none /sys/devices/system/cpu
+    cd /sys/devices/system/cpu
+    echo 0-3 | tee online possible
+    for cpu in 0 1 2 3; do
+        mkdir -p cpu$cpu/topology
+        echo $((cpu / 2)) >cpu$cpu/topology/physical_package_id
+        echo $cpu >cpu$cpu/topology/thread_siblings_list
+    done
+    mount -t tmpfs none /sys/class
+    mkdir -p /dev/dri /sys/class/drm/renderD128/device
+    ln -s /dev/null /dev/kfd
+    ln -s /dev/zero /dev/dri/renderD128
+    echo 0x1002 >/sys/class/drm/renderD128/device/vendor
+    echo 2-3 >/sys/class/drm/renderD128/device/local_cpulist
+"""
 
 
 def write(cod, name, text):
@@ -120,6 +136,23 @@ def gpus_are_counted_and_recounted(cod):
         until(lambda: (node := cluster.node("carded")).get("state") == "idle" and node["gpus"] == count)
         assert len(cluster.exec("srun", f"--gres=gpu:{count}", "printenv", "CUDA_VISIBLE_DEVICES").split(",")) == count
         cluster.cut_power("carded")
+
+
+@scenario
+def a_job_gets_the_cores_beside_its_gpu(cod):
+    cluster = launch(cod, "[group g]\nmin-nodes = 1\nmax-nodes = 3\ngres = gpu:a1:1\nhook = sockets\n",
+                     sockets=TWO_SOCKETS_AND_A_GPU_ON_THE_SECOND)
+    ask = ("srun", "--gres=gpu:1", "--gres-flags=enforce-binding", "-c2",
+           "sh", "-c", "scontrol -d show job $SLURM_JOB_ID")
+    until(lambda: "g-[1-3]" in cluster.exec("cat", "/var/lib/cod/slurm/gpu-sockets.conf"))
+    assert "CPU_IDs=2-3" in cluster.exec(*ask)
+
+    cluster.run("stop", "--yes")
+    cluster.run("start")
+    assert "CPU_IDs=2-3" in cluster.exec(*ask)
+
+    cluster.exec("pkill", "-KILL", "-x", "slurmctld", user="root")
+    until(lambda: "CPU_IDs=2-3" in cluster.exec(*ask, status=None), pause=1)
 
 
 @scenario

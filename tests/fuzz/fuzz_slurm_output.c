@@ -13,11 +13,12 @@ static const char spec_text[] = "{\"name\": \"lab\", \"groups\": [{\"name\": \"c
 				"{\"name\": \"gpu\", \"max-nodes\": 3, \"gres\": [\"gpu:2\"]}]}";
 
 static const struct cod_member members[] = {
-	{ "i-1", .group = "cpu", .address = "10.0.0.1", .shape = { 1, 2, 2, 4000, 0 }, .phase = COD_PHASE_RUNNING },
-	{ "i-2", .group = "cpu", .address = "10.0.0.2", .shape = { 1, 2, 2, 4000, 0 }, .standing = COD_DOOMED },
-	{ "i-3", .group = "cpu", .address = "10.0.0.3", .shape = { 1, 2, 2, 4000, 0 }, .standing = COD_RETIRING },
-	{ "i-4", .group = "gpu", .address = "10.0.0.4", .shape = { 2, 4, 1, 8000, 2 }, .phase = COD_PHASE_PREPARED },
-	{ "i-5", "desk", "cpu", "10.0.0.5", .shape = { 1, 1, 1, 900, 0 }, .standing = COD_OFF, .existing = true },
+	{ "i-1", .group = "cpu", .address = "10.0.0.1", .shape = { 1, 2, 2, 4000, 0, "" }, .phase = COD_PHASE_RUNNING },
+	{ "i-2", .group = "cpu", .address = "10.0.0.2", .shape = { 1, 2, 2, 4000, 0, "" }, .standing = COD_DOOMED },
+	{ "i-3", .group = "cpu", .address = "10.0.0.3", .shape = { 1, 2, 2, 4000, 0, "" }, .standing = COD_RETIRING },
+	{ "i-4", .group = "gpu", .address = "10.0.0.4", .shape = { 2, 4, 1, 8000, 2, "" },
+	  .phase = COD_PHASE_PREPARED },
+	{ "i-5", "desk", "cpu", "10.0.0.5", .shape = { 1, 1, 1, 900, 0, "" }, .standing = COD_OFF, .existing = true },
 };
 
 STAND_IN(cod_net_port_is_open);
@@ -109,7 +110,7 @@ static void reconcile(const json_t *spec)
 	cod_cleanup(cod_census_freep) struct cod_census *census = cod_census_new(spec, roster, COD_SECOND);
 	json_auto_t *listed = json_pack("[{s:s, s:s, s:s, s:s}]", "instance", "i-4", "group", "gpu", "address",
 	                                "10.0.0.4", "state", "running");
-	struct cod_pass_context context = { spec, roster, census, .own_shape = { 1, 2, 1, 2000, 0 }, .notify = -1 };
+	struct cod_pass_context context = { spec, roster, census, .own_shape = { 1, 2, 1, 2000, 0, "" }, .notify = -1 };
 	for (int pass = 0; pass < PASSES; pass++) {
 		cod_cleanup(cod_outcome_free) struct cod_outcome outcome = { 0 };
 		cod_census_listed(census, listed, cod_now_ms(), NULL);

@@ -31,7 +31,7 @@ void cloud_start_machine(void)
 {
 	expect(sim.machine_count < MACHINES_MAX, "machines are not started without end");
 	struct machine *machine = &sim.machines[sim.machine_count];
-	*machine = (struct machine){ .shape = { 1, 2, 1, 1000, 0 }, .listed_at = sim.now + pick(3) * sim.poll_ms };
+	*machine = (struct machine){ .shape = { 1, 2, 1, 1000, 0, "" }, .listed_at = sim.now + pick(3) * sim.poll_ms };
 	snprintf(machine->instance, sizeof(machine->instance), "i-%d", (int)sim.machine_count++);
 	/* Addresses are used again at once. */
 	for (int number = 1; number == 1 || is_taken(machine->address); number++)

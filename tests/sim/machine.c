@@ -24,7 +24,7 @@ void machine_boot(struct machine *machine)
 	machine->joined = machine->has_slurmd = machine->in_contact = false;
 	machine->ready_at = sim.now + pick(5) * COD_SECOND;
 	if (mishap(5))
-		machine->shape = (struct cod_shape){ 1, 1 + (int)pick(4), 1, 500 + 250 * pick(5), 0 };
+		machine->shape = (struct cod_shape){ 1, 1 + (int)pick(4), 1, 500 + 250 * pick(5), 0, "" };
 	trace("%s boots", machine->instance);
 }
 

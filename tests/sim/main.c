@@ -71,7 +71,7 @@ static void start_head(void)
 {
 	struct cod_error err;
 	sim.head = (struct cod_pass_context){
-		.spec = sim.spec, .own_shape = { 1, 2, 1, 900, 0 }, .notify = -1, .default_memory = json_object()
+		.spec = sim.spec, .own_shape = { 1, 2, 1, 900, 0, "" }, .notify = -1, .default_memory = json_object()
 	};
 	expect(cod_roster_open(ROSTER, &sim.head.roster, &err), "the roster opens");
 	sim.head.census = cod_census_new(sim.spec, sim.head.roster, sim.poll_ms);

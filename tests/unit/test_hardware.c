@@ -24,13 +24,13 @@ static struct cod_shape measure(const char *root, const char *const *cpus, long 
 TEST(sockets_cores_and_threads_are_counted)
 {
 	struct cod_shape shape = measure("even", COD_ARGV("0 0,2", "1 1,3", "0 0,2", "1 1,3"), 1024L * 1024 * 1024);
-	assert_true(cod_shape_compare(&shape, &(struct cod_shape){ 2, 1, 2, 1024 * 1024 - 4096, 0 }) == 0);
+	assert_true(cod_shape_compare(&shape, &(struct cod_shape){ 2, 1, 2, 1024 * 1024 - 4096, 0, "" }) == 0);
 }
 
 TEST(a_mix_of_core_sizes_counts_each_cpu_as_a_core)
 {
 	struct cod_shape shape = measure("mixed", COD_ARGV("0 0-1", "0 0-1", "0 2"), 512L * 1024);
-	assert_true(cod_shape_compare(&shape, &(struct cod_shape){ 1, 3, 1, 512 - 128, 0 }) == 0);
+	assert_true(cod_shape_compare(&shape, &(struct cod_shape){ 1, 3, 1, 512 - 128, 0, "" }) == 0);
 }
 
 TEST(a_small_machine_keeps_512_mib_for_itself)

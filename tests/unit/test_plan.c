@@ -6,7 +6,7 @@
 static struct cod_member member(const char *name, enum cod_phase phase, int64_t admission)
 {
 	struct cod_member made = {
-		.group = "g", .shape = { 1, 2, 1, 1000, 0 }, .phase = phase, .admission = admission
+		.group = "g", .shape = { 1, 2, 1, 1000, 0, "" }, .phase = phase, .admission = admission
 	};
 	made.heard_at = made.changed_at = NOW;
 	snprintf(made.name, sizeof(made.name), "%s", name);

@@ -15,7 +15,7 @@ static struct cod_roster *open_roster(const char *path)
 
 static struct cod_member join(struct cod_roster *roster, const char *instance, const char *group)
 {
-	struct cod_member member = { .address = "10.0.0.9", .shape = { 1, 2, 1, 1000, 0 } };
+	struct cod_member member = { .address = "10.0.0.9", .shape = { 1, 2, 1, 1000, 0, "" } };
 	snprintf(member.instance, sizeof(member.instance), "%s", instance);
 	snprintf(member.group, sizeof(member.group), "%s", group);
 	assert_true(cod_roster_join(roster, &member, "", &err));
@@ -94,6 +94,26 @@ TEST(a_roster_of_version_1_opens_whole)
 	assert_joins_as(roster, "b", "cpu", "cpu-2");
 }
 
+TEST(a_roster_of_version_2_opens_whole)
+{
+	struct cod_roster *made = open_roster("second.db");
+	assert_joins_as(made, "a", "cpu", "cpu-1");
+	cod_roster_close(made);
+	sqlite3 *db;
+	sqlite3_open("second.db", &db);
+	const char *undo = "ALTER TABLE members DROP COLUMN gpu_sockets; PRAGMA user_version = 2";
+	assert_int_equal(sqlite3_exec(db, undo, NULL, NULL, NULL), SQLITE_OK);
+	sqlite3_close(db);
+
+	autoroster *roster = open_roster("second.db");
+	struct cod_member member;
+	assert_true(cod_roster_find(roster, COD_BY_NAME, "cpu-1", &member, &err));
+	assert_true(member.shape.memory_mib == 1000 && !*member.shape.gpu_sockets);
+	assert_true(cod_roster_set_shape(roster, &member, &(struct cod_shape){ 2, 1, 1, 1000, 2, "01" }, &err));
+	assert_true(cod_roster_find(roster, COD_BY_NAME, "cpu-1", &member, &err));
+	assert_string_equal(member.shape.gpu_sockets, "01");
+}
+
 TEST(a_newer_roster_is_refused_by_name)
 {
 	sqlite3 *db;
@@ -125,6 +145,7 @@ int main(void)
 		cmocka_unit_test(a_decision_about_an_earlier_boot_has_no_effect),
 		cmocka_unit_test(members_survive_a_restart_with_a_fresh_lease),
 		cmocka_unit_test(a_roster_of_version_1_opens_whole),
+		cmocka_unit_test(a_roster_of_version_2_opens_whole),
 		cmocka_unit_test(a_newer_roster_is_refused_by_name),
 		cmocka_unit_test(a_former_name_is_given_back_only_if_it_is_a_free_one_of_the_group),
 	};
