@@ -74,7 +74,8 @@ def test_a_room_of_workstations_becomes_the_teaching_cluster_and_is_given_back(s
 
     # A head that release 0.1.0 made lacks this file, and gets it when its package is upgraded.
     head.run("rm /etc/systemd/system/slurmctld.service.d/cod-recovery.conf; systemctl daemon-reload;"
-             "sed -i s/cod-recovery.conf/other.conf/g /var/lib/cod/adopted/ledger.json; systemctl restart cod-firstboot")
+             "sed -i s/cod-recovery.conf/other.conf/g /var/lib/cod/adopted/ledger.json")
+    head.run("systemctl restart cod-firstboot")
     until(lambda: "slurmctld starting" in head.run("systemctl show -p ExecStartPre slurmctld").stdout)
     last = int(head.run("sbatch --parsable --wrap true", "alice").stdout)
     head.run("systemctl kill --signal=KILL slurmctld")
