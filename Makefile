@@ -10,8 +10,9 @@ COD_CPPFLAGS := -I. -D_GNU_SOURCE
 WARNINGS := -std=gnu11 -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
 SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -fno-omit-frame-pointer
-# Each program gets only the libraries that it calls.
-COD_LDFLAGS := -pie -pthread -Wl,--as-needed,-z,relro,-z,now
+# Each program gets only the functions and libraries that it calls, as cod-firstboot has to fit into user-data.
+SECTIONS := -ffunction-sections -fdata-sections
+COD_LDFLAGS := -pie -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now
 LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz \
 	-lcrypt -lexpat -linih
 
@@ -53,7 +54,7 @@ all: $(PROGRAMS:%=$(BUILD)/bin/%) $(LINKS) $(BUILD)/share/cod/images ## Build th
 $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) $(COD_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(COD_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)

@@ -27,7 +27,7 @@ static bool make(struct cod_order *order, struct cod_bytes *ret, struct cod_erro
 		.distribution = order->stock,
 		.package_url = order->package_url,
 		.lacks_cloud_init = script_key(order),
-		.limit = order->provider->user_data_max,
+		.limit = cod_provider_user_data_max(order->provider, order->stock),
 		.provider_name = order->provider->name,
 	};
 	if (!order->stock)
@@ -40,11 +40,11 @@ static void print_json(const struct cod_order *order, const struct cod_bytes *us
 {
 	cod_autofree char *encoded = order->output ? NULL : cod_base64(user_data->data, user_data->size);
 	cod_autofree char *admin_key = cod_cluster_path(order->cluster, COD_ADMIN_KEY_FILE);
-	json_auto_t *result =
-		json_pack("{s:s, s:s, s:s?, s:s, s:s, s:I, s:I, s:b}", "cluster", order->cluster->name, "role",
-	                  order->is_head ? "head" : "compute", "group", order->group, "provider", order->provider->name,
-	                  "discovery", order->discovery, "size", (json_int_t)user_data->size, "limit",
-	                  (json_int_t)order->provider->user_data_max, "gzip", cod_is_gzip(user_data));
+	json_auto_t *result = json_pack(
+		"{s:s, s:s, s:s?, s:s, s:s, s:I, s:I, s:b}", "cluster", order->cluster->name, "role",
+		order->is_head ? "head" : "compute", "group", order->group, "provider", order->provider->name,
+		"discovery", order->discovery, "size", (json_int_t)user_data->size, "limit",
+		(json_int_t)cod_provider_user_data_max(order->provider, order->stock), "gzip", cod_is_gzip(user_data));
 	cod_json_set_text(result, "admin_key", admin_key);
 	cod_json_set_text(result, "path", order->output);
 	cod_json_set_text(result, "base64", encoded);

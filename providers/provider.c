@@ -26,6 +26,11 @@ const struct cod_stock_image *cod_provider_stock_image(const struct cod_provider
 	return image;
 }
 
+size_t cod_provider_user_data_max(const struct cod_provider *provider, const char *distribution)
+{
+	return cod_provider_stock_image(provider, distribution)->script_max ?: provider->user_data_max;
+}
+
 json_t *cod_machines_head(const json_t *machines)
 {
 	cod_json_each (machine, machines)

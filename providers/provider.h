@@ -66,6 +66,7 @@ struct cod_stock_image {
 	const char *distribution;
 	const char *owner, *name; /* what the cloud finds it by; with no name, it has none */
 	const char *script_key;   /* where it has no cloud-init: the metadata key of a script that it runs instead */
+	size_t script_max;        /* and the bytes that this may have */
 };
 
 enum cod_planning {
@@ -178,6 +179,8 @@ int64_t cod_provider_poll_ms(const struct cod_provider *provider);
 int64_t cod_provider_boot_timeout_ms(const json_t *spec);
 /* Never NULL; its name is, where the provider has no image of @distribution, which may be NULL. */
 const struct cod_stock_image *cod_provider_stock_image(const struct cod_provider *provider, const char *distribution);
+/* How many bytes of user-data it takes for that @distribution, or for cod's own image if that is NULL. */
+size_t cod_provider_user_data_max(const struct cod_provider *provider, const char *distribution);
 /* The head among a provider's @machines, or NULL. */
 json_t *cod_machines_head(const json_t *machines);
 /* The discovery method that the cluster's machines are to use. */

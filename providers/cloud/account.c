@@ -148,7 +148,7 @@ bool cod_account_user_data(const struct cod_account *account, const json_t *grou
 		.distribution = cod_account_setting(account, "stock"),
 		.package_url = cod_account_setting(account, "package-url"),
 		.lacks_cloud_init = cod_account_stock_image(account)->script_key,
-		.limit = provider->user_data_max,
+		.limit = cod_provider_user_data_max(provider, cod_account_setting(account, "stock")),
 		.provider_name = provider->name,
 	};
 	if (machine.distribution

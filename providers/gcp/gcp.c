@@ -72,7 +72,8 @@ static const struct cod_step steps[] = {
 };
 
 static const struct cod_stock_image stock_images[] = {
-	{ "debian13", .owner = "debian-cloud", .name = "debian-13", .script_key = "startup-script" },
+	{ "debian13", .owner = "debian-cloud", .name = "debian-13", .script_key = "startup-script",
+	  .script_max = 256 * COD_KIB },
 	{ "ubuntu2404", .owner = "ubuntu-os-cloud", .name = "ubuntu-2404-lts-amd64" },
 	{ 0 },
 };

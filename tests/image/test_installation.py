@@ -43,7 +43,7 @@ def helps(cod):
 
 
 def flags_in(text):
-    return set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", text, re.M))
+    return set(re.findall(r"^ +(?:-\w, )?(--[a-z0-9-]+)", text, re.M))
 
 
 def render(page):

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import json
+import secrets
 import subprocess
 import tarfile
 
@@ -45,7 +46,9 @@ def test_the_package_is_embedded_where_it_fits_and_its_programs_run(cod, scratch
         program = scratch / role / "root/usr/sbin" / programs[-1]
         assert b".debug_info" not in program.read_bytes()
         assert subprocess.run([program, "--version"], capture_output=True, check=True).stdout.startswith(b"cod")
-    assert make(cod, "gcp")[0]["embedded"]
+    (own := scratch / "own.sh").write_text(f"#!/bin/sh\n# {secrets.token_hex(8192)}\n")
+    for stock in ("debian13", "ubuntu2404"):
+        assert make(cod, "gcp", "--user-data", own, stock=stock)[0]["embedded"]
 
 
 @pytest.mark.parametrize("provider", ["aws", "oci"])
