@@ -91,17 +91,36 @@ static void note_birth(struct child *child)
 	child->log_offset = lseek(STDERR_FILENO, 0, SEEK_END);
 }
 
-static void note_death(struct child *child)
+/* The daemons share one log, and each puts its name before its lines. */
+static char *without_others_lines(const struct child *child, char *log)
+{
+	char *kept = cod_copy("");
+	for (char *line; (line = strsep(&log, "\n"));) {
+		bool is_anothers = false;
+		for (const struct child *other = children; other < children + COD_SERVICE_COUNT; other++) {
+			const char *rest = other != child && other->argv ? cod_after(line, other->argv[0]) : NULL;
+			is_anothers |= rest && *rest == ':';
+		}
+		if (!is_anothers)
+			cod_append(&kept, "%s\n", line);
+	}
+	return kept;
+}
+
+/* An end in good order does not count: that is how cod-head takes up a new spec. */
+static void note_death(struct child *child, int status)
 {
 	COD_LOCKED(&health);
-	child->deaths = cod_now_ms() - child->started_at < COD_SHORT_LIFE_MS ? child->deaths + 1 : 0;
+	bool is_early = cod_now_ms() - child->started_at < COD_SHORT_LIFE_MS;
+	child->deaths = is_early && status != 0 ? child->deaths + 1 : 0;
 	child->started_at = 0;
 
 	cod_autofree char *log = NULL;
 	off_t size = cod_min(lseek(STDERR_FILENO, 0, SEEK_END) - child->log_offset, LAST_WORDS_MAX);
 	if (size > 0)
 		cod_file_tail("/proc/self/fd/2", (size_t)size, &log, &child->failure);
-	cod_services_fail_dying(child->argv[0], log ?: "", &child->failure);
+	cod_autofree char *words = without_others_lines(child, log);
+	cod_services_fail_dying(child->argv[0], words, &child->failure);
 }
 
 static bool check(enum cod_service service, struct cod_error *err)
@@ -171,16 +190,17 @@ static void *keep_alive(void *context)
 				end(child, pidfd);
 				return NULL;
 			}
-			note_death(child);
-			cod_log("%s ended with status %d; starting it again", child->argv[0], bury(child));
-			if (cod_now_ms() - started > RESTART_MAX_MS)
+			int status = bury(child);
+			note_death(child, status);
+			cod_log("%s ended with status %d; starting it again", child->argv[0], status);
+			if (status == 0 || cod_now_ms() - started > RESTART_MAX_MS)
 				pause = RESTART_MIN_MS;
 		}
 		struct cod_error err;
 		if (!await(child, -1, (int)pause))
 			return NULL;
 		if (!spawn(child, &err)) {
-			note_death(child);
+			note_death(child, COD_EXIT_FAILURE);
 			cod_log("%s", err.message);
 		}
 	}

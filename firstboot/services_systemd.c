@@ -27,6 +27,7 @@ static struct health {
 	_Atomic bool is_started;
 	bool is_in_doubt;        /* it has been found dead, and has not run for long since */
 	int64_t restarts_before; /* systemd's count at that time */
+	bool has_failed;         /* since then. cod-head also ends in good order, to take up a new spec */
 } healths[COD_SERVICE_COUNT];
 
 static bool systemctl(const char *verb, enum cod_service service, bool wait, struct cod_error *err)
@@ -99,9 +100,10 @@ static bool check(enum cod_service service, struct cod_error *err)
 
 	int64_t life_ms = cod_now_ms() - property(shown, "ExecMainStartTimestampMonotonic=") / 1000;
 	health->is_in_doubt = !strstr(shown, "SubState=running") || life_ms < COD_SHORT_LIFE_MS;
+	health->has_failed = health->is_in_doubt && (health->has_failed || !strstr(shown, "Result=success"));
 
 	bool is_given_up = strstr(shown, "SubState=failed\n");
-	if (is_given_up || (health->is_in_doubt && restarts - health->restarts_before >= COD_DEATHS_MAX))
+	if (is_given_up || (health->has_failed && restarts - health->restarts_before >= COD_DEATHS_MAX))
 		return fail_in_its_words(service, err);
 	return true;
 }

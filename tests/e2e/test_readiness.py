@@ -101,6 +101,14 @@ def a_hook_is_run_by_the_interpreter_that_it_names(cod):
 
 
 @scenario
+def the_restarts_of_quick_updates_are_no_deaths(cod):
+    cluster = launch(cod, GROUP)
+    for groups in range(1, 7):
+        update(cluster, GROUP + "".join(f"[group g{number}]\nnodes = 0\n" for number in range(groups)))
+    assert cluster.status()["head"]["state"] == "idle"
+
+
+@scenario
 def a_head_whose_daemon_keeps_dying_says_why(cod):
     cluster = launch(cod, GROUP)
     cluster.run("stop")
