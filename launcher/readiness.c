@@ -213,3 +213,31 @@ bool cod_await_change(const struct cod_remote *remote, const json_t *before, siz
 			return cod_keep_going(err);
 	}
 }
+
+static bool has_returning_node(const json_t *status, const json_t *before)
+{
+	cod_json_each (node, json_object_get(status, "nodes")) {
+		const json_t *earlier =
+			cod_json_find(json_object_get(before, "nodes"), "instance", cod_json_text(node, "instance"));
+		bool has_worked = cod_machine_is(earlier, "idle") || cod_machine_is(earlier, "busy");
+		if (has_worked && cod_machine_is(node, "booting"))
+			return true;
+	}
+	return false;
+}
+
+bool cod_await_returning_nodes(const struct cod_remote *remote, const json_t *before, struct cod_error *err)
+{
+	struct cod_backoff backoff = { 100, COD_SECOND };
+	for (int64_t deadline = cod_now_ms() + UNDRAIN_PATIENCE_MS;;) {
+		json_auto_t *status = NULL;
+		if (!cod_status_read(remote, &status, err))
+			return false;
+		if (!has_returning_node(status, before) || cod_now_ms() >= deadline)
+			return true;
+
+		cod_progress("Waiting for nodes to return to service");
+		if (!cod_backoff_sleep(&backoff))
+			return cod_keep_going(err);
+	}
+}

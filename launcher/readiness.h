@@ -16,3 +16,5 @@ bool cod_test_partitions(const struct cod_remote *remote, const json_t *status, 
  */
 bool cod_await_change(const struct cod_remote *remote, const json_t *before, size_t *ret_waiting,
                       struct cod_error *err);
+/* Gives the nodes that worked in the status @before some time to answer Slurm again. */
+bool cod_await_returning_nodes(const struct cod_remote *remote, const json_t *before, struct cod_error *err);

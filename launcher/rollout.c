@@ -104,6 +104,9 @@ static bool follow_nodes(struct trip *self, struct cod_error *err)
 
 static bool check_result(struct trip *self, bool was_usable, struct cod_error *err)
 {
+	if (!cod_await_returning_nodes(self->remote, self->status_to_restore ?: self->status_before, err))
+		return false;
+
 	json_auto_t *status = NULL;
 	bool works;
 	if (self->waits_for_nodes && self->left == 0)

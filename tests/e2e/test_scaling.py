@@ -56,8 +56,9 @@ def test_a_silent_node_is_dropped_and_its_job_requeued(cod):
     job = cluster.submit("sleep 600", "--nodelist=compute-2")
     cluster.await_job(job, "RUNNING")
     cluster.cut_power(cluster.node("compute-2")["instance"])
-    until(lambda: list(cluster.sinfo()) == ["compute-1"])
+    until(lambda: [node["name"] for node in cluster.status()["nodes"]] == ["compute-1"])
     assert cluster.job_state(job) == "PENDING"
+    assert cluster.sinfo()["compute-2"].startswith("down"), "the job needs the record that it names"
     cluster.run("scale", 2)
     assert cluster.sinfo()["compute-2"] in ("idle", "mixed", "allocated")
 

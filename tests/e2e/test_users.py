@@ -229,7 +229,7 @@ def caps_hold(cod):
 
     assert seen_by_bob() == []
     update(cluster, file.format("", ""))
-    assert set(seen_by_bob()) == {"ada"}
+    assert set(seen_by_bob()) == {"ada", "root"}  # root ran the launch's test job
     assert associations("ada") == ["physics|1|1|6|00:10:00|"] and associations("bob") == ["users|7|2|4||"]
     cluster.run("stop")
     cluster.run("start")
