@@ -158,47 +158,64 @@ bool cod_check_partitions(const struct cod_remote *remote, int64_t recovery_ms, 
 /* How far the nodes have come with a change. */
 struct uptake {
 	size_t changing, waiting;
-	const json_t *straggler;
+	const json_t *straggler, *newly_failed;
 };
 
-static bool count_uptake(const json_t *status, const json_t *before, struct uptake *ret, struct cod_error *err)
+static const json_t *node_before(const json_t *before, const json_t *node)
 {
-	*ret = (struct uptake){ 0 };
-	cod_json_each (node, json_object_get(status, "nodes")) {
-		/* One that is booting gets the change as part of that. */
-		if (cod_machine_is(node, "lost") || cod_machine_is(node, "booting"))
-			continue;
-
-		if (cod_json_flag(node, "needs_drain") && cod_json_flag(node, "has_jobs") &&
-		    !cod_json_flag(node, "change_pending")) {
-			ret->waiting++;
-		} else if (cod_json_flag(node, "change_pending") || cod_json_flag(node, "needs_drain")) {
-			ret->changing++;
-			ret->straggler = node;
-		} else if (cod_machine_is(node, "failed")) {
-			const json_t *earlier = cod_json_find(json_object_get(before, "nodes"), "instance",
-			                                      cod_json_text(node, "instance"));
-			if (!cod_machine_is(earlier, "failed"))
-				return cod_fail(err, EIO, "%s failed: %s", cod_machine_label(node),
-				                cod_json_text(node, "error"));
-		}
-	}
-	return true;
+	return cod_json_find(json_object_get(before, "nodes"), "instance", cod_json_text(node, "instance"));
 }
 
-bool cod_await_change(const struct cod_remote *remote, const json_t *before, size_t *ret_waiting, struct cod_error *err)
+/* It gets the change as it boots. A running node also looks as if it booted, until it has answered Slurm again. */
+static bool is_new_machine(const json_t *before, const json_t *node)
+{
+	if (!cod_machine_is(node, "booting"))
+		return false;
+	const json_t *earlier = node_before(before, node);
+	return !earlier || cod_machine_is(earlier, "booting");
+}
+
+static bool fail_node(const json_t *node, struct cod_error *err)
+{
+	return cod_fail(err, EIO, "%s failed: %s", cod_machine_label(node), cod_json_text(node, "error"));
+}
+
+static struct uptake count_uptake(const json_t *status, const json_t *before)
+{
+	struct uptake uptake = { 0 };
+	cod_json_each (node, json_object_get(status, "nodes")) {
+		if (is_new_machine(before, node) || cod_machine_is(node, "lost"))
+			continue;
+
+		bool is_pending = cod_json_flag(node, "change_pending"),
+		     needs_drain = cod_json_flag(node, "needs_drain");
+		if (needs_drain && !is_pending && cod_json_flag(node, "has_jobs")) {
+			uptake.waiting++;
+		} else if (is_pending || needs_drain) {
+			uptake.changing++;
+			uptake.straggler = node;
+		} else if (cod_machine_is(node, "failed") && !cod_machine_is(node_before(before, node), "failed")) {
+			uptake.newly_failed = node;
+		}
+	}
+	return uptake;
+}
+
+bool cod_await_change(const struct cod_remote *remote, const json_t *before, bool stops_at_failure, size_t *ret_waiting,
+                      struct cod_error *err)
 {
 	int64_t patience_ms = MOUNTS_PATIENCE_MS + cod_json_integer(remote->cluster->spec, "hook-timeout") * COD_SECOND;
 	struct cod_backoff backoff = { 100, COD_SECOND };
 	for (int64_t began = cod_now_ms();;) {
 		json_auto_t *status = NULL;
-		struct uptake uptake;
 		bool answers;
 		int64_t waited_ms = cod_now_ms() - began;
 		if (!cod_status_read(remote, &status, err) || !check_head(status, waited_ms, &answers, err))
 			return false;
-		if (!count_uptake(status, before, &uptake, err))
-			return false;
+
+		struct uptake uptake = count_uptake(status, before);
+		if (stops_at_failure && uptake.newly_failed)
+			return fail_node(uptake.newly_failed, err);
 
 		*ret_waiting = uptake.waiting;
 		if (answers && uptake.changing == 0)
@@ -214,16 +231,17 @@ bool cod_await_change(const struct cod_remote *remote, const json_t *before, siz
 	}
 }
 
-static bool has_returning_node(const json_t *status, const json_t *before)
+/* One that worked in @before and is now in @state, or NULL. */
+static const json_t *find_fallen_node(const json_t *status, const json_t *before, const char *state)
 {
 	cod_json_each (node, json_object_get(status, "nodes")) {
-		const json_t *earlier =
-			cod_json_find(json_object_get(before, "nodes"), "instance", cod_json_text(node, "instance"));
-		bool has_worked = cod_machine_is(earlier, "idle") || cod_machine_is(earlier, "busy");
-		if (has_worked && cod_machine_is(node, "booting"))
-			return true;
+		if (!cod_machine_is(node, state))
+			continue;
+		const json_t *earlier = node_before(before, node);
+		if (cod_machine_is(earlier, "idle") || cod_machine_is(earlier, "busy"))
+			return node;
 	}
-	return false;
+	return NULL;
 }
 
 bool cod_await_returning_nodes(const struct cod_remote *remote, const json_t *before, struct cod_error *err)
@@ -233,8 +251,12 @@ bool cod_await_returning_nodes(const struct cod_remote *remote, const json_t *be
 		json_auto_t *status = NULL;
 		if (!cod_status_read(remote, &status, err))
 			return false;
-		if (!has_returning_node(status, before) || cod_now_ms() >= deadline)
+
+		const json_t *failed = find_fallen_node(status, before, "failed");
+		if (!failed && !find_fallen_node(status, before, "booting"))
 			return true;
+		if (cod_now_ms() >= deadline)
+			return !failed || fail_node(failed, err);
 
 		cod_progress("Waiting for nodes to return to service");
 		if (!cod_backoff_sleep(&backoff))

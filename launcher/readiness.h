@@ -11,10 +11,10 @@ bool cod_check_partitions(const struct cod_remote *remote, int64_t recovery_ms, 
 bool cod_test_partitions(const struct cod_remote *remote, const json_t *status, struct cod_error *err);
 
 /*
- * Waits until the running nodes have taken the head's users, files, mounts and hook. Fails if one has failed that had
- * not in the status @before. *@ret_waiting counts those that must first finish their jobs.
+ * Waits until the running nodes have taken the head's users, files, mounts and hook. If it @stops_at_failure, it fails
+ * when one has failed that had not in the status @before. *@ret_waiting counts those that must first finish their jobs.
  */
-bool cod_await_change(const struct cod_remote *remote, const json_t *before, size_t *ret_waiting,
+bool cod_await_change(const struct cod_remote *remote, const json_t *before, bool stops_at_failure, size_t *ret_waiting,
                       struct cod_error *err);
-/* Gives the nodes that worked in the status @before some time to answer Slurm again. */
+/* Gives the nodes that worked in the status @before some time to work again, and fails if one then has failed. */
 bool cod_await_returning_nodes(const struct cod_remote *remote, const json_t *before, struct cod_error *err);

@@ -65,7 +65,9 @@ static bool await_new_nodes(struct trip *self, struct cod_error *err)
 static bool take_step(struct trip *self, struct cod_error *err)
 {
 	size_t changing = 0, outdated = 0;
-	if (!cod_await_change(self->remote, self->status_before, &changing, err))
+	/* On the way back, a node may still be failing of the change that is being undone. */
+	bool is_going_back = self->status_to_restore;
+	if (!cod_await_change(self->remote, self->status_before, !is_going_back, &changing, err))
 		return blame_spec(self, err);
 
 	if (cod_update_pending(self->remote->cluster)) {
@@ -105,7 +107,7 @@ static bool follow_nodes(struct trip *self, struct cod_error *err)
 static bool check_result(struct trip *self, bool was_usable, struct cod_error *err)
 {
 	if (!cod_await_returning_nodes(self->remote, self->status_to_restore ?: self->status_before, err))
-		return false;
+		return blame_spec(self, err);
 
 	json_auto_t *status = NULL;
 	bool works;
