@@ -58,11 +58,12 @@ static void plan_prepared(struct cod_planner *self, const struct cod_member *mem
 		plan_reshape(self, member, record);
 	else if (member->admission == 0 || overdue)
 		cod_plan_for(self, COD_ACTION_ADMIT, member, NULL);
+
+	bool is_drain_done = !member->needs_drain && (fits || must_stay) && drained_by_cod;
+	bool is_drain_from_crash = drained && cod_after(record->reason, DUPLICATE_JOB);
 	if (member->needs_drain && !drained && !untaken)
 		cod_plan_for(self, COD_ACTION_DRAIN, member, "a mount changes once its jobs have ended");
-	else if (!member->needs_drain && (fits || must_stay) && drained_by_cod)
-		cod_plan_for(self, COD_ACTION_UNDRAIN, member, NULL);
-	else if (drained && cod_after(record->reason, DUPLICATE_JOB))
+	else if (is_drain_done || is_drain_from_crash)
 		cod_plan_for(self, COD_ACTION_UNDRAIN, member, NULL);
 	self->plan->awaits_slurm |= member->needs_drain && !(record->flags & COD_RECORD_BUSY);
 }
