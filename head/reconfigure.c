@@ -107,9 +107,11 @@ static bool count_stragglers(const json_t *starts, size_t *ret, struct cod_error
 		int64_t now = cod_json_integer(node, "slurmd_started");
 		if (!before || cod_equal(cod_json_text(node, "state"), "lost"))
 			continue;
-		if (json_object_get(node, "error"))
-			return cod_fail(err, EIO, "%s failed: %s", cod_json_text(node, "name"),
-			                cod_json_text(node, "error"));
+		/* Only a dying daemon is this change's doing. A hook or a mount fails in a phase, for an earlier one.
+		 */
+		const char *error = cod_json_text(node, "error");
+		if (*error && !cod_after(error, "phase "))
+			return cod_fail(err, EIO, "%s failed: %s", cod_json_text(node, "name"), error);
 		*ret += now == 0 || now == before;
 	}
 	return true;

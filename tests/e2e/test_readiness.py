@@ -79,6 +79,13 @@ def an_update_whose_hook_or_mount_fails_is_rolled_back(cod):
 
 
 @scenario
+def nodes_that_fail_while_the_update_is_rolled_back_do_not_stop_that(cod):
+    cluster = launch(cod, "[group a]\nnodes = 8\n")
+    hook = script(cod, "sleep $((4 * ${HOSTNAME#a-}))e-1; exit 3\n")
+    assert_rolled_back(cluster, f"[group a]\nnodes = 8\nhook = {hook}\n[slurm]\nKillWait = 7\n", "status 3")
+
+
+@scenario
 def a_start_or_an_unchanged_update_with_no_working_node_fails(cod):
     hook = script(cod, "if [ -e /home/expired ]; then echo no licence; exit 1; fi\n")
     cluster = launch(cod, f"{GROUP}hook = {hook}\n")
