@@ -76,6 +76,7 @@ static const char filter[] =
 	"	return count\n"
 	"end\n"
 	"\n"
+	/* Lua can start a program only through a shell. The command is fixed, and no user's text may be put into it. */
 	"local function count_queued_jobs()\n"
 	"	local count = 0\n"
 	"	local queue = io.popen('SLURM_BITSTR_LEN=0 squeue --me --all --noheader --format=%K 2>/dev/null')\n"
