@@ -25,7 +25,7 @@ DEB_PACKAGES := build-essential debhelper
 VM_TEST_PACKAGES := cpio dnsmasq-base dosfstools e2fsprogs fdisk mtools ovmf qemu-system-x86 qemu-utils
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
 
-FOLDERS := builder cluster common discovery firstboot head launcher packaging providers
+FOLDERS := builder cluster common discovery firstboot head launcher packaging providers system
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-step cod-supervisor cod-vm cod-aws
 main_of_cod := launcher/main_cod.c

@@ -42,7 +42,7 @@ bool cod_base_check_tools(struct cod_error *err)
 {
 	return cod_process_need("mmdebstrap", "mmdebstrap", err) &&
 	       (cod_file_exists(KEYRING) ||
-	        cod_fail(err, ENOENT,
+	        cod_fail(err, COD_ERROR_NOT_FOUND,
 	                 "Debian's archive keys are not installed; get them with: sudo apt install "
 	                 "debian-archive-keyring"));
 }
@@ -217,15 +217,15 @@ static void observe(const char *line, void *context)
 
 static bool explain(struct observer *observer, struct cod_error *err)
 {
-	if (err->code != EIO || !observer->failed)
+	if (err->kind != COD_ERROR_FAILED || !observer->failed)
 		return false;
 	const char *output = observer->output ? cod_trim(observer->output) : "";
 	if (strstr(output, strerror(ENOSPC)))
-		return cod_fail(err, ENOSPC, "the disk filled up while the image was being built");
+		return cod_fail(err, COD_ERROR_NO_SPACE, "the disk filled up while the image was being built");
 	if (observer->script)
-		return cod_fail(err, EIO, "%s failed%s%s", observer->script, *output ? ":\n" : " with no output",
+		return cod_fail(err, COD_ERROR_FAILED, "%s failed%s%s", observer->script, *output ? ":\n" : " with no output",
 		                output);
-	return cod_fail(err, EIO, "mmdebstrap failed%s:\n%s",
+	return cod_fail(err, COD_ERROR_FAILED, "mmdebstrap failed%s:\n%s",
 	                strstr(output, "Failed to fetch") || strstr(output, "Err:")
 	                        ? "; check the network, or name an archive with --mirror"
 	                        : "",
@@ -276,7 +276,7 @@ static bool bootstrap(const json_t *recipe, const struct cod_image_kind *kind, c
 static bool check_space(const char *folder, const char *variable, struct cod_error *err)
 {
 	return cod_path_free_space(folder) >= SCRATCH_NEEDED ||
-	       cod_fail(err, EFBIG,
+	       cod_fail(err, COD_ERROR_TOO_LARGE,
 	                "building an image needs 1 GiB of free disk space in %s; free some, or set %s to "
 	                "another disk",
 	                folder, variable);
@@ -294,13 +294,13 @@ bool cod_base_build(const json_t *recipe, const struct cod_image_kind *kind, con
 	    !check_space(temporary_parent, "TMPDIR", err) || !cod_folder_make(bases, 0700, err))
 		return false;
 	if (!mkdtemp(temporary) || chmod(temporary, 01733) < 0)
-		return cod_fail(err, errno, "cannot make a folder in %s: %m", temporary_parent);
+		return cod_fail_errno(err, "cannot make a folder in %s: %m", temporary_parent);
 
 	cod_autoclose int output = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	bool built =
-		(output >= 0 || cod_fail(err, errno, "cannot write %s: %m", draft)) &&
+		(output >= 0 || cod_fail_errno(err, "cannot write %s: %m", draft)) &&
 		bootstrap(recipe, kind, scratch, temporary, output, err) &&
-		((fsync(output) == 0 && rename(draft, path) == 0) || cod_fail(err, errno, "cannot write %s: %m", path));
+		((fsync(output) == 0 && rename(draft, path) == 0) || cod_fail_errno(err, "cannot write %s: %m", path));
 	cod_userns_remove(temporary, &(struct cod_error){ 0 });
 	return built;
 }

@@ -94,7 +94,7 @@ static bool make_file(json_t *manifest, const struct target *target, const char 
 	if (!cod_folder_make(folder, 0700, err))
 		return false;
 	if (stat(draft, &status) < 0 || rename(draft, path) < 0)
-		return cod_fail(err, errno, "cannot write %s: %m", path);
+		return cod_fail_errno(err, "cannot write %s: %m", path);
 	json_t *entry =
 		json_pack("{s:s, s:s, s:s, s:I, s:s, s:s}", "provider", provider->name, "file", file, "sha256", sha256,
 	                  "size", (json_int_t)status.st_size, "base", target->base, "inputs", target->inputs);
@@ -129,7 +129,7 @@ static bool make_files(const struct cod_build *build, json_t *manifest, const ch
 	strftime(built, sizeof(built), "%FT%TZ", gmtime(&(time_t){ time(NULL) }));
 	cod_json_set_text(manifest, "built", built);
 	cod_json_set_text(manifest, "cod_version", COD_VERSION);
-	return cod_keep_going(err) && cod_image_store(manifest, err);
+	return cod_check_interrupt(err) && cod_image_store(manifest, err);
 }
 
 /* Such a file stays until its provider next needs it, and is then made from packages that are fresh too. */
@@ -145,8 +145,8 @@ static void mark_out_of_date(json_t *manifest)
 static bool starting_manifest(const struct cod_build *build, json_t **ret, struct cod_error *err)
 {
 	json_auto_t *existing = NULL;
-	if (!cod_image_load(build->name, &existing, err) && err->code != ENOENT &&
-	    !(err->code == EBADMSG && build->replaces))
+	if (!cod_image_load(build->name, &existing, err) && err->kind != COD_ERROR_NOT_FOUND &&
+	    !(err->kind == COD_ERROR_MALFORMED && build->replaces))
 		return false;
 	if (existing && cod_recipes_install_the_same(json_object_get(existing, "recipe"), build->recipe)) {
 		json_object_set(existing, "recipe", build->recipe);
@@ -156,7 +156,7 @@ static bool starting_manifest(const struct cod_build *build, json_t **ret, struc
 		return true;
 	}
 	if (existing && !build->replaces)
-		return cod_fail(err, EAGAIN, "another build has changed image %s; try again", build->name);
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "another build has changed image %s; try again", build->name);
 	*ret = json_pack("{s:i, s:s, s:O, s:[], s:{}}", "version", COD_MANIFEST_VERSION, "name", build->name, "recipe",
 	                 build->recipe, "files", "packages");
 	return true;
@@ -205,7 +205,7 @@ static bool sweep_image(const char *name, struct cod_error *err)
 	cod_autofree char *folder = cod_image_folder(name);
 	json_auto_t *manifest = NULL;
 	if (!cod_image_load(name, &manifest, err))
-		return err->code == ENOENT && cod_tree_remove(folder, err);
+		return err->kind == COD_ERROR_NOT_FOUND && cod_tree_remove(folder, err);
 	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
 	cod_folder_list(folder, &entries);
 	for (size_t i = 0; i < entries.count; i++) {
@@ -275,7 +275,7 @@ bool cod_build_image(const struct cod_build *build, json_t **ret_manifest, struc
 static bool stored_recipe(const struct cod_build *build, json_t **ret_recipe, struct cod_error *err)
 {
 	json_auto_t *manifest = NULL;
-	if (!cod_image_load(build->name, &manifest, err) && err->code != ENOENT)
+	if (!cod_image_load(build->name, &manifest, err) && err->kind != COD_ERROR_NOT_FOUND)
 		return false;
 	*ret_recipe = json_deep_copy(json_object_get(manifest, "recipe") ?: build->recipe);
 	json_object_set(*ret_recipe, "mirror", json_object_get(build->recipe, "mirror"));
@@ -292,7 +292,7 @@ bool cod_rebuild_image(const struct cod_build *build, json_t **ret_manifest, str
 		struct cod_build again = { build->name, recipe, build->providers, .fresh = build->fresh };
 		if (cod_build_image(&again, ret_manifest, err))
 			return true;
-		if (err->code != EAGAIN || attempt == ATTEMPTS)
+		if (err->kind != COD_ERROR_TRY_AGAIN || attempt == ATTEMPTS)
 			return false;
 	}
 }
@@ -308,7 +308,7 @@ bool cod_refresh_image(const struct cod_provider *provider, const char *asked, c
 			return false;
 		if (cod_build_image(&(struct cod_build){ name, recipe, providers, .fresh = false }, ret_manifest, err))
 			return true;
-		if (err->code != EAGAIN || attempt == ATTEMPTS)
+		if (err->kind != COD_ERROR_TRY_AGAIN || attempt == ATTEMPTS)
 			return false;
 	}
 }
@@ -318,7 +318,7 @@ bool cod_delete_image(const char *name, struct cod_error *err)
 	json_auto_t *manifest = NULL;
 	cod_autoclose int lock = -1;
 	/* A damaged manifest is a reason to delete an image, not an obstacle. */
-	if ((!cod_image_load(name, &manifest, err) && err->code != EBADMSG) || !lock_store(&lock, err))
+	if ((!cod_image_load(name, &manifest, err) && err->kind != COD_ERROR_MALFORMED) || !lock_store(&lock, err))
 		return false;
 	cod_autofree char *folder = cod_image_folder(name), *path = cod_format("%s/" COD_MANIFEST_FILE, folder);
 	cod_autofree char *work = cod_cache_path("work");

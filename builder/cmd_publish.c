@@ -58,7 +58,7 @@ bool cod_delete_published(struct cod_arguments *arguments, struct cod_error *err
 		if (cod_equal(cod_json_text(image, "name"), wanted) || cod_equal(cod_json_text(image, "id"), wanted))
 			json_array_append(chosen, image);
 	if (json_array_size(chosen) == 0)
-		return cod_fail(err, ENOENT,
+		return cod_fail(err, COD_ERROR_NOT_FOUND,
 		                "cod has published no image %.200s there; see 'cod-image list --provider %s'", wanted,
 		                provider->name);
 	/* Each build that was published under the name goes, a colleague's too. */

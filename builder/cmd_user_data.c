@@ -71,7 +71,7 @@ static bool deliver(const struct cod_order *order, const struct cod_bytes *user_
 		return cod_fail_usage(
 			err, "the user-data had to be compressed, and is not for a terminal; use --output FILE");
 	return cod_write_all(STDOUT_FILENO, user_data->data, user_data->size) ||
-	       cod_fail(err, errno, "cannot write the user-data: %m");
+	       cod_fail_errno(err, "cannot write the user-data: %m");
 }
 
 static void say_what_stock_needs(const struct cod_order *order)

@@ -43,7 +43,7 @@ static bool measure(struct content *ret, struct cod_error *err)
 		cod_must(fts_open((char *const *)COD_ARGV(COD_WORKSHOP_ROOT), FTS_PHYSICAL | FTS_NOCHDIR, NULL));
 	for (const FTSENT *file; (file = fts_read(walk));) {
 		if (file->fts_errno != 0)
-			return cod_fail(err, file->fts_errno, "cannot read %s: %s", file->fts_path,
+			return cod_fail_system(err, file->fts_errno, "cannot read %s: %s", file->fts_path,
 			                strerror(file->fts_errno));
 		if (file->fts_info == FTS_DP)
 			continue;
@@ -78,20 +78,20 @@ static bool add_to_fstab(const char *partition_uuid, struct cod_error *err)
 }
 
 static void add_partition(char **layout, const char *name, const char *type, int64_t start, int64_t end,
-                          const struct cod_workshop *shop)
+                          const struct cod_build_root *shop)
 {
 	cod_append(layout, "name=%s, type=%s, start=%lld, size=%lld, uuid=%s\n", name, type,
 	           (long long)start / COD_SECTOR, (long long)(end - start) / COD_SECTOR,
-	           cod_workshop_uuid(shop, name).text);
+	           cod_build_root_uuid(shop, name).text);
 }
 
-static bool partition(const struct cod_workshop *shop, const char *path, int64_t size, struct cod_error *err)
+static bool partition(const struct cod_build_root *shop, const char *path, int64_t size, struct cod_error *err)
 {
 	cod_autoclose int disk = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if (disk < 0 || ftruncate(disk, size) < 0)
-		return cod_fail(err, errno, "cannot write the disk: %m");
+		return cod_fail_errno(err, "cannot write the disk: %m");
 
-	cod_autofree char *layout = cod_format("label: gpt\nlabel-id: %s\n", cod_workshop_uuid(shop, "disk").text);
+	cod_autofree char *layout = cod_format("label: gpt\nlabel-id: %s\n", cod_build_root_uuid(shop, "disk").text);
 	add_partition(&layout, "bios", "21686148-6449-6E6F-744E-656564454649", BIOS_START, ESP_START, shop);
 	add_partition(&layout, "esp", "uefi", ESP_START, ROOT_START, shop);
 	add_partition(&layout, "root", "linux", ROOT_START, size - TAIL, shop);
@@ -99,32 +99,32 @@ static bool partition(const struct cod_workshop *shop, const char *path, int64_t
 		return false;
 	cod_autoclose int input = open(LAYOUT, O_RDONLY | O_CLOEXEC);
 	if (input < 0)
-		return cod_fail(err, errno, "cannot read the disk's layout: %m");
-	return cod_workshop_run(shop, COD_ARGV("sfdisk", "--quiet", "--no-reread", "--no-tell-kernel", path), input,
+		return cod_fail_errno(err, "cannot read the disk's layout: %m");
+	return cod_build_root_run(shop, COD_ARGV("sfdisk", "--quiet", "--no-reread", "--no-tell-kernel", path), input,
 	                        err);
 }
 
-static bool write_root(const struct cod_workshop *shop, const char *path, int64_t size, int64_t files,
+static bool write_root(const struct cod_build_root *shop, const char *path, int64_t size, int64_t files,
                        struct cod_error *err)
 {
 	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, "mke2fs", "-q", "-F", "-t", "ext4", "-T", "default", "-L", "root", "-m", "1", "-d",
-	                COD_WORKSHOP_ROOT, "-U", cod_workshop_uuid(shop, "ext4").text);
+	                COD_WORKSHOP_ROOT, "-U", cod_build_root_uuid(shop, "ext4").text);
 	cod_strings_addf(&argv, "-b%d", BLOCK);
 	cod_strings_addf(&argv, "-Jsize=%d", JOURNAL_MIB);
 	cod_strings_addf(&argv, "-N%lld", (long long)cod_max(size / BYTES_PER_INODE, files + SPARE_INODES));
 	/* Unless it is told that the file is all zeros, it writes the journal out, and the first boot the inodes. */
 	cod_strings_addf(&argv, "-Eoffset=%lld,hash_seed=%s,nodiscard,assume_storage_prezeroed=1",
-	                 (long long)ROOT_START, cod_workshop_uuid(shop, "hashes").text);
+	                 (long long)ROOT_START, cod_build_root_uuid(shop, "hashes").text);
 	cod_strings_add(&argv, path);
 	cod_strings_addf(&argv, "%lld", (long long)size / BLOCK);
-	return cod_workshop_run(shop, cod_strings_argv(&argv), 0, err);
+	return cod_build_root_run(shop, cod_strings_argv(&argv), 0, err);
 }
 
-bool cod_disk_write(const struct cod_workshop *shop, const char *path, int64_t unit, struct cod_error *err)
+bool cod_disk_write(const struct cod_build_root *shop, const char *path, int64_t unit, struct cod_error *err)
 {
 	struct content content;
-	if (!cod_workshop_open(err) || !add_to_fstab(cod_workshop_uuid(shop, "root").text, err) ||
+	if (!cod_build_root_open(err) || !add_to_fstab(cod_build_root_uuid(shop, "root").text, err) ||
 	    !measure(&content, err))
 		return false;
 	/* A tenth more is for the inode tables and the folders. */

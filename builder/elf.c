@@ -11,12 +11,12 @@ bool cod_elf_strip(struct cod_bytes *program, struct cod_error *err)
 	size_t end = header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr);
 	if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_X86_64 ||
 	    header.e_phoff > program->size || end > program->size)
-		return cod_fail(err, ENOEXEC, "it is not a program for x86-64");
+		return cod_fail(err, COD_ERROR_FAILED, "it is not a program for x86-64");
 	for (size_t i = 0; i < header.e_phnum; i++) {
 		Elf64_Phdr segment;
 		memcpy(&segment, program->data + header.e_phoff + i * sizeof(segment), sizeof(segment));
 		if (segment.p_offset > program->size || segment.p_filesz > program->size - segment.p_offset)
-			return cod_fail(err, ENOEXEC, "it is cut short");
+			return cod_fail(err, COD_ERROR_FAILED, "it is cut short");
 		end = (size_t)cod_max((int64_t)end, (int64_t)(segment.p_offset + segment.p_filesz));
 	}
 	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;

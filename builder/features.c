@@ -130,7 +130,7 @@ bool cod_features_choose_image(const char *asked, const json_t *features, char *
 	json_auto_t *existing = NULL, *recipe = NULL;
 	if (cod_image_load(asked, &existing, err))
 		recipe = json_incref(json_object_get(existing, "recipe"));
-	else if (err->code != ENOENT || !is_default || !cod_recipe_from_flags(NULL, &recipe, err))
+	else if (err->kind != COD_ERROR_NOT_FOUND || !is_default || !cod_recipe_from_flags(NULL, &recipe, err))
 		return false;
 
 	const char *missing = first_missing(recipe, features);

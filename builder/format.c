@@ -8,20 +8,20 @@
 /* GCP insists on this name. */
 #define RAW "disk.raw"
 
-static bool write_tar(const struct cod_workshop *shop, const char *path, struct cod_error *err)
+static bool write_tar(const struct cod_build_root *shop, const char *path, struct cod_error *err)
 {
 	cod_autoclose int output = open(path, O_WRONLY | O_CLOEXEC);
 	if (output < 0 || chdir(COD_WORKSHOP_ROOT) < 0)
-		return cod_fail(err, errno, "cannot write the root filesystem: %m");
+		return cod_fail_errno(err, "cannot write the root filesystem: %m");
 	return cod_archive_pack(output, shop->epoch, err);
 }
 
-static bool write_raw(const struct cod_workshop *shop, const char *path, struct cod_error *err)
+static bool write_raw(const struct cod_build_root *shop, const char *path, struct cod_error *err)
 {
 	return cod_disk_write(shop, path, COD_MIB, err);
 }
 
-static bool write_qcow2(const struct cod_workshop *shop, const char *path, struct cod_error *err)
+static bool write_qcow2(const struct cod_build_root *shop, const char *path, struct cod_error *err)
 {
 	struct cod_command convert = {
 		.argv = COD_ARGV("qemu-img", "convert", "-f", "raw", "-O", "qcow2", RAW, path),
@@ -30,12 +30,12 @@ static bool write_qcow2(const struct cod_workshop *shop, const char *path, struc
 	return write_raw(shop, RAW, err) && cod_process_run(&convert, NULL, err) && cod_tree_remove(RAW, err);
 }
 
-static bool write_vhd(const struct cod_workshop *shop, const char *path, struct cod_error *err)
+static bool write_vhd(const struct cod_build_root *shop, const char *path, struct cod_error *err)
 {
 	return write_raw(shop, path, err) && cod_vhd_add_footer(shop, path, err);
 }
 
-static bool write_raw_tar_gz(const struct cod_workshop *shop, const char *path, struct cod_error *err)
+static bool write_raw_tar_gz(const struct cod_build_root *shop, const char *path, struct cod_error *err)
 {
 	cod_autofree char *mtime = cod_format("--mtime=@%lld", (long long)shop->epoch);
 	/* Holes are found by reading, as the host's file system may have its own idea of where they are. */

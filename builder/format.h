@@ -1,14 +1,14 @@
 /* The kinds of file that providers take. */
 #pragma once
 
-#include "builder/workshop.h"
+#include "builder/build_root.h"
 #include "providers/provider.h"
 
 struct cod_file_format {
 	const char *extension;
 	const char *host_tool, *host_package; /* NULL if the image's own tools will do */
 	/* Writes the workshop's image into the empty file @path, which stays the same file. */
-	bool (*write)(const struct cod_workshop *shop, const char *path, struct cod_error *err);
+	bool (*write)(const struct cod_build_root *shop, const char *path, struct cod_error *err);
 };
 
 const struct cod_file_format *cod_file_format(enum cod_image_format format);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "builder/workshop.h"
+#include "builder/build_root.h"
 
 #define COD_GRUB_ESP_SIZE (16 * (int64_t)COD_MIB)
 
@@ -13,5 +13,5 @@ struct cod_grub_places {
 	int root_partition;
 };
 
-bool cod_grub_install(const struct cod_workshop *shop, const char *disk, const struct cod_grub_places *places,
+bool cod_grub_install(const struct cod_build_root *shop, const char *disk, const struct cod_grub_places *places,
                       struct cod_error *err);

@@ -202,7 +202,7 @@ static bool open_or_create(struct cod_order *order, struct cod_error *err)
 {
 	if (cod_cluster_open(cod_json_text(order->asked, "name"), true, &order->cluster, err))
 		return check_agreement(order, err);
-	if (err->code != ENOENT || !cod_process_need("ssh-keygen", "openssh-client", err))
+	if (err->kind != COD_ERROR_NOT_FOUND || !cod_process_need("ssh-keygen", "openssh-client", err))
 		return false;
 	cod_json_each (group, cod_spec_groups(order->asked))
 		if (!cod_new_group_name_check(cod_json_text(group, "name"), err))

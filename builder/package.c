@@ -21,7 +21,7 @@ static la_ssize_t collect(struct archive *tar, void *bytes, const void *data, si
 
 static bool fail_archive(struct archive *tar, struct cod_error *err)
 {
-	return cod_fail(err, EIO, "cannot make cod's package: %s", archive_error_string(tar));
+	return cod_fail(err, COD_ERROR_FAILED, "cannot make cod's package: %s", archive_error_string(tar));
 }
 
 static bool add(struct archive *tar, const char *path, mode_t mode, const struct cod_bytes *content,

@@ -47,14 +47,14 @@ static bool add_tree(struct cod_layer *layer, const char *source, const char *pa
 	struct stat status;
 	char target[4096];
 	if (lstat(source, &status) < 0)
-		return cod_fail(err, errno, "cannot read %s: %m", source);
+		return cod_fail_errno(err, "cannot read %s: %m", source);
 	if (S_ISREG(status.st_mode))
 		return cod_file_read(source, FILE_MAX,
 		                     &add_file(layer, path, status.st_mode & S_IXUSR ? 0755 : 0644)->content, err);
 	if (S_ISLNK(status.st_mode)) {
 		ssize_t length = readlink(source, target, sizeof(target));
 		if (length < 0)
-			return cod_fail(err, errno, "cannot read %s: %m", source);
+			return cod_fail_errno(err, "cannot read %s: %m", source);
 		cod_bytes_append(&add_file(layer, path, S_IFLNK)->content, target, (size_t)length);
 		return true;
 	}
@@ -106,7 +106,7 @@ bool cod_layer_apply(const struct cod_layer *layer, struct cod_error *err)
 		            ? symlink(file->content.data, file->path) < 0
 		            : (fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode)) < 0 ||
 		                      !cod_write_all(fd, file->content.data, file->content.size))
-			return cod_fail(err, errno, "cannot write %s into the image: %m", file->path);
+			return cod_fail_errno(err, "cannot write %s into the image: %m", file->path);
 	}
 	return true;
 }

@@ -49,9 +49,9 @@ static bool build_inside(void *context, struct cod_error *err)
 	if (!cod_tree_remove(COD_WORKSHOP_ROOT, err))
 		return false;
 	if (mkdir(COD_WORKSHOP_ROOT, 0755) < 0 || chdir(COD_WORKSHOP_ROOT) < 0)
-		return cod_fail(err, errno, "cannot make a folder to build in: %m");
+		return cod_fail_errno(err, "cannot make a folder to build in: %m");
 	return cod_archive_unpack(work->base, err) && cod_layer_apply(stage->layer, err) && try_programs(err) &&
-	       list_packages(err) && (chdir("..") == 0 || cod_fail(err, errno, "cannot leave the image's root: %m")) &&
+	       list_packages(err) && (chdir("..") == 0 || cod_fail_errno(err, "cannot leave the image's root: %m")) &&
 	       cod_file_format(stage->kind->format)->write(&stage->shop, COD_STAGE_FILE, err);
 }
 
@@ -73,12 +73,12 @@ bool cod_stage_build(const struct cod_stage *stage, json_t **ret_packages, struc
 {
 	cod_autoclose int base = open(stage->base, O_RDONLY | O_CLOEXEC);
 	if (base < 0)
-		return cod_fail(err, errno, "cannot read %s: %m", stage->base);
+		return cod_fail_errno(err, "cannot read %s: %m", stage->base);
 	/* Made here to be the caller's, and open to the namespace's root for now; the folder above is private. */
 	cod_autofree char *path = cod_format("%s/" COD_STAGE_FILE, stage->scratch);
 	cod_autoclose int output = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if (output < 0 || fchmod(output, 0666) < 0)
-		return cod_fail(err, errno, "cannot write %s: %m", path);
+		return cod_fail_errno(err, "cannot write %s: %m", path);
 	struct work work = { .stage = stage, .base = base };
 	/* Nothing that is tried in there can reach a network. */
 	struct cod_userns_task task = {
@@ -86,6 +86,6 @@ bool cod_stage_build(const struct cod_stage *stage, json_t **ret_packages, struc
 	};
 	return cod_userns_run(&task, err) &&
 	       ((fchmod(output, 0644) == 0 && fsync(output) == 0) ||
-	        cod_fail(err, errno, "cannot write %s: %m", path)) &&
+	        cod_fail_errno(err, "cannot write %s: %m", path)) &&
 	       read_packages(stage->scratch, ret_packages, err);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "builder/source.h"
-#include "builder/workshop.h"
+#include "builder/build_root.h"
 
 #define COD_STAGE_FILE "image"
 
@@ -11,7 +11,7 @@ struct cod_stage {
 	const struct cod_layer *layer;
 	const char *base;
 	const char *scratch; /* from cod_userns_make_folder() */
-	struct cod_workshop shop;
+	struct cod_build_root shop;
 };
 
 /* Writes COD_STAGE_FILE in the scratch folder, and lists the packages in it as an object of versions by name. */

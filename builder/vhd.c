@@ -41,11 +41,11 @@ static void set_geometry(struct footer *footer, int64_t size)
 	footer->sectors_per_track = (uint8_t)per_track;
 }
 
-bool cod_vhd_add_footer(const struct cod_workshop *shop, const char *path, struct cod_error *err)
+bool cod_vhd_add_footer(const struct cod_build_root *shop, const char *path, struct cod_error *err)
 {
 	struct stat status;
 	if (stat(path, &status) < 0)
-		return cod_fail(err, errno, "cannot read the disk: %m");
+		return cod_fail_errno(err, "cannot read the disk: %m");
 	struct footer footer = {
 		.features = htobe32(RESERVED_FEATURE),
 		.version = htobe32(VERSION_1_0),
@@ -60,12 +60,12 @@ bool cod_vhd_add_footer(const struct cod_workshop *shop, const char *path, struc
 	/* Hyper-V's mark. Under one that it does not know, QEMU goes by the geometry, and cuts the disk's end off. */
 	memcpy(footer.creator, "win ", sizeof(footer.creator));
 	memcpy(footer.creator_system, "Wi2k", sizeof(footer.creator_system));
-	memcpy(footer.uuid, cod_workshop_uuid(shop, "vhd").bytes, sizeof(footer.uuid));
+	memcpy(footer.uuid, cod_build_root_uuid(shop, "vhd").bytes, sizeof(footer.uuid));
 	set_geometry(&footer, status.st_size);
 
 	uint32_t sum = 0;
 	for (size_t i = 0; i < sizeof(footer); i++)
 		sum += ((const unsigned char *)&footer)[i];
 	footer.checksum = htobe32(~sum);
-	return cod_workshop_write_at(path, status.st_size, &footer, sizeof(footer), err);
+	return cod_build_root_write_at(path, status.st_size, &footer, sizeof(footer), err);
 }

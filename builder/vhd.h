@@ -2,6 +2,6 @@
  */
 #pragma once
 
-#include "builder/workshop.h"
+#include "builder/build_root.h"
 
-bool cod_vhd_add_footer(const struct cod_workshop *shop, const char *path, struct cod_error *err);
+bool cod_vhd_add_footer(const struct cod_build_root *shop, const char *path, struct cod_error *err);

@@ -1,7 +1,7 @@
 #include "cluster/cluster_file.h"
 
 #include "cluster/folders.h"
-#include "cluster/ini.h"
+#include "common/ini.h"
 #include "cluster/site.h"
 #include "cluster/spec.h"
 #include "cluster/ssh_keys.h"

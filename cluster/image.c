@@ -18,12 +18,12 @@ bool cod_image_load(const char *name, json_t **ret_manifest, struct cod_error *e
 		return false;
 	cod_autofree char *folder = cod_image_folder(name), *path = cod_format("%s/" COD_MANIFEST_FILE, folder);
 	if (!cod_json_load(path, COD_MANIFEST_VERSION, ret_manifest, err)) {
-		if (err->code == ENOENT)
-			cod_fail(err, ENOENT,
+		if (err->kind == COD_ERROR_NOT_FOUND)
+			cod_fail(err, COD_ERROR_NOT_FOUND,
 			         "there is no image named %s; see 'cod-image list', or make it with 'cod-image build "
 			         "--name %s'",
 			         name, name);
-		if (err->code == EBADMSG)
+		if (err->kind == COD_ERROR_MALFORMED)
 			cod_error_append(err, MENDING);
 		return false;
 	}
@@ -31,7 +31,7 @@ bool cod_image_load(const char *name, json_t **ret_manifest, struct cod_error *e
 		if (json_typeof(json_object_get(*ret_manifest, *key) ?: json_null()) !=
 		    (cod_equal(*key, "files") ? JSON_ARRAY : JSON_OBJECT)) {
 			json_decref(cod_take(*ret_manifest));
-			return cod_fail(err, EBADMSG, "%s is damaged, as it has no \"%s\"" MENDING, path, *key);
+			return cod_fail(err, COD_ERROR_MALFORMED, "%s is damaged, as it has no \"%s\"" MENDING, path, *key);
 		}
 	}
 	cod_json_each (file, json_object_get(*ret_manifest, "files")) {
@@ -62,7 +62,7 @@ bool cod_image_load_all(json_t **ret_manifests, struct cod_error *err)
 		json_t *manifest;
 		if (cod_image_load(names.items[i], &manifest, err))
 			json_array_append_new(manifests, manifest);
-		else if (err->code != ENOENT && err->code != ENOTDIR && !err->usage) /* else it is no image at all */
+		else if (err->kind != COD_ERROR_NOT_FOUND && err->system_errno != ENOTDIR && err->kind != COD_ERROR_USAGE) /* else it is no image at all */
 			return false;
 	}
 	*ret_manifests = cod_take(manifests);

@@ -68,7 +68,7 @@ static bool check_head(struct cod_node_config *config, struct cod_error *err)
 static bool check_node(const struct cod_node_config *config, struct cod_error *err)
 {
 	if (!cod_matches(config->head_address, COD_HEAD_ADDRESS_PATTERN))
-		return cod_fail(err, EINVAL, "\"head\" should be an IPv4 address or a host name");
+		return cod_fail(err, COD_ERROR_INVALID, "\"head\" should be an IPv4 address or a host name");
 	return cod_name_check("a group", config->group, err);
 }
 
@@ -87,7 +87,7 @@ bool cod_node_config_parse(json_t *json, struct cod_node_config *ret, struct cod
 	if (!cod_json_check_version(json, COD_NODE_CONFIG_VERSION, "the node config", err))
 		return false;
 	if (!config.is_head && !cod_equal(role, "compute"))
-		return cod_fail(err, EINVAL, "\"role\" should be head or compute");
+		return cod_fail(err, COD_ERROR_INVALID, "\"role\" should be head or compute");
 	if (!cod_name_check("a cluster", config.cluster, err) ||
 	    !cod_token_parse(cod_json_text(json, "token"), &config.token, err) ||
 	    !(config.is_head ? check_head(&config, err) : check_node(&config, err)))

@@ -75,7 +75,7 @@ bool cod_shape_from_json(const json_t *object, struct cod_shape *ret, struct cod
 		threads = cod_json_integer(object, "threads"), memory = cod_json_integer(object, "memory_mib");
 	if (!within(sockets, CPUS_MAX) || !within(cores, CPUS_MAX) || !within(threads, CPUS_MAX) ||
 	    !within(sockets * cores * threads, CPUS_MAX) || !within(memory, MEMORY_MAX_MIB))
-		return cod_fail(err, EINVAL,
+		return cod_fail(err, COD_ERROR_INVALID,
 		                "the shape needs sockets, cores and threads that make 1 to %d CPUs, and memory_mib",
 		                CPUS_MAX);
 	*ret = (struct cod_shape){ (int)sockets,

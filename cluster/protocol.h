@@ -27,7 +27,7 @@
 #define COD_ADDRESSES_FOLDER COD_MACHINE_RUN "/members"
 #define COD_ADDRESSES_PATH COD_ADDRESSES_FOLDER "/addresses"
 /* On the head: when it booted, by cod_now_ms(), and how long after that it is to stop the cluster. */
-#define COD_CURFEW_PATH COD_MACHINE_RUN "/curfew.json"
+#define COD_STOP_TIMER_PATH COD_MACHINE_RUN "/curfew.json"
 /* Each node lists its GPUs here, for gres.conf to include. */
 #define COD_GPUS_PATH COD_MACHINE_RUN "/gres.conf"
 /* Where slurmd tells Slurm's commands of the configuration that it has fetched. */
@@ -96,7 +96,7 @@ bool cod_shape_from_json(const json_t *object, struct cod_shape *ret, struct cod
  * Whether stop-after can go from @old_s to @new_s in a cluster that has run for @run_s. One that would leave less than
  * a minute, and less than before, counts only from the next start.
  */
-static inline bool cod_curfew_change_counts_now(int64_t run_s, int64_t old_s, int64_t new_s)
+static inline bool cod_stop_timer_change_counts_now(int64_t run_s, int64_t old_s, int64_t new_s)
 {
 	return new_s - run_s >= 60 || (old_s > 0 && new_s >= old_s);
 }

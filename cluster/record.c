@@ -72,7 +72,7 @@ static bool lock_folder(const char *folder, const char *name, int64_t wait_ms, i
 		return false;
 	struct stat locked, named;
 	if (fstat(lock, &locked) < 0 || stat(itself, &named) < 0 || locked.st_ino != named.st_ino)
-		return cod_fail(err, ESTALE, "another command deleted cluster %s while this one waited for it", name);
+		return cod_fail(err, COD_ERROR_STALE, "another command deleted cluster %s while this one waited for it", name);
 	*ret_lock = cod_take_fd(&lock);
 	return true;
 }
@@ -153,7 +153,7 @@ static bool fill_folder(struct cod_cluster *cluster, json_t *spec, const char *s
 static bool move_into_place(const struct cod_cluster *cluster, const char *folder, struct cod_error *err)
 {
 	if (rename(cluster->folder, folder) < 0) {
-		cod_fail(err, errno, "cannot make %s: %m", folder);
+		cod_fail_errno(err, "cannot make %s: %m", folder);
 		cod_cluster_check_unused(cluster->name, err);
 		return false;
 	}
@@ -198,10 +198,10 @@ static bool choose_name(const char *wanted, char **ret_name, struct cod_error *e
 	}
 	cod_autofree char *known = cod_strings_join(cod_strings_argv(&names), ", ");
 	if (wanted)
-		return cod_fail(err, ENOENT, "there is no cluster named %s%s%s", wanted, *known ? "; there is: " : "",
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no cluster named %s%s%s", wanted, *known ? "; there is: " : "",
 		                known);
 	if (names.count == 0)
-		return cod_fail(err, ENOENT, "there is no cluster yet; start one with 'cod-launch'");
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no cluster yet; start one with 'cod-launch'");
 	return cod_fail_usage(err, "name the cluster that you mean: %s", known);
 }
 
@@ -266,10 +266,10 @@ bool cod_cluster_open_even_damaged(const char *name, bool lock, struct cod_clust
 		adopt_record(cluster, chosen, file.record);
 		cluster->token = file.token;
 		cluster->spare_is_stale = file.spare_is_stale;
-	} else if (err->code != EBADMSG) {
+	} else if (err->kind != COD_ERROR_MALFORMED) {
 		return false;
 	} else if (!is_in_use(chosen)) {
-		return cod_fail(err, ENOENT, "there is no cluster named %s any more", chosen);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no cluster named %s any more", chosen);
 	} else {
 		cod_cluster_distrust_record(cluster, err->message);
 	}
@@ -283,7 +283,7 @@ bool cod_cluster_open_even_damaged(const char *name, bool lock, struct cod_clust
 
 bool cod_cluster_refuse_damaged(const struct cod_cluster *cluster, struct cod_error *err)
 {
-	return !cluster->damage || cod_fail(err, EBADMSG,
+	return !cluster->damage || cod_fail(err, COD_ERROR_MALFORMED,
 	                                    "%s, and has no sound spare copy. 'cod stop %s' and 'cod delete %s' still "
 	                                    "work; with --keep-home, "
 	                                    "the latter keeps the files for 'cod-launch --home-from %s'",
@@ -353,6 +353,6 @@ bool cod_cluster_forget(struct cod_cluster *cluster, struct cod_error *err)
 	if (!cod_tree_remove(doomed, err))
 		return false;
 	if (rename(folder, doomed) < 0 && errno != ENOENT)
-		return cod_fail(err, errno, "cannot remove %s: %m", folder);
+		return cod_fail_errno(err, "cannot remove %s: %m", folder);
 	return cod_tree_remove(doomed, err);
 }

@@ -31,9 +31,9 @@ static bool check_fields(const json_t *record, const char *name, struct cod_erro
 {
 	for (const char *const *field = COD_ARGV("state", "spec.name", "spec.provider"); *field; field++)
 		if (!*cod_json_text_at(record, *field))
-			return cod_fail(err, EBADMSG, "it has no %s", *field);
+			return cod_fail(err, COD_ERROR_MALFORMED, "it has no %s", *field);
 	if (!cod_equal(cod_json_text_at(record, "spec.name"), name))
-		return cod_fail(err, EBADMSG, "it has another cluster's name");
+		return cod_fail(err, COD_ERROR_MALFORMED, "it has another cluster's name");
 	return true;
 }
 
@@ -58,7 +58,7 @@ static bool check_token(const struct cod_record_file *file, struct cod_error *er
 	char pin[COD_SHA256_HEX] = "";
 	if (cod_key_parse(cod_json_text(file->record, "tls_key"), &key, err))
 		cod_token_pin(key, pin);
-	return cod_equal(pin, file->token.pin) || cod_fail(err, EBADMSG, "its token does not fit its tls_key");
+	return cod_equal(pin, file->token.pin) || cod_fail(err, COD_ERROR_MALFORMED, "its token does not fit its tls_key");
 }
 
 /* A cluster.json that is not as cod saved it may have been edited on purpose, and that holds if it can. */
@@ -67,18 +67,18 @@ static bool check_edited(const struct cod_record_file *file, const json_t *spare
 	for (const char *const *field = IDENTITY; *field; field++) {
 		const json_t *saved = cod_json_at(spare, *field);
 		if (saved && !json_equal(saved, cod_json_at(file->record, *field)))
-			return cod_fail(err, EBADMSG, "its %s is not the one in " SPARE_FILE, *field);
+			return cod_fail(err, COD_ERROR_MALFORMED, "its %s is not the one in " SPARE_FILE, *field);
 	}
 	/* A cloud's cluster that has no image is taken to have no machines either. */
 	if (json_object_get(spare, "image_id") && !*cod_json_text(file->record, "image_id"))
-		return cod_fail(err, EBADMSG, "it has no image_id");
+		return cod_fail(err, COD_ERROR_MALFORMED, "it has no image_id");
 	return check_token(file, err);
 }
 
 /* The others say nothing about the file's content. */
 static bool is_damage(const struct cod_error *err)
 {
-	return err->code != EPROTONOSUPPORT && err->code != EACCES && err->code != EMFILE && err->code != ENOMEM;
+	return err->kind != COD_ERROR_TOO_NEW && err->kind != COD_ERROR_PERMISSION && err->system_errno != EMFILE && err->system_errno != ENOMEM;
 }
 
 static bool load(const char *folder, const char *name, struct cod_record_file *ret, struct cod_error *err)
@@ -92,8 +92,8 @@ static bool load(const char *folder, const char *name, struct cod_record_file *r
 		return true;
 	if (!parsed && !is_damage(err))
 		return false;
-	if (!parsed && !bytes.data && err->code == ENOENT)
-		cod_fail(err, ENOENT, "it is missing");
+	if (!parsed && !bytes.data && err->kind == COD_ERROR_NOT_FOUND)
+		cod_fail(err, COD_ERROR_NOT_FOUND, "it is missing");
 
 	struct cod_record_file spare = { .is_from_spare = true };
 	has_spare = has_spare && parse(&spare_bytes, name, &spare, &spare_err);
@@ -103,7 +103,7 @@ static bool load(const char *folder, const char *name, struct cod_record_file *r
 		return true;
 	}
 	json_decref(cod_take(ret->record));
-	if (spare_err.code == EPROTONOSUPPORT)
+	if (spare_err.kind == COD_ERROR_TOO_NEW)
 		*err = spare_err;
 	if (!has_spare)
 		return false;
@@ -120,7 +120,7 @@ bool cod_record_load(const char *folder, const char *name, struct cod_record_fil
 		return true;
 	if (!is_damage(err))
 		return cod_fail_within(err, "%s/" COD_RECORD_FILE, folder);
-	cod_fail(err, EBADMSG, "the record %s/" COD_RECORD_FILE " is damaged (%s)", folder, err->message);
+	cod_fail(err, COD_ERROR_MALFORMED, "the record %s/" COD_RECORD_FILE " is damaged (%s)", folder, err->message);
 	return loaded;
 }
 
@@ -140,7 +140,7 @@ bool cod_record_restore(const char *folder, struct cod_error *err)
 	if (!read_bytes(folder, SPARE_FILE, &spare, err))
 		return false;
 	if (rename(path, aside) < 0 && errno != ENOENT)
-		return cod_fail(err, errno, "cannot move %s aside: %m", path);
+		return cod_fail_errno(err, "cannot move %s aside: %m", path);
 	return store_bytes(folder, COD_RECORD_FILE, &spare, err);
 }
 

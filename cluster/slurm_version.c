@@ -24,7 +24,7 @@ bool cod_slurm_version_here(char **ret_version, struct cod_error *err)
 		return false;
 	const char *space = strrchr(cod_trim(output), ' '), *version = space ? space + 1 : output;
 	if (month_of(version) < month_of(OLDEST))
-		return cod_fail(err, EPROTONOSUPPORT,
+		return cod_fail(err, COD_ERROR_TOO_NEW,
 		                "this machine has Slurm %.40s, and cod needs " OLDEST
 		                " or later, as in Debian 13 and Ubuntu 24.04",
 		                version);
@@ -36,9 +36,9 @@ bool cod_slurm_version_serves(const char *head, const char *node, struct cod_err
 {
 	long age = month_of(head) - month_of(node);
 	if (month_of(node) == 0)
-		return cod_fail(err, EINVAL, "the node's version of Slurm should look like " OLDEST ".4");
+		return cod_fail(err, COD_ERROR_INVALID, "the node's version of Slurm should look like " OLDEST ".4");
 	return (age >= 0 && age <= SERVED_MONTHS && month_of(node) >= month_of(OLDEST)) ||
-	       cod_fail(err, EPROTONOSUPPORT,
+	       cod_fail(err, COD_ERROR_TOO_NEW,
 	                "the head has Slurm %s, which cannot serve this node's %s; upgrade the %s", head, node,
 	                age < 0 ? "head's" : "node's");
 }

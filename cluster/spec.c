@@ -202,7 +202,7 @@ static bool complete_option(json_t *section, const struct cod_option *option, st
 	case COD_OPTION_SSH_KEYS:
 		return cod_ssh_keys_check(stored, err);
 	case COD_OPTION_PASSWORD:
-		return cod_admin_hash_is_valid(json_string_value(stored)) || cod_fail(err, EINVAL, "not a crypt hash");
+		return cod_admin_hash_is_valid(json_string_value(stored)) || cod_fail(err, COD_ERROR_INVALID, "not a crypt hash");
 	case COD_OPTION_FILE:
 		cod_json_each (file, stored)
 			if (!cod_site_file_check(file, err))

@@ -260,7 +260,7 @@ bool cod_ssh_keys_check(const json_t *keys, struct cod_error *err)
 	cod_json_each (key, keys) {
 		const char *line = json_string_value(key) ?: "";
 		if (strpbrk(line, "\r\n") || !cod_ssh_key_is_valid(cod_ssh_key_without_options(line)))
-			return cod_fail(err, EINVAL, "one of the keys is not an SSH public key");
+			return cod_fail(err, COD_ERROR_INVALID, "one of the keys is not an SSH public key");
 	}
 	return true;
 }

@@ -10,7 +10,7 @@ bool cod_token_parse(const char *text, struct cod_token *ret, struct cod_error *
 {
 	cod_autofree char *clean = cod_lower(cod_trim(cod_copy(text)));
 	if (cod_matches(clean, "cod([2-9]|[1-9][0-9]+):.*"))
-		return cod_fail(err, EPROTONOSUPPORT,
+		return cod_fail(err, COD_ERROR_TOO_NEW,
 		                "the token has the format %.*s, and cod " COD_VERSION " reads cod1; upgrade cod",
 		                (int)strcspn(clean, ":"), clean);
 
@@ -18,7 +18,7 @@ bool cod_token_parse(const char *text, struct cod_token *ret, struct cod_error *
 	int end = 0;
 	if (sscanf(clean, "cod1:%64[0-9a-f]:%64[0-9a-f]%n", token.pin, token.secret, &end) != 2 || clean[end] ||
 	    strlen(token.pin) != DIGITS || strlen(token.secret) != DIGITS)
-		return cod_fail(err, EINVAL,
+		return cod_fail(err, COD_ERROR_INVALID,
 		                "the token is damaged: it should be cod1:PIN:SECRET, with %d hex digits in each",
 		                DIGITS);
 	memcpy(token.id, token.pin, COD_ID_DIGITS);
@@ -38,7 +38,7 @@ bool cod_token_create(char **ret_token, char **ret_key_pem, struct cod_error *er
 {
 	cod_cleanup(EVP_PKEY_freep) EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256");
 	if (!key)
-		return cod_fail(err, EIO, "OpenSSL cannot make a P-256 key");
+		return cod_fail(err, COD_ERROR_FAILED, "OpenSSL cannot make a P-256 key");
 	struct cod_token token;
 	cod_token_pin(key, token.pin);
 	cod_random_hex(DIGITS / 2, token.secret);

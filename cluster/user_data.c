@@ -82,7 +82,7 @@ bool cod_user_data_read_part(const char *path, json_t **ret_part, struct cod_err
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
 	if (!cod_file_read(path, COD_USER_DATA_PART_MAX, &bytes, err)) {
-		err->usage = true;
+		err->kind = COD_ERROR_USAGE;
 		return false;
 	}
 	if (cod_is_gzip(&bytes))
@@ -232,7 +232,7 @@ bool cod_user_data_read(const struct cod_bytes *user_data, json_t **ret_node_con
 	cod_cleanup(cod_bytes_free) struct cod_bytes unpacked = { 0 };
 	*ret_has_foreign = cod_is_gzip(user_data) && !cod_gunzip(user_data, UNPACKED_MAX, &unpacked, err);
 	if (*ret_has_foreign) {
-		err->code = ENOENT;
+		err->kind = COD_ERROR_NOT_FOUND;
 		return cod_fail_within(err, "cannot look for a node config in the user-data");
 	}
 
@@ -242,11 +242,11 @@ bool cod_user_data_read(const struct cod_bytes *user_data, json_t **ret_node_con
 	for (size_t i = 0; i < parts.count; i++) {
 		cod_autofree char *found = find_node_config(parts.items[i], ret_has_foreign);
 		if (found && text)
-			return cod_fail(err, EBADMSG, "the user-data holds two node configs; keep one");
+			return cod_fail(err, COD_ERROR_MALFORMED, "the user-data holds two node configs; keep one");
 		text = text ?: cod_take(found);
 	}
 	if (!text)
-		return cod_fail(err, ENOENT, "the user-data holds no node config");
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "the user-data holds no node config");
 	return cod_json_parse(text, strlen(text), ret_node_config, err) ||
 	       cod_fail_within(err, "the node config in the user-data");
 }

@@ -19,7 +19,7 @@ COD_DEFINE_CLEANUP(FTS *, fts_close)
 static bool fail_archive(struct archive *archive, const char *doing, const char *path, struct cod_error *err)
 {
 	int code = archive_errno(archive);
-	return cod_fail(err, code, "cannot %s %s: %s", doing, path,
+	return cod_fail_system(err, code, "cannot %s %s: %s", doing, path,
 	                code == ENOSPC || code == EDQUOT ? strerror(code) : archive_error_string(archive));
 }
 
@@ -39,7 +39,7 @@ bool cod_archive_unpack(int fd, struct cod_error *err)
 	for (int result; (result = archive_read_next_header(tar, &entry)) != ARCHIVE_EOF;) {
 		if (result < ARCHIVE_WARN)
 			return fail_archive(tar, "read", "the root filesystem", err);
-		if (!cod_keep_going(err))
+		if (!cod_check_interrupt(err))
 			return false;
 		mode_t type = archive_entry_filetype(entry);
 		if (type == AE_IFCHR || type == AE_IFBLK)
@@ -82,7 +82,7 @@ static bool pack_entry(struct packer *packer, const FTSENT *file, struct cod_err
 	cod_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
 	for (ssize_t count; (count = read(fd, packer->block, BLOCK_SIZE)) != 0;) {
 		if (count < 0)
-			return cod_fail(err, errno, "cannot read %s: %m", path);
+			return cod_fail_errno(err, "cannot read %s: %m", path);
 		if (archive_write_data(packer->tar, packer->block, (size_t)count) < 0)
 			return fail_archive(packer->tar, "pack", path, err);
 	}
@@ -115,9 +115,9 @@ bool cod_archive_pack(int fd, time_t latest, struct cod_error *err)
 		cod_must(fts_open((char *const *)COD_ARGV("."), FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, by_name));
 	for (const FTSENT *file; (file = fts_read(walk));) {
 		if (file->fts_errno != 0)
-			return cod_fail(err, file->fts_errno, "cannot read %s: %s", file->fts_path,
+			return cod_fail_system(err, file->fts_errno, "cannot read %s: %s", file->fts_path,
 			                strerror(file->fts_errno));
-		if (file->fts_info != FTS_DP && !(cod_keep_going(err) && pack_entry(&packer, file, err)))
+		if (file->fts_info != FTS_DP && !(cod_check_interrupt(err) && pack_entry(&packer, file, err)))
 			return false;
 	}
 	return archive_write_close(tar) == ARCHIVE_OK || fail_archive(tar, "write", "the root filesystem", err);

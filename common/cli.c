@@ -242,7 +242,7 @@ int cod_cli_run(const struct cod_verb *verb, int argc, char **argv)
 	}
 	cod_progress_clear();
 	if (done && fflush(stdout) != 0 && errno != EPIPE)
-		done = cod_fail(&err, errno, "cannot write the result: %m");
+		done = cod_fail_errno(&err, "cannot write the result: %m");
 	if (done)
 		return arguments.exit_status;
 	int status = cod_error_report(&err);

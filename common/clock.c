@@ -49,9 +49,9 @@ void cod_interrupt_forget(void)
 	caught = 0;
 }
 
-bool cod_keep_going(struct cod_error *err)
+bool cod_check_interrupt(struct cod_error *err)
 {
-	return !caught || cod_fail(err, EINTR, "interrupted");
+	return !caught || cod_fail(err, COD_ERROR_INTERRUPTED, "interrupted");
 }
 
 bool cod_sleep(int64_t ms)

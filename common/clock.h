@@ -20,7 +20,7 @@ int cod_interrupted(void);
 /* Forgets the signal, so that the clean-up after it can wait for things. */
 void cod_interrupt_forget(void);
 /* Fails with EINTR once a signal has arrived. */
-bool cod_keep_going(struct cod_error *err);
+bool cod_check_interrupt(struct cod_error *err);
 
 /* False when interrupted. */
 bool cod_sleep(int64_t ms);

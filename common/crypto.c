@@ -36,7 +36,7 @@ bool cod_unbase64(const char *text, struct cod_bytes *ret, struct cod_error *err
 	EVP_DecodeInit(context);
 	if (EVP_DecodeUpdate(context, data, &size, (const unsigned char *)text, (int)length) < 0 ||
 	    EVP_DecodeFinal(context, data + size, &last) < 0)
-		return cod_fail(err, EBADMSG, "not valid base64");
+		return cod_fail(err, COD_ERROR_MALFORMED, "not valid base64");
 	data[size + last] = '\0';
 	*ret = (struct cod_bytes){ .data = (char *)cod_take(data), .size = (size_t)size + (size_t)last };
 	return true;
@@ -56,13 +56,13 @@ bool cod_sha256_file(const char *path, char ret_hex[COD_SHA256_HEX], struct cod_
 	cod_autofree char *block = cod_new(256, COD_KIB);
 	cod_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
-		return cod_fail(err, errno, "cannot read %s: %m", path);
+		return cod_fail_errno(err, "cannot read %s: %m", path);
 
 	EVP_DigestInit(context, EVP_sha256());
 	for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(fd, block, 256 * COD_KIB))) != 0;) {
 		if (count < 0)
-			return cod_fail(err, errno, "cannot read %s: %m", path);
-		if (!cod_keep_going(err))
+			return cod_fail_errno(err, "cannot read %s: %m", path);
+		if (!cod_check_interrupt(err))
 			return false;
 		EVP_DigestUpdate(context, block, (size_t)count);
 	}
@@ -83,7 +83,7 @@ bool cod_key_parse(const char *pem, EVP_PKEY **ret, struct cod_error *err)
 	cod_cleanup(BIO_freep) BIO *input = cod_must(BIO_new_mem_buf(pem, -1));
 	/* The empty pass phrase keeps OpenSSL from asking for one. */
 	*ret = PEM_read_bio_PrivateKey(input, NULL, NULL, "");
-	return *ret || cod_fail(err, EBADMSG, "not an unencrypted private key in PEM format");
+	return *ret || cod_fail(err, COD_ERROR_MALFORMED, "not an unencrypted private key in PEM format");
 }
 
 char *cod_key_to_pem(EVP_PKEY *key)

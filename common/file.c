@@ -50,9 +50,9 @@ bool cod_file_read(const char *path, size_t limit, struct cod_bytes *ret, struct
 	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
 	cod_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0 || !read_rest(fd, limit, &bytes))
-		return cod_fail(err, errno, "cannot read %s: %m", path);
+		return cod_fail_errno(err, "cannot read %s: %m", path);
 	if (bytes.size > limit)
-		return cod_fail(err, EFBIG, "%s is larger than the limit of %zu bytes", path, limit);
+		return cod_fail(err, COD_ERROR_TOO_LARGE, "%s is larger than the limit of %zu bytes", path, limit);
 	ret->size = bytes.size;
 	ret->data = cod_take(bytes.data);
 	return true;
@@ -61,7 +61,7 @@ bool cod_file_read(const char *path, size_t limit, struct cod_bytes *ret, struct
 bool cod_file_optional_text(const char *path, char **ret_text, struct cod_error *err)
 {
 	struct cod_bytes bytes = { 0 };
-	if (!cod_file_read(path, SMALL_TEXT_MAX, &bytes, err) && err->code == EFBIG)
+	if (!cod_file_read(path, SMALL_TEXT_MAX, &bytes, err) && err->kind == COD_ERROR_TOO_LARGE)
 		return false;
 	*ret_text = bytes.data;
 	return true;
@@ -81,7 +81,7 @@ bool cod_file_tail(const char *path, size_t limit, char **ret_text, struct cod_e
 	if (fd >= 0)
 		lseek(fd, -(off_t)limit, SEEK_END); /* fails, and so starts at the top, in a shorter file */
 	if (fd < 0 || !read_rest(fd, limit, &bytes))
-		return cod_fail(err, errno, "cannot read %s: %m", path);
+		return cod_fail_errno(err, "cannot read %s: %m", path);
 	for (size_t i = 0; i < bytes.size; i++)
 		if (bytes.data[i] == '\0')
 			bytes.data[i] = ' ';
@@ -115,7 +115,7 @@ static bool replace(const char *path, const void *data, size_t size, mode_t mode
 	if (fd >= 0 && fchmod(fd, mode) == 0 && cod_write_all(fd, data, size) && (!durable || fsync(fd) == 0) &&
 	    rename(draft, path) == 0 && (!durable || sync_parent(path)))
 		return true;
-	cod_fail(err, errno, "cannot write %s: %m", path);
+	cod_fail_errno(err, "cannot write %s: %m", path);
 	if (fd >= 0)
 		unlink(draft);
 	return false;
@@ -134,7 +134,7 @@ bool cod_file_put(const char *path, const char *text, mode_t mode, struct cod_er
 bool cod_file_poke(const char *path, const char *text, struct cod_error *err)
 {
 	cod_autoclose int fd = open(path, O_WRONLY | O_CLOEXEC);
-	return (fd >= 0 && cod_write_all(fd, text, strlen(text))) || cod_fail(err, errno, "cannot write %s: %m", path);
+	return (fd >= 0 && cod_write_all(fd, text, strlen(text))) || cod_fail_errno(err, "cannot write %s: %m", path);
 }
 
 /* Copies the parts of @in that hold data, so that a sparse disk stays sparse. */
@@ -156,12 +156,12 @@ bool cod_file_copy(const char *from, const char *to, mode_t mode, struct cod_err
 {
 	cod_autoclose int in = open(from, O_RDONLY | O_CLOEXEC);
 	if (in < 0)
-		return cod_fail(err, errno, "cannot read %s: %m", from);
+		return cod_fail_errno(err, "cannot read %s: %m", from);
 	cod_autofree char *draft = cod_format("%s.XXXXXX", to);
 	cod_autoclose int out = mkostemp(draft, O_CLOEXEC);
 	if (out >= 0 && fchmod(out, mode) == 0 && copy_data(in, out) && rename(draft, to) == 0)
 		return true;
-	cod_fail(err, errno, "cannot write %s: %m", to);
+	cod_fail_errno(err, "cannot write %s: %m", to);
 	if (out >= 0)
 		unlink(draft);
 	return false;
@@ -183,7 +183,7 @@ bool cod_folder_make(const char *path, mode_t mode, struct cod_error *err)
 		if (mkdir(path, mode) == 0 || errno == EEXIST)
 			return true;
 	}
-	return cod_fail(err, errno, "cannot make the folder %s: %m", path);
+	return cod_fail_errno(err, "cannot make the folder %s: %m", path);
 }
 
 void cod_folder_list(const char *path, struct cod_strings *ret)
@@ -222,7 +222,7 @@ static bool remove_at(int parent, const char *name)
 
 bool cod_tree_remove(const char *path, struct cod_error *err)
 {
-	return remove_at(AT_FDCWD, path) || cod_fail(err, errno, "cannot remove %s: %m", path);
+	return remove_at(AT_FDCWD, path) || cod_fail_errno(err, "cannot remove %s: %m", path);
 }
 
 bool cod_file_lock(const char *path, const char *waiting_for, int64_t timeout_ms, int *ret_fd, struct cod_error *err)
@@ -231,15 +231,15 @@ bool cod_file_lock(const char *path, const char *waiting_for, int64_t timeout_ms
 	if (fd < 0 && errno == ENOENT)
 		fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)
-		return cod_fail(err, errno, "cannot open %s: %m", path);
+		return cod_fail_errno(err, "cannot open %s: %m", path);
 
 	for (int64_t deadline = cod_now_ms() + timeout_ms; flock(fd, LOCK_EX | LOCK_NB) < 0; cod_sleep(50)) {
 		if (errno != EWOULDBLOCK)
-			return cod_fail(err, errno, "cannot lock %s: %m", path);
+			return cod_fail_errno(err, "cannot lock %s: %m", path);
 		if (cod_now_ms() >= deadline)
-			return cod_fail(err, EWOULDBLOCK, "%s is still running; try again when it has ended",
+			return cod_fail(err, COD_ERROR_TRY_AGAIN, "%s is still running; try again when it has ended",
 			                waiting_for);
-		if (!cod_keep_going(err))
+		if (!cod_check_interrupt(err))
 			return false;
 		cod_progress("Waiting for %s", waiting_for);
 	}

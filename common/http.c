@@ -132,7 +132,7 @@ bool cod_http_send(struct cod_http *http, const struct cod_http_request *request
 	cod_cleanup(curl_slist_free_allp) struct curl_slist *headers = cod_must(curl_slist_append(NULL, "Expect:"));
 	for (const char *const *header = request->headers; header && *header; header++) {
 		if (strpbrk(*header, "\r\n"))
-			return cod_fail(err, EINVAL, "the value for the header %.*s holds a line break",
+			return cod_fail(err, COD_ERROR_INVALID, "the value for the header %.*s holds a line break",
 			                (int)strcspn(*header, ":"), *header);
 		headers = cod_must(curl_slist_append(headers, *header));
 	}
@@ -141,7 +141,7 @@ bool cod_http_send(struct cod_http *http, const struct cod_http_request *request
 	curl_easy_reset(curl);
 	configure(curl, request);
 	if (request->pin && !trust_only(curl, request->pin))
-		return cod_fail(err, EINVAL, "cannot pin the server's key");
+		return cod_fail(err, COD_ERROR_INVALID, "cannot pin the server's key");
 	char detail[CURL_ERROR_SIZE] = "";
 	struct sink sink = { .limit = request->reply_max ?: COD_MIB };
 	cod_bytes_append(&sink.body, "", 0);
@@ -159,12 +159,12 @@ bool cod_http_send(struct cod_http *http, const struct cod_http_request *request
 	}
 	cod_bytes_free(&sink.body);
 	if (result == CURLE_SSL_PINNEDPUBKEYNOTMATCH)
-		return cod_fail(err, EKEYREJECTED, "the server's key is not the pinned one");
+		return cod_fail(err, COD_ERROR_BAD_CREDENTIALS, "the server's key is not the pinned one");
 	if (result == CURLE_SSL_CACERT_BADFILE && request->ca_file)
-		return cod_fail(err, EINVAL, "cannot read certificates from the CA bundle %s", request->ca_file);
+		return cod_fail(err, COD_ERROR_INVALID, "cannot read certificates from the CA bundle %s", request->ca_file);
 	if (sink.header_bytes > HEADERS_MAX)
-		return cod_fail(err, EFBIG, "the reply's headers are larger than the limit of %zu bytes", HEADERS_MAX);
+		return cod_fail(err, COD_ERROR_TOO_LARGE, "the reply's headers are larger than the limit of %zu bytes", HEADERS_MAX);
 	if (result == CURLE_WRITE_ERROR)
-		return cod_fail(err, EFBIG, "the reply is larger than the limit of %zu bytes", sink.limit);
-	return cod_keep_going(err) && cod_fail(err, ECOMM, "%s", *detail ? detail : curl_easy_strerror(result));
+		return cod_fail(err, COD_ERROR_TOO_LARGE, "the reply is larger than the limit of %zu bytes", sink.limit);
+	return cod_check_interrupt(err) && cod_fail(err, COD_ERROR_TRANSIENT, "%s", *detail ? detail : curl_easy_strerror(result));
 }

@@ -32,6 +32,6 @@ bool cod_iso_write(const char *path, const char *label, const struct cod_iso_fil
 	for (size_t i = 0; written && i < count; i++)
 		written = add_file(iso, &files[i]);
 	if (!written || archive_write_close(iso) != ARCHIVE_OK)
-		return cod_fail(err, EIO, "cannot make %s: %s", path, archive_error_string(iso));
+		return cod_fail(err, COD_ERROR_FAILED, "cannot make %s: %s", path, archive_error_string(iso));
 	return cod_file_store(path, image, used, 0600, err);
 }

@@ -117,7 +117,7 @@ bool cod_json_parse(const char *data, size_t size, json_t **ret, struct cod_erro
 	if (!value) {
 		/* Jansson quotes the input after " near", and that may be a secret. */
 		const char *near = strstr(why.text, " near ") ?: why.text + strlen(why.text);
-		return cod_fail(err, EBADMSG, "not valid JSON at line %d: %.*s", why.line, (int)(near - why.text),
+		return cod_fail(err, COD_ERROR_MALFORMED, "not valid JSON at line %d: %.*s", why.line, (int)(near - why.text),
 		                why.text);
 	}
 	*ret = value;
@@ -128,9 +128,9 @@ bool cod_json_check_version(const json_t *document, int known, const char *what,
 {
 	long long version = cod_json_integer(document, "version");
 	if (version < 1)
-		return cod_fail(err, EBADMSG, "%s has no \"version\" number", what);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s has no \"version\" number", what);
 	if (version > known)
-		return cod_fail(err, EPROTONOSUPPORT,
+		return cod_fail(err, COD_ERROR_TOO_NEW,
 		                "%s has format version %lld, and cod " COD_VERSION " reads up to %d; upgrade cod", what,
 		                version, known);
 	return true;

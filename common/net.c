@@ -42,10 +42,10 @@ bool cod_net_address_towards(const char *peer, char ret[INET_ADDRSTRLEN], struct
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(9) };
 	socklen_t size = sizeof(address);
 	if (inet_pton(AF_INET, peer, &address.sin_addr) != 1)
-		return cod_fail(err, EINVAL, "'%s' is not an IPv4 address", peer);
+		return cod_fail(err, COD_ERROR_INVALID, "'%s' is not an IPv4 address", peer);
 	cod_autoclose int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (fd < 0 || connect(fd, &address, size) < 0 || getsockname(fd, &address, &size) < 0)
-		return cod_fail(err, errno, "no route to %s: %m", peer);
+		return cod_fail_errno(err, "no route to %s: %m", peer);
 	return describe(&address, ret);
 }
 
@@ -56,7 +56,7 @@ bool cod_net_own_address(char ret[INET_ADDRSTRLEN], struct cod_error *err)
 		return true;
 	json_auto_t *interfaces = cod_net_interfaces();
 	snprintf(ret, INET_ADDRSTRLEN, "%s", cod_json_text(json_array_get(interfaces, 0), "address"));
-	return *ret || cod_fail(err, ENETDOWN, "no network interface has an IPv4 address");
+	return *ret || cod_fail(err, COD_ERROR_FAILED, "no network interface has an IPv4 address");
 }
 
 bool cod_net_resolve(const char *host, char ret[INET_ADDRSTRLEN], struct cod_error *err)
@@ -64,7 +64,7 @@ bool cod_net_resolve(const char *host, char ret[INET_ADDRSTRLEN], struct cod_err
 	cod_cleanup(freeaddrinfop) struct addrinfo *found = NULL;
 	int result = getaddrinfo(host, NULL, &(struct addrinfo){ .ai_family = AF_INET }, &found);
 	if (result != 0)
-		return cod_fail(err, EHOSTUNREACH, "cannot resolve %s: %s", host, gai_strerror(result));
+		return cod_fail(err, COD_ERROR_UNREACHABLE, "cannot resolve %s: %s", host, gai_strerror(result));
 	return describe(found->ai_addr, ret);
 }
 
@@ -83,7 +83,7 @@ bool cod_net_listen(int type, uint16_t port, int *ret_fd, struct cod_error *err)
 	cod_autoclose int fd = socket(AF_INET, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
 	    bind(fd, &address, sizeof(address)) < 0 || (type == SOCK_STREAM && !listen_without_delay(fd)))
-		return cod_fail(err, errno, "cannot listen on port %u: %m", port);
+		return cod_fail_errno(err, "cannot listen on port %u: %m", port);
 	*ret_fd = cod_take_fd(&fd);
 	return true;
 }
@@ -97,7 +97,7 @@ bool cod_net_connect(const char *address, uint16_t port, int64_t timeout_ms, int
 	cod_autoclose int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(fd, &peer, sizeof(peer)) < 0)
-		return cod_fail(err, ECOMM, "cannot connect to port %u of %s: %m", port, address);
+		return cod_fail(err, COD_ERROR_TRANSIENT, "cannot connect to port %u of %s: %m", port, address);
 	*ret_fd = cod_take_fd(&fd);
 	return true;
 }
@@ -113,7 +113,7 @@ static bool open_unix(int type, const char *path, bool listens, int *ret_fd, str
 	cod_autofree char *folder = cod_copy(path), *name = cod_copy(path);
 	cod_autoclose int folder_fd = open(dirname(folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (folder_fd < 0)
-		return cod_fail(err, errno, "cannot open the socket %s: %m", path);
+		return cod_fail_errno(err, "cannot open the socket %s: %m", path);
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", folder_fd, basename(name));
 
@@ -122,7 +122,7 @@ static bool open_unix(int type, const char *path, bool listens, int *ret_fd, str
 	cod_autoclose int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
 	if (fd < 0 || (listens ? bind(fd, &address, sizeof(address)) < 0 || listen(fd, BACKLOG) < 0
 	                       : connect(fd, &address, sizeof(address)) < 0))
-		return cod_fail(err, errno, "cannot open the socket %s: %m", path);
+		return cod_fail_errno(err, "cannot open the socket %s: %m", path);
 	*ret_fd = cod_take_fd(&fd);
 	return true;
 }

@@ -27,7 +27,7 @@ static bool find_account(const char *user, struct account *ret, struct cod_error
 	char strings[4096];
 	getpwnam_r(user, &entry, strings, sizeof(strings), &found);
 	if (!found)
-		return cod_fail(err, ENOENT, "there is no user named %s", user);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no user named %s", user);
 	*ret = (struct account){ .uid = entry.pw_uid, .gid = entry.pw_gid };
 	return true;
 }
@@ -41,7 +41,7 @@ bool cod_process_become(const char *user, struct cod_error *err)
 {
 	struct account account;
 	return find_account(user, &account, err) &&
-	       (switch_to(&account) || cod_fail(err, errno, "cannot become the user %s: %m", user));
+	       (switch_to(&account) || cod_fail_errno(err, "cannot become the user %s: %m", user));
 }
 
 char *cod_process_find(const char *program)
@@ -61,7 +61,7 @@ char *cod_process_find(const char *program)
 bool cod_process_need(const char *program, const char *package, struct cod_error *err)
 {
 	cod_autofree char *path = cod_process_find(program);
-	return path || cod_fail(err, ENOENT, "%s is not installed; get it with: sudo apt install %s", program, package);
+	return path || cod_fail(err, COD_ERROR_NOT_FOUND, "%s is not installed; get it with: sudo apt install %s", program, package);
 }
 
 static void merge_environment(const char *const *extra, struct cod_strings *merged)
@@ -104,7 +104,7 @@ bool cod_process_start(const struct cod_command *command, pid_t *ret_pid, struct
 	/* A path is taken as it is, since prepare() may change the root that it refers to. */
 	cod_autofree char *program = strchr(name, '/') ? cod_copy(name) : cod_process_find(name);
 	if (!program)
-		return cod_fail(err, ENOENT, "cannot run %s: it is not installed, or not on PATH", name);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "cannot run %s: it is not installed, or not on PATH", name);
 	struct account account = { 0 };
 	if (command->user && !find_account(command->user, &account, err))
 		return false;
@@ -113,7 +113,7 @@ bool cod_process_start(const struct cod_command *command, pid_t *ret_pid, struct
 
 	int report[2];
 	if (pipe2(report, O_CLOEXEC) < 0)
-		return cod_fail(err, errno, "cannot run %s: %m", name);
+		return cod_fail_errno(err, "cannot run %s: %m", name);
 	cod_autoclose int report_in = report[0];
 	pid_t pid = fork();
 	if (pid == 0) {
@@ -125,12 +125,12 @@ bool cod_process_start(const struct cod_command *command, pid_t *ret_pid, struct
 	}
 	cod_closep(&report[1]);
 	if (pid < 0)
-		return cod_fail(err, errno, "cannot run %s: %m", name);
+		return cod_fail_errno(err, "cannot run %s: %m", name);
 
 	int failure;
 	if (TEMP_FAILURE_RETRY(read(report_in, &failure, sizeof(failure))) == sizeof(failure)) {
 		cod_process_wait(pid);
-		return cod_fail(err, failure, "cannot run %s: %s", name, strerror(failure));
+		return cod_fail_system(err, failure, "cannot run %s: %s", name, strerror(failure));
 	}
 	*ret_pid = pid;
 	return true;
@@ -140,7 +140,7 @@ bool cod_process_input(const char *text, int *ret_fd, struct cod_error *err)
 {
 	cod_autoclose int fd = memfd_create("input", MFD_CLOEXEC);
 	if (fd < 0 || !cod_write_all(fd, text, strlen(text)) || lseek(fd, 0, SEEK_SET) < 0)
-		return cod_fail(err, errno, "cannot prepare a program's input: %m");
+		return cod_fail_errno(err, "cannot prepare a program's input: %m");
 	*ret_fd = cod_take_fd(&fd);
 	return true;
 }
@@ -224,11 +224,11 @@ static bool collect(struct capture *capture, struct cod_error *err)
 {
 	const char *name = capture->command->argv[0];
 	int64_t timeout = capture->command->timeout_ms ?: COD_MINUTE, deadline = cod_now_ms() + timeout;
-	while (cod_keep_going(err)) {
+	while (cod_check_interrupt(err)) {
 		if (cod_now_ms() >= deadline)
-			return cod_fail(err, ETIMEDOUT, "%s did not finish in %lld s", name, (long long)timeout / 1000);
+			return cod_fail(err, COD_ERROR_TIMEOUT, "%s did not finish in %lld s", name, (long long)timeout / 1000);
 		if (capture->stream[OUTPUT].size > OUTPUT_MAX)
-			return cod_fail(err, EFBIG, "%s printed more than %zu bytes", name, OUTPUT_MAX);
+			return cod_fail(err, COD_ERROR_TOO_LARGE, "%s printed more than %zu bytes", name, OUTPUT_MAX);
 		if (poll(capture->watch, COD_COUNT(capture->watch), 250) <= 0)
 			continue;
 		if (!capture->watch[OUTPUT].revents && !capture->watch[ERRORS].revents)
@@ -265,7 +265,7 @@ bool cod_process_run(const struct cod_command *command, char **ret_output, struc
 	for (int i = OUTPUT; i <= ENDED; i++)
 		capture.watch[i] = (struct pollfd){ .fd = i == ENDED ? -1 : ends[i][0], .events = POLLIN };
 	if (!piped)
-		return cod_fail(err, errno, "cannot run %s: %m", command->argv[0]);
+		return cod_fail_errno(err, "cannot run %s: %m", command->argv[0]);
 	cod_bytes_append(&capture.stream[OUTPUT], "", 0);
 	cod_bytes_append(&capture.stream[ERRORS], "", 0);
 
@@ -279,7 +279,7 @@ bool cod_process_run(const struct cod_command *command, char **ret_output, struc
 	cod_closep(&errors);
 
 	capture.watch[ENDED].fd = pidfd_open(pid, 0);
-	if (capture.watch[ENDED].fd < 0 ? !cod_fail(err, errno, "cannot watch %s: %m", command->argv[0])
+	if (capture.watch[ENDED].fd < 0 ? !cod_fail_errno(err, "cannot watch %s: %m", command->argv[0])
 	                                : !collect(&capture, err)) {
 		cod_process_stop(pid, STOP_GRACE_MS);
 		return false;
@@ -288,9 +288,9 @@ bool cod_process_run(const struct cod_command *command, char **ret_output, struc
 	if (status != 0) {
 		const char *words = last_words(&capture), *message = strstr(words, ": ");
 		if (command->speaks_for_itself && message)
-			return cod_keep_going(err) && cod_fail(err, EIO, "%s", message + 2);
-		return cod_keep_going(err) &&
-		       cod_fail(err, EIO, "%s failed with status %d%s%s", command->argv[0], status,
+			return cod_check_interrupt(err) && cod_fail(err, COD_ERROR_FAILED, "%s", message + 2);
+		return cod_check_interrupt(err) &&
+		       cod_fail(err, COD_ERROR_FAILED, "%s failed with status %d%s%s", command->argv[0], status,
 		                !*words               ? ""
 		                : strchr(words, '\n') ? ":\n"
 		                                      : ": ",

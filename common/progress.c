@@ -61,6 +61,6 @@ bool cod_confirm(bool yes, const char *consequence, struct cod_error *err)
 	char answer[32] = "";
 	const char *word = fgets(answer, sizeof(answer), stdin) ? cod_trim(answer) : "";
 	if (strcasecmp(word, "y") != 0 && strcasecmp(word, "yes") != 0)
-		return cod_fail(err, ECANCELED, "cancelled; nothing was changed");
+		return cod_fail(err, COD_ERROR_FAILED, "cancelled; nothing was changed");
 	return true;
 }

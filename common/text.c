@@ -14,6 +14,13 @@ char *cod_vformat(const char *format, va_list arguments)
 	return cod_must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 }
 
+void cod_set_text(char **member, const char *text)
+{
+	char *copy = text ? cod_copy(text) : NULL;
+	free(*member);
+	*member = copy;
+}
+
 char *cod_format(const char *format, ...)
 {
 	va_list arguments;
@@ -162,6 +169,20 @@ char *cod_strings_join(const char *const *items, const char *separator)
 		fprintf(stream, "%s%s", i ? separator : "", items[i]);
 	fclose(stream);
 	return text;
+}
+
+bool cod_strings_contain(const struct cod_strings *list, const char *text)
+{
+	cod_each (item, *list)
+		if (cod_equal(*item, text))
+			return true;
+	return false;
+}
+
+void cod_strings_add_once(struct cod_strings *list, const char *text)
+{
+	if (!cod_strings_contain(list, text))
+		cod_strings_add(list, text);
 }
 
 void cod_strings_free(struct cod_strings *list)

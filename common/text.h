@@ -1,11 +1,13 @@
 /* Strings and lists of strings. Whatever is returned as `char *` is the caller's to free, unless said otherwise. */
 #pragma once
 
-#include "common/base.h"
+#include "common/list.h"
 
 #include <stdarg.h>
 
 char *cod_copy(const char *text);
+/* Replaces *@member, which is freed, with a copy of @text. Either may be NULL. */
+void cod_set_text(char **member, const char *text);
 char *cod_format(const char *format, ...) COD_PRINTF(1);
 char *cod_vformat(const char *format, va_list arguments);
 /* Adds to *@text, which may be NULL. */
@@ -34,6 +36,11 @@ bool cod_parse_integer(const char *text, int64_t min, int64_t max, int64_t *ret)
 /* Quotes @word for a POSIX shell; only for programs that insist on one, as ssh does. */
 char *cod_shell_quote(const char *word);
 
+static inline bool cod_is_empty(const char *text)
+{
+	return !text || !*text;
+}
+
 static inline const char *cod_plural(int64_t count)
 {
 	return count == 1 ? "" : "s";
@@ -45,12 +52,17 @@ struct cod_strings {
 	size_t count;
 };
 
+#define cod_autostrings cod_cleanup(cod_strings_free)
 #define COD_ARGV(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define cod_strings_add(list, ...) cod_strings_extend(list, COD_ARGV(__VA_ARGS__))
 
 void cod_strings_extend(struct cod_strings *list, const char *const *items);
 void cod_strings_addf(struct cod_strings *list, const char *format, ...) COD_PRINTF(2);
 char *cod_strings_join(const char *const *items, const char *separator);
+/* A search from end to end. To join two long lists, use common/map.h. */
+bool cod_strings_contain(const struct cod_strings *list, const char *text);
+/* Adds @text unless the list has it. */
+void cod_strings_add_once(struct cod_strings *list, const char *text);
 void cod_strings_free(struct cod_strings *list);
 
 static inline const char *const *cod_strings_argv(const struct cod_strings *list)

@@ -51,7 +51,7 @@ static bool find_range(const struct id_kind *kind, long *ret_start, struct cod_e
 			return true;
 		}
 	}
-	return cod_fail(err, EPERM,
+	return cod_fail(err, COD_ERROR_FAILED,
 	                "%s has no range of %d ids for %s; add one with: sudo usermod --add-subuids %ld-%ld "
 	                "--add-subgids %ld-%ld %s",
 	                kind->ranges, IDS, name, unused, unused + IDS - 1, unused, unused + IDS - 1, name);
@@ -136,7 +136,7 @@ static bool fail_forbidden(int code, struct cod_error *err)
 		remedy = "allow them with: sudo sysctl kernel.unprivileged_userns_clone=1";
 	else if (code == ENOSPC)
 		remedy = "the limit on them is reached; raise it with: sudo sysctl user.max_user_namespaces=15000";
-	return cod_fail(err, EPERM, "this host forbids user namespaces: %s", remedy);
+	return cod_fail(err, COD_ERROR_FAILED, "this host forbids user namespaces: %s", remedy);
 }
 
 static bool run_inside(const struct cod_userns_task *task, struct cod_error *err)
@@ -147,9 +147,9 @@ static bool run_inside(const struct cod_userns_task *task, struct cod_error *err
 	if (task->open && !task->open(task->context, err))
 		return false;
 	if (task->folder && chdir(task->folder) < 0)
-		return cod_fail(err, errno, "cannot enter %s: %m", task->folder);
+		return cod_fail_errno(err, "cannot enter %s: %m", task->folder);
 	if (!task->as_caller && (setgroups(0, NULL) < 0 || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0))
-		return cod_fail(err, errno, "cannot become root in a user namespace: %m");
+		return cod_fail_errno(err, "cannot become root in a user namespace: %m");
 	/* A change of user clears both of these. */
 	prctl(PR_SET_DUMPABLE, 1);
 	if (!task->serve)
@@ -182,7 +182,7 @@ static bool await_child(pid_t pid, int channel, struct cod_error *err)
 		if (cod_interrupted())
 			kill(pid, SIGTERM);
 		if (cod_now_ms() >= deadline)
-			return cod_fail(err, ETIMEDOUT, "work in a user namespace did not finish in an hour");
+			return cod_fail(err, COD_ERROR_TIMEOUT, "work in a user namespace did not finish in an hour");
 	}
 	return read(channel, err, sizeof(*err)) != sizeof(*err);
 }
@@ -191,7 +191,7 @@ bool cod_userns_run(const struct cod_userns_task *task, struct cod_error *err)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return cod_fail(err, errno, "cannot make a socket: %m");
+		return cod_fail_errno(err, "cannot make a socket: %m");
 	cod_autoclose int channel = ends[0];
 	fflush(NULL);
 	/* With no stack given this is fork(), except that the child can be PID 1 of a new namespace. */
@@ -204,18 +204,18 @@ bool cod_userns_run(const struct cod_userns_task *task, struct cod_error *err)
 	if (pid < 0)
 		return errno == EPERM || errno == ENOSPC || errno == EACCES || errno == EINVAL
 		               ? fail_forbidden(errno, err)
-		               : cod_fail(err, errno, "cannot start a process: %m");
+		               : cod_fail_errno(err, "cannot start a process: %m");
 
 	bool done = (task->as_caller ? map_caller(pid, err)
 	                             : apply_mapping(&uids, pid, err) && apply_mapping(&gids, pid, err)) &&
-	            (cod_write_all(channel, "", 1) || cod_fail(err, errno, "lost the namespace's process: %m")) &&
+	            (cod_write_all(channel, "", 1) || cod_fail_errno(err, "lost the namespace's process: %m")) &&
 	            await_child(pid, channel, err);
 	if (done && task->serve)
 		return true;
 	if (!done)
 		kill(pid, SIGKILL);
 	int status = cod_process_wait(pid);
-	return done && (status == 0 || cod_fail(err, ECHILD, "work in a user namespace ended with status %d", status));
+	return done && (status == 0 || cod_fail(err, COD_ERROR_FAILED, "work in a user namespace ended with status %d", status));
 }
 
 bool cod_userns_make_folder(const char *path, struct cod_error *err)
@@ -226,8 +226,8 @@ bool cod_userns_make_folder(const char *path, struct cod_error *err)
 	if (chown(path, (uid_t)user.caller, (gid_t)group.caller) == 0 && chmod(path, 0755) == 0)
 		return true;
 	if (errno != EINVAL)
-		return cod_fail(err, errno, "cannot set the owner of %s: %m", path);
-	return cod_userns_check(err) && cod_fail(err, EPERM, "this container has too few user ids; give it %d", IDS);
+		return cod_fail_errno(err, "cannot set the owner of %s: %m", path);
+	return cod_userns_check(err) && cod_fail(err, COD_ERROR_FAILED, "this container has too few user ids; give it %d", IDS);
 }
 
 static bool remove_tree(void *path, struct cod_error *err)

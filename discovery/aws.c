@@ -1,5 +1,5 @@
 /* EC2's instance metadata service, version 2. */
-#include "discovery/cloud.h"
+#include "discovery/metadata_service.h"
 
 #define META_DATA "/latest/meta-data/"
 
@@ -56,7 +56,7 @@ static const struct cod_open_item open_items[] = {
 	{ 0 },
 };
 
-const struct cod_cloud cod_cloud_aws = {
+const struct cod_metadata_service cod_cloud_aws = {
 	.name = "aws",
 	/* Xen instances have only the UUID, whose first field may be byte-swapped. */
 	.signs = COD_DMI_SIGNS({ "sys_vendor", "Amazon EC2" },

@@ -1,5 +1,5 @@
 /* Azure's instance metadata service, and the wire server that waits to hear of a boot. */
-#include "discovery/cloud.h"
+#include "discovery/metadata_service.h"
 
 #define COMPUTE "/metadata/instance/compute?api-version=2021-08-01"
 #define EVENTS "/metadata/scheduledevents?api-version=2020-07-01"
@@ -66,7 +66,7 @@ static bool report_ready(struct cod_metadata *metadata, struct cod_error *err)
 	cod_autofree char *incarnation = element(goal.data, "Incarnation");
 	cod_autofree char *container = element(goal.data, "ContainerId"), *role = element(goal.data, "InstanceId");
 	if (!incarnation || !container || !role)
-		return cod_fail(err, EBADMSG, "%s names no incarnation, container or instance", ask.url);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s names no incarnation, container or instance", ask.url);
 
 	cod_autofree char *health =
 		cod_format("<?xml version=\"1.0\" encoding=\"utf-8\"?><Health>"
@@ -92,7 +92,7 @@ static const struct cod_open_item open_items[] = {
 	{ 0 },
 };
 
-const struct cod_cloud cod_cloud_azure = {
+const struct cod_metadata_service cod_cloud_azure = {
 	.name = "azure",
 	.signs = COD_DMI_SIGNS({ "chassis_asset_tag", "7783-7084-3265-9085-8269-3286-77" }),
 	.header = "Metadata: true",

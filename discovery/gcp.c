@@ -1,6 +1,6 @@
 /* Compute Engine's metadata server. */
 #include "cluster/protocol.h"
-#include "discovery/cloud.h"
+#include "discovery/metadata_service.h"
 
 #define BASE "/computeMetadata/v1/"
 #define ACCOUNT BASE "instance/service-accounts/(default|[a-z0-9][a-z0-9._-]*(@|%40)[a-z0-9.-]+)/"
@@ -68,7 +68,7 @@ static const struct cod_open_item open_items[] = {
 	{ 0 },
 };
 
-const struct cod_cloud cod_cloud_gcp = {
+const struct cod_metadata_service cod_cloud_gcp = {
 	.name = "gcp",
 	.signs = COD_DMI_SIGNS({ "product_name", "Google( Compute Engine)?" }, { "product_serial", "GoogleCloud-.*" }),
 	.header = "Metadata-Flavor: Google",

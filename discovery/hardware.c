@@ -47,7 +47,7 @@ bool cod_hardware_measure(const char *root, struct cod_shape *ret, struct cod_er
 	cod_autofree char *path = cod_format("%s/proc/meminfo", root), *meminfo = cod_file_text(path);
 	long long total_kib;
 	if (!meminfo || sscanf(meminfo, "MemTotal: %lld kB", &total_kib) != 1)
-		return cod_fail(err, EBADMSG, "cannot read MemTotal from %s", path);
+		return cod_fail(err, COD_ERROR_MALFORMED, "cannot read MemTotal from %s", path);
 	measure_cpus(root, ret);
 	int64_t total = total_kib / 1024;
 	ret->memory_mib = cod_max(1, total - reserve_mib(total));

@@ -29,7 +29,7 @@ static bool start_server(const AvahiPoll *poll, AvahiServer **ret, struct cod_er
 	int code = 0;
 	*ret = avahi_server_new(poll, &config, NULL, NULL, &code);
 	avahi_server_config_free(&config);
-	return *ret || cod_fail(err, EIO, "cannot start mDNS: %s", avahi_strerror(code));
+	return *ret || cod_fail(err, COD_ERROR_FAILED, "cannot start mDNS: %s", avahi_strerror(code));
 }
 
 struct cod_announcement {
@@ -111,7 +111,7 @@ bool cod_mdns_announce(const char *id, const char *cluster, struct cod_announcem
 	self->timer = poll->timeout_new(poll, NULL, follow_addresses, self);
 	follow_addresses(self->timer, self);
 	if (avahi_threaded_poll_start(self->poll) < 0)
-		return cod_fail(err, EAGAIN, "cannot start a thread for mDNS");
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread for mDNS");
 	*ret = cod_take(self);
 	return true;
 }

@@ -53,7 +53,7 @@ bool cod_mdns_find(const char *id, int64_t timeout_ms, char address[INET_ADDRSTR
 	int size = res_mkquery(ns_o_query, service, ns_c_in, ns_t_srv, NULL, 0, NULL, query, sizeof(query));
 	cod_autoclose int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	if (size < 0 || fd < 0)
-		return cod_fail(err, EIO, "cannot ask by mDNS: %m");
+		return cod_fail(err, COD_ERROR_FAILED, "cannot ask by mDNS: %m");
 
 	bool answered = false;
 	int64_t began = cod_now_ms(), deadline = began + timeout_ms, ask_at = began;
@@ -76,5 +76,5 @@ bool cod_mdns_find(const char *id, int64_t timeout_ms, char address[INET_ADDRSTR
 		ask_at = deadline = cod_min(deadline, now + OTHER_ANSWER_MS);
 	}
 	return answered ||
-	       (cod_keep_going(err) && cod_fail(err, EHOSTUNREACH, "no head answers to %s by mDNS", service));
+	       (cod_check_interrupt(err) && cod_fail(err, COD_ERROR_UNREACHABLE, "no head answers to %s by mDNS", service));
 }

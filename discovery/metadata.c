@@ -1,6 +1,6 @@
 #include "common/clock.h"
 #include "common/log.h"
-#include "discovery/cloud.h"
+#include "discovery/metadata_service.h"
 
 #define DMI_FOLDER "/sys/class/dmi/id"
 #define REPLY_MAX COD_MIB /* twice the most that any of the clouds lets a machine have */
@@ -11,7 +11,7 @@
 #define RETRY_MAX_MS (5 * COD_SECOND)
 
 /* AWS is last, as another cloud's UUID can match its sign by chance. */
-static const struct cod_cloud *const clouds[] = { &cod_cloud_azure, &cod_cloud_gcp, &cod_cloud_oci, &cod_cloud_aws };
+static const struct cod_metadata_service *const clouds[] = { &cod_cloud_azure, &cod_cloud_gcp, &cod_cloud_oci, &cod_cloud_aws };
 
 struct cod_metadata *cod_metadata_detect(void)
 {
@@ -63,7 +63,7 @@ static bool send_once(struct cod_metadata *metadata, struct cod_http_request req
 	request.connect_timeout_ms = CONNECT_MS;
 	request.timeout_ms = cod_min(cod_max(metadata->deadline - cod_now_ms(), REQUEST_MIN_MS), REQUEST_MAX_MS);
 	if (!cod_http_send(http, &request, &reply, err)) {
-		*ret_may_pass = err->code == ECOMM;
+		*ret_may_pass = err->kind == COD_ERROR_TRANSIENT;
 		return cod_fail_within(err, "%s", request.url);
 	}
 	if (reply.status / 100 == 2) {
@@ -78,33 +78,33 @@ static bool send_once(struct cod_metadata *metadata, struct cod_http_request req
 		free(cod_take(metadata->token_header));
 	*ret_may_pass = expired || reply.status == 429 || reply.status >= 500 ||
 	                (not_found && metadata->cloud->retries_not_found);
-	return cod_fail(err, not_found ? ENOENT : EIO, "%s answers with status %ld%s", request.url, reply.status,
+	return cod_fail(err, not_found ? COD_ERROR_NOT_FOUND : COD_ERROR_FAILED, "%s answers with status %ld%s", request.url, reply.status,
 	                reply.status == 403 ? "; turn the metadata service on for this instance" : "");
 }
 
 static bool renew_token(struct cod_metadata *metadata, bool *ret_may_pass, struct cod_error *err)
 {
-	const struct cod_cloud *cloud = metadata->cloud;
+	const struct cod_metadata_service *cloud = metadata->cloud;
 	cod_cleanup(cod_bytes_free) struct cod_bytes token = { 0 };
 	cod_autofree char *url = cod_format("http://" COD_METADATA_ADDRESS "%s", cloud->token.path);
 	struct cod_http_request request = {
 		.method = "PUT", .url = url, .headers = COD_ARGV(cloud->token.request_header), .body = ""
 	};
 	if (!send_once(metadata, request, &token, ret_may_pass, err)) {
-		if (err->code == ENOENT) /* which would say that the item is missing */
-			err->code = EIO;
+		if (err->kind == COD_ERROR_NOT_FOUND) /* which would say that the item is missing */
+			err->kind = COD_ERROR_FAILED;
 		return false;
 	}
 	*ret_may_pass = true;
 	if (!cod_matches(cod_trim(token.data), "[[:graph:]]+"))
-		return cod_fail(err, EBADMSG, "%s answers with something that is not a token", url);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s answers with something that is not a token", url);
 	metadata->token_header = cod_format("%s: %s", cloud->token.header_name, token.data);
 	return true;
 }
 
 static bool attempt(struct cod_metadata *metadata, struct query *query, struct cod_error *err)
 {
-	const struct cod_cloud *cloud = metadata->cloud;
+	const struct cod_metadata_service *cloud = metadata->cloud;
 	if (query->request)
 		return send_once(metadata, *query->request, query->ret_body, &query->may_pass, err);
 	if (cloud->token.path && !metadata->token_header && !renew_token(metadata, &query->may_pass, err))
@@ -131,7 +131,7 @@ static bool persist(struct cod_metadata *metadata, struct query query, struct co
 		if (first)
 			cod_log("%s; trying again", err->message);
 		cod_backoff_sleep(&backoff);
-		if (!cod_keep_going(err))
+		if (!cod_check_interrupt(err))
 			return false;
 	}
 	return true;
@@ -145,7 +145,7 @@ bool cod_metadata_read(struct cod_metadata *metadata, const char *path, struct c
 bool cod_metadata_read_optional(struct cod_metadata *metadata, const char *path, struct cod_bytes *ret,
                                 struct cod_error *err)
 {
-	return cod_metadata_read(metadata, path, ret, err) || err->code == ENOENT;
+	return cod_metadata_read(metadata, path, ret, err) || err->kind == COD_ERROR_NOT_FOUND;
 }
 
 bool cod_metadata_read_json(struct cod_metadata *metadata, const char *path, json_t **ret, struct cod_error *err)

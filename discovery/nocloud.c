@@ -61,7 +61,7 @@ static bool read_disk(const char *device, const char *type, struct cod_facts *fa
 		return false;
 	umount2(MOUNT_POINT, MNT_DETACH); /* what a killed run left */
 	if (mount(device, MOUNT_POINT, type, MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL) < 0)
-		return cod_fail(err, EIO, "cannot mount the NoCloud disk %s as %s: %m", device, type);
+		return cod_fail(err, COD_ERROR_FAILED, "cannot mount the NoCloud disk %s as %s: %m", device, type);
 	cod_cleanup(cod_bytes_free) struct cod_bytes meta_data = { 0 };
 	bool done = cod_file_read(MOUNT_POINT "/meta-data", FILE_MAX, &meta_data, err) &&
 	            cod_file_read(MOUNT_POINT "/user-data", FILE_MAX, &facts->user_data, err);
@@ -78,7 +78,7 @@ bool cod_nocloud_describe(struct cod_facts *facts, struct cod_error *err)
 	cod_autofree char *listing = NULL;
 	struct cod_command blkid = { .argv = COD_ARGV("blkid", "--cache-file", "/dev/null", "--output", "export") };
 	/* It also fails when it finds no disk at all. */
-	if (!cod_process_run(&blkid, &listing, err) && err->code != EIO)
+	if (!cod_process_run(&blkid, &listing, err) && err->kind != COD_ERROR_FAILED)
 		return false;
 
 	const char *device = NULL, *label = NULL, *type = NULL;
@@ -91,5 +91,5 @@ bool cod_nocloud_describe(struct cod_facts *facts, struct cod_error *err)
 		if (!*line)
 			device = label = type = NULL;
 	}
-	return cod_fail(err, ENOENT, "this machine has no seed file, no NoCloud disk and no cloud that cod knows");
+	return cod_fail(err, COD_ERROR_NOT_FOUND, "this machine has no seed file, no NoCloud disk and no cloud that cod knows");
 }

@@ -1,5 +1,5 @@
 /* Oracle Cloud's instance metadata service, version 2. */
-#include "discovery/cloud.h"
+#include "discovery/metadata_service.h"
 
 /* Always read whole, since a 404 for one key could as well be a passing fault. */
 #define INSTANCE "/opc/v2/instance/"
@@ -34,7 +34,7 @@ static const struct cod_open_item open_items[] = {
 	{ 0 },
 };
 
-const struct cod_cloud cod_cloud_oci = {
+const struct cod_metadata_service cod_cloud_oci = {
 	.name = "oci",
 	.signs = COD_DMI_SIGNS({ "chassis_asset_tag", "OracleCloud\\.com" }),
 	.header = "Authorization: Bearer Oracle",

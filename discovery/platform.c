@@ -4,7 +4,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/process.h"
-#include "discovery/cloud.h"
+#include "discovery/metadata_service.h"
 #include "discovery/discovery.h"
 #include "discovery/nocloud.h"
 
@@ -17,7 +17,7 @@
 static bool set_instance(struct cod_platform *platform, const char *instance, const char *source, struct cod_error *err)
 {
 	if (!cod_instance_is_valid(instance))
-		return cod_fail(err, EINVAL, "%s: the instance id may hold only letters, digits and . _ -", source);
+		return cod_fail(err, COD_ERROR_INVALID, "%s: the instance id may hold only letters, digits and . _ -", source);
 	platform->instance = cod_copy(instance);
 	return true;
 }
@@ -26,14 +26,14 @@ static bool gather_facts(struct cod_platform *platform, struct cod_facts *facts,
 {
 	if (cod_nocloud_describe(facts, err))
 		return !facts->instance || set_instance(platform, facts->instance, "the NoCloud disk", err);
-	if (err->code != ENOENT || !(platform->metadata = cod_metadata_detect()))
+	if (err->kind != COD_ERROR_NOT_FOUND || !(platform->metadata = cod_metadata_detect()))
 		return false;
 
-	const struct cod_cloud *cloud = platform->metadata->cloud;
+	const struct cod_metadata_service *cloud = platform->metadata->cloud;
 	cod_metadata_allow(platform->metadata, BOOT_PATIENCE_MS);
 	if (!cloud->describe(platform->metadata, facts, err)) {
-		if (err->code == ENOENT) /* a service that fails has not said that there is no node config */
-			err->code = EIO;
+		if (err->kind == COD_ERROR_NOT_FOUND) /* a service that fails has not said that there is no node config */
+			err->kind = COD_ERROR_FAILED;
 		return false;
 	}
 	if (!set_instance(platform, facts->instance, cloud->name, err))
@@ -58,12 +58,12 @@ static bool ask_provider(struct cod_platform *platform, struct cod_error *err)
 
 static bool learn(struct cod_platform *platform, struct cod_error *err)
 {
-	if (!cod_node_config_load(COD_SEED_PATH, &platform->config, err) && err->code != ENOENT)
+	if (!cod_node_config_load(COD_SEED_PATH, &platform->config, err) && err->kind != COD_ERROR_NOT_FOUND)
 		return false;
 	const char *instance = cod_json_text(platform->config.json, "instance");
 	if (*instance)
 		return set_instance(platform, instance, COD_SEED_PATH, err);
-	return ask_provider(platform, err) || (err->code == ENOENT && platform->config.json);
+	return ask_provider(platform, err) || (err->kind == COD_ERROR_NOT_FOUND && platform->config.json);
 }
 
 bool cod_platform_learn(struct cod_platform *ret, struct cod_error *err)
@@ -92,9 +92,9 @@ bool cod_platform_guard(const struct cod_platform *platform, const char *also_us
 		return true;
 	const struct passwd *user = also_user ? getpwnam(also_user) : NULL;
 	if (also_user && !user)
-		return cod_fail(err, EINVAL, "the image has no user named %s", also_user);
+		return cod_fail(err, COD_ERROR_INVALID, "the image has no user named %s", also_user);
 
-	const struct cod_cloud *cloud = platform->metadata->cloud;
+	const struct cod_metadata_service *cloud = platform->metadata->cloud;
 	cod_autofree char *allowed = user && user->pw_uid ? cod_format("0, %u", user->pw_uid) : cod_copy("0");
 	cod_autofree char *verdict = cod_format("tcp dport { %s } meta skuid != { %s } reject with tcp reset",
 	                                        cloud->guarded.ports, allowed);

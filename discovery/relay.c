@@ -1,7 +1,7 @@
 #include "discovery/relay.h"
 
 #include "common/clock.h"
-#include "discovery/cloud.h"
+#include "discovery/metadata_service.h"
 
 #define REPLY_MAX (64 * COD_KIB)
 #define REQUEST_MS (10 * COD_SECOND)
@@ -12,7 +12,7 @@
 #define FORWARDING_HEADERS "forwarded|x-forwarded-for|x-forwarded-host"
 
 /* The path is matched as it was sent, so any other spelling of one is refused. */
-static bool is_open(const struct cod_cloud *cloud, const char *method, const char *target)
+static bool is_open(const struct cod_metadata_service *cloud, const char *method, const char *target)
 {
 	cod_autofree char *path = cod_copy(target);
 	char *query = path;
@@ -35,9 +35,9 @@ static bool is_open(const struct cod_cloud *cloud, const char *method, const cha
 bool cod_metadata_relay(const struct cod_metadata *metadata, const char *method, const char *target,
                         const json_t *headers, struct cod_http_reply *ret, struct cod_error *err)
 {
-	const struct cod_cloud *cloud = metadata->cloud;
+	const struct cod_metadata_service *cloud = metadata->cloud;
 	if (!is_open(cloud, method, target))
-		return cod_fail(err, EACCES,
+		return cod_fail(err, COD_ERROR_PERMISSION,
 		                "jobs may ask the metadata service only for credentials and their location");
 
 	cod_cleanup(cod_strings_free) struct cod_strings lines = { 0 };
@@ -48,7 +48,7 @@ bool cod_metadata_relay(const struct cod_metadata *metadata, const char *method,
 		if (!cod_matches(name, cloud->open_to_jobs.headers) && !cod_matches(name, FORWARDING_HEADERS))
 			continue;
 		if (!cod_matches(json_string_value(value), "[ -~]+"))
-			return cod_fail(err, EACCES, "the header %s is not plain text", name);
+			return cod_fail(err, COD_ERROR_PERMISSION, "the header %s is not plain text", name);
 		cod_strings_addf(&lines, "%s: %s", name, json_string_value(value));
 	}
 	cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();

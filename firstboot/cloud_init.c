@@ -5,7 +5,7 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "common/process.h"
-#include "firstboot/stand_in_homes.h"
+#include "system/stand_in_homes.h"
 
 #define RUN_FOLDER "/run/cloud-init"
 #define PRIVATE_FOLDER COD_MACHINE_RUN "/private"
@@ -37,7 +37,7 @@ static const char beside_firstboot[] =
 static bool run_stages(struct cod_error *err)
 {
 	if (!cod_run(err, "/usr/lib/cloud-init/ds-identify"))
-		return err->code == EIO && cod_fail(err, ENODATA, "cloud-init knows no source of data on this machine");
+		return err->kind == COD_ERROR_FAILED && cod_fail(err, COD_ERROR_FAILED, "cloud-init knows no source of data on this machine");
 	struct cod_command command = { .argv = COD_ARGV("systemctl", "start", "cloud-init.target"),
 		                       .timeout_ms = TIMEOUT_MS };
 	return cod_file_put(RUN_FOLDER "/enabled", "", 0644, err) && cod_process_run(&command, NULL, err);
@@ -50,12 +50,12 @@ static bool check_result(struct cod_error *err)
 	const json_t *errors = json_object_get(json_object_get(result, "v1"), "errors");
 	/* It counts falling back on no data as a success. */
 	if (cod_after(cod_json_text_at(result, "v1.datasource"), "DataSourceNone"))
-		return cod_fail(err, EIO, "cloud-init could not fetch the user-data; see /var/log/cloud-init.log");
+		return cod_fail(err, COD_ERROR_FAILED, "cloud-init could not fetch the user-data; see /var/log/cloud-init.log");
 	if (errors && json_array_size(errors) == 0)
 		return true;
 	cod_autofree char *reasons = cod_json_join(errors, "; ");
 	bool has_output = cod_file_tail(OUTPUT, 2 * COD_KIB, &output, err);
-	return cod_fail(err, EIO, "cloud-init failed: %s\n" OUTPUT " ends:\n%s",
+	return cod_fail(err, COD_ERROR_FAILED, "cloud-init failed: %s\n" OUTPUT " ends:\n%s",
 	                *reasons ? reasons : "it did not finish",
 	                has_output ? cod_last_lines(cod_trim(output), OUTPUT_LINES) : "");
 }
@@ -77,11 +77,11 @@ static bool hide_run_folder(struct cod_error *err)
 	return cod_folder_make(PRIVATE_FOLDER, 0700, err) && cod_folder_make(RUN_FOLDER, 0700, err) &&
 	       ((make_link("/var", COD_MACHINE_RUN "/var") && make_link(HIDDEN_RUN_FOLDER, HIDDEN_RUN_FOLDER) &&
 	         renameat2(AT_FDCWD, RUN_FOLDER, AT_FDCWD, HIDDEN_RUN_FOLDER, RENAME_EXCHANGE) == 0) ||
-	        cod_fail(err, errno, "cannot protect " RUN_FOLDER ": %m"));
+	        cod_fail_errno(err, "cannot protect " RUN_FOLDER ": %m"));
 }
 
 /* A stock image starts cloud-init itself, if it has one. */
-static bool await_stock_stages(struct cod_machine *machine, struct cod_error *err)
+static bool await_stock_stages(struct cod_host *machine, struct cod_error *err)
 {
 	if (!cod_file_exists(RUN_FOLDER "/status.json"))
 		return true;
@@ -89,12 +89,12 @@ static bool await_stock_stages(struct cod_machine *machine, struct cod_error *er
 		return false;
 	if (!machine->platform.has_foreign_user_data)
 		return true;
-	cod_machine_enter(machine, "cloud-init");
+	cod_host_enter(machine, "cloud-init");
 	struct cod_backoff backoff = { 100, 2 * COD_SECOND };
 	for (int64_t deadline = cod_now_ms() + TIMEOUT_MS;
 	     !cod_file_exists(RUN_FOLDER "/result.json") && cod_now_ms() < deadline;)
 		if (!cod_backoff_sleep(&backoff))
-			return cod_keep_going(err);
+			return cod_check_interrupt(err);
 	return check_result(err);
 }
 
@@ -118,7 +118,7 @@ static bool read_essentials(struct essentials *ret, struct cod_error *err)
 }
 
 /* After ssh_deletekeys or ssh_keys. */
-static bool restore_host_key(const struct cod_machine *machine, const struct essentials *old, struct cod_error *err)
+static bool restore_host_key(const struct cod_host *machine, const struct essentials *old, struct cod_error *err)
 {
 	cod_autofree char *now = cod_file_text(HOST_KEY ".pub");
 	if (now && *now && cod_after(old->public_host_key.data, now))
@@ -143,7 +143,7 @@ static bool restore_hosts(const struct essentials *old, struct cod_error *err)
 	return cod_file_put(HOSTS, text, 0644, err);
 }
 
-static bool run_beside_firstboot(const struct cod_machine *machine, struct cod_error *err)
+static bool run_beside_firstboot(const struct cod_host *machine, struct cod_error *err)
 {
 	cod_cleanup(essentials_free) struct essentials essentials = { 0 };
 	if (!hide_run_folder(err) || !cod_file_put(SETTINGS, beside_firstboot, 0644, err) ||
@@ -161,7 +161,7 @@ static bool run_beside_firstboot(const struct cod_machine *machine, struct cod_e
 	return ran && check_result(err);
 }
 
-bool cod_cloud_init_run_user_parts(struct cod_machine *machine, struct cod_error *err)
+bool cod_cloud_init_run_user_parts(struct cod_host *machine, struct cod_error *err)
 {
 	if (cod_file_exists(COD_STOCK_STATE))
 		return await_stock_stages(machine, err);
@@ -171,7 +171,7 @@ bool cod_cloud_init_run_user_parts(struct cod_machine *machine, struct cod_error
 		cod_log("skipping the user's own user-data, as this machine has no cloud-init");
 		return true;
 	}
-	cod_machine_enter(machine, "cloud-init");
+	cod_host_enter(machine, "cloud-init");
 	return run_beside_firstboot(machine, err);
 }
 

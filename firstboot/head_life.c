@@ -6,14 +6,14 @@
 #include "common/log.h"
 #include "common/process.h"
 #include "firstboot/cloud_init.h"
-#include "firstboot/curfew.h"
-#include "firstboot/daemon_watch.h"
-#include "firstboot/database.h"
-#include "firstboot/existing/ledger.h"
-#include "firstboot/exports.h"
-#include "firstboot/head_users.h"
-#include "firstboot/setup.h"
-#include "firstboot/volumes.h"
+#include "head/setup/stop_timer.h"
+#include "system/daemon_watch.h"
+#include "head/setup/accounting_database.h"
+#include "system/undo_log.h"
+#include "head/setup/exports.h"
+#include "head/setup/users.h"
+#include "system/setup.h"
+#include "system/volumes.h"
 
 #define MUNGE_KEY_SIZE 128
 #define HANDOVER_PATIENCE_MS (30 * COD_MINUTE)
@@ -23,7 +23,7 @@
 #define ADDRESS_CHECK_MS (5 * COD_SECOND)
 
 /* The seed counts once. Until it has been stored, a munge key on the disk is a package's, and is not to be used. */
-static bool load_or_seed(struct cod_machine *machine, struct cod_bytes *ret_munge_key, bool *ret_seeding,
+static bool load_or_seed(struct cod_host *machine, struct cod_bytes *ret_munge_key, bool *ret_seeding,
                          struct cod_error *err)
 {
 	*ret_seeding = !cod_file_exists(COD_HEAD_CONFIG_PATH);
@@ -38,7 +38,7 @@ static bool load_or_seed(struct cod_machine *machine, struct cod_bytes *ret_mung
 	       cod_file_read(COD_MUNGE_KEY_PATH, COD_KIB, ret_munge_key, err);
 }
 
-static bool prepare(struct cod_machine *machine, char ret_address[INET_ADDRSTRLEN], struct cod_error *err)
+static bool prepare(struct cod_host *machine, char ret_address[INET_ADDRSTRLEN], struct cod_error *err)
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes munge_key = { 0 };
 	cod_autofree char *host_key = NULL;
@@ -66,15 +66,15 @@ static bool reload_config(struct cod_node_config *config, struct cod_error *err)
 	return true;
 }
 
-static bool await_spec(struct cod_machine *machine, struct cod_error *err)
+static bool await_spec(struct cod_host *machine, struct cod_error *err)
 {
 	struct cod_node_config *config = &machine->platform.config;
 	struct cod_backoff backoff = { 10, 500 };
 	if (json_object_get(config->json, COD_AWAITED_SPEC))
-		cod_machine_enter(machine, "handover");
+		cod_host_enter(machine, "handover");
 	for (int64_t deadline = cod_now_ms() + HANDOVER_PATIENCE_MS; json_object_get(config->json, COD_AWAITED_SPEC);) {
 		if (cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
-			return cod_fail(err, ETIMEDOUT,
+			return cod_fail(err, COD_ERROR_TIMEOUT,
 			                "the launcher has not handed over the users and files; run 'cod start'");
 		if (!reload_config(config, err))
 			return false;
@@ -82,11 +82,11 @@ static bool await_spec(struct cod_machine *machine, struct cod_error *err)
 	return true;
 }
 
-static bool set_up_site(struct cod_machine *machine, struct cod_error *err)
+static bool set_up_site(struct cod_host *machine, struct cod_error *err)
 {
 	const json_t *spec = machine->platform.config.spec, *mounts = json_object_get(spec, "mounts");
 	if (machine->is_existing)
-		return cod_ledger_note_mounts(mounts, err) &&
+		return cod_undo_log_note_mounts(mounts, err) &&
 		       cod_setup_mounts_and_hook(machine, mounts, json_object_get(spec, "head-hook"),
 		                                 cod_json_integer(spec, "hook-timeout"), err);
 	/* cod-head gets its credentials for the cloud from the metadata service. */
@@ -107,13 +107,13 @@ static bool tell_cod_head(const char *verb, const char *flag, struct cod_error *
 	                       NULL, err);
 }
 
-static bool serves_nfs(const struct cod_machine *machine)
+static bool serves_nfs(const struct cod_host *machine)
 {
 	return machine->is_existing ? cod_json_flag(machine->platform.config.spec, "export-home") : machine->is_real;
 }
 
 /* Running jobs need /home whether or not the rest of the boot succeeds. A retry leaves the server alone. */
-static bool start_nfs(struct cod_machine *machine, struct cod_error *err)
+static bool start_nfs(struct cod_host *machine, struct cod_error *err)
 {
 	static bool is_started;
 	if (serves_nfs(machine) && !is_started)
@@ -121,23 +121,23 @@ static bool start_nfs(struct cod_machine *machine, struct cod_error *err)
 	return is_started || !serves_nfs(machine);
 }
 
-static bool start_slurm(struct cod_machine *machine, struct cod_error *err)
+static bool start_slurm(struct cod_host *machine, struct cod_error *err)
 {
 	bool accounting = cod_json_flag(machine->platform.config.spec, "accounting");
-	cod_machine_enter(machine, "slurm");
+	cod_host_enter(machine, "slurm");
 	cod_autofree char *version = NULL;
 	/* In cod's images the unit has the flag. */
 	const char *const *options = machine->is_existing && serves_nfs(machine) ? COD_ARGV("--export-home") : NULL;
 	return (!machine->is_real || cod_slurm_version_here(&version, err)) &&
 	       machine->services->start(COD_HEAD, options, err) && cod_setup_await_munge(err) &&
-	       tell_cod_head("configure", cod_machine_slurm_flag(machine), err) &&
+	       tell_cod_head("configure", cod_host_slurm_flag(machine), err) &&
 	       (!accounting || cod_database_start(machine, err)) &&
 	       machine->services->start(COD_SLURMCTLD, NULL, err) &&
 	       (!accounting || tell_cod_head("reload", "--accounts-only", err));
 }
 
 /* The lock keeps a change of the spec from coming in between, and whoever has it next sees how the attempt ended. */
-static bool come_up(struct cod_machine *machine, struct cod_exports *exports, struct cod_error *err)
+static bool come_up(struct cod_host *machine, struct cod_exports *exports, struct cod_error *err)
 {
 	cod_autoclose int lock = -1;
 	struct cod_node_config *config = &machine->platform.config;
@@ -148,9 +148,9 @@ static bool come_up(struct cod_machine *machine, struct cod_exports *exports, st
 	             (!serves_nfs(machine) || cod_exports_open(config->spec, exports, err)) &&
 	             start_slurm(machine, err);
 	if (is_up)
-		cod_machine_enter(machine, NULL);
+		cod_host_enter(machine, NULL);
 	else if (!cod_interrupted())
-		cod_machine_failed(machine, err);
+		cod_host_failed(machine, err);
 	return is_up;
 }
 
@@ -162,7 +162,7 @@ static void await_retry(void)
 		continue;
 }
 
-static void follow_own_address(const struct cod_machine *machine, char address[INET_ADDRSTRLEN])
+static void follow_own_address(const struct cod_host *machine, char address[INET_ADDRSTRLEN])
 {
 	char current[INET_ADDRSTRLEN];
 	struct cod_error err;
@@ -199,12 +199,12 @@ static void mark_job_ids(int64_t *marked_at)
 	cod_process_run(&command, NULL, &(struct cod_error){ 0 });
 }
 
-bool cod_live_as_head(struct cod_machine *machine, struct cod_error *err)
+bool cod_live_as_head(struct cod_host *machine, struct cod_error *err)
 {
 	char address[INET_ADDRSTRLEN];
 	cod_cleanup(cod_exports_free) struct cod_exports exports = { .watch = -1 };
-	cod_machine_enter(machine, "prepare");
-	if (!prepare(machine, address, err) || !cod_curfew_start(err) ||
+	cod_host_enter(machine, "prepare");
+	if (!prepare(machine, address, err) || !cod_stop_timer_start(err) ||
 	    !cod_daemon_watch_start(machine->services, err))
 		return false;
 

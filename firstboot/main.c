@@ -6,27 +6,27 @@
 #include "firstboot/commands.h"
 #include "firstboot/existing/changes.h"
 #include "firstboot/existing/daemon.h"
-#include "firstboot/existing/ledger.h"
-#include "firstboot/existing/manners.h"
-#include "firstboot/init.h"
-#include "firstboot/machine.h"
+#include "system/undo_log.h"
+#include "firstboot/existing/owner_policy.h"
+#include "system/init.h"
+#include "system/host.h"
 
 /* Nobody is locked out of a machine that cod cannot make use of. One that has been in a cluster is left as it is. */
 static bool leave_to_cloud_init(struct cod_error *why)
 {
 	struct cod_error err;
-	if (why->code == EINTR || cod_file_exists(COD_MACHINE_STATE))
+	if (why->kind == COD_ERROR_INTERRUPTED || cod_file_exists(COD_MACHINE_STATE))
 		return false;
 	cod_log("%s; leaving this machine to cloud-init",
-	        why->code == ENOENT ? "there is no user-data of cod's" : why->message);
+	        why->kind == COD_ERROR_NOT_FOUND ? "there is no user-data of cod's" : why->message);
 	if (!cod_cloud_init_take_over(&err))
 		cod_log("%s", err.message);
-	return why->code == ENOENT;
+	return why->kind == COD_ERROR_NOT_FOUND;
 }
 
-static bool live(struct cod_machine *machine, struct cod_error *err)
+static bool live(struct cod_host *machine, struct cod_error *err)
 {
-	cod_machine_enter(machine, "platform");
+	cod_host_enter(machine, "platform");
 	if (!cod_platform_learn(&machine->platform, err))
 		return machine->is_real && leave_to_cloud_init(err);
 	if (!cod_platform_guard(&machine->platform, NULL, err) || !cod_platform_report_ready(&machine->platform, err) ||
@@ -37,7 +37,7 @@ static bool live(struct cod_machine *machine, struct cod_error *err)
 
 static bool boot(struct cod_arguments *arguments, struct cod_error *err)
 {
-	bool is_init = getpid() == 1, is_existing = !is_init && cod_ledger_exists();
+	bool is_init = getpid() == 1, is_existing = !is_init && cod_undo_log_exists();
 	if (!is_init && !is_existing && (getppid() != 1 || !getenv("INVOCATION_ID")))
 		return cod_fail_usage(
 			err,
@@ -48,12 +48,12 @@ static bool boot(struct cod_arguments *arguments, struct cod_error *err)
 	if (is_existing && !cod_daemon_claim(err))
 		return false;
 	if (is_existing)
-		cod_manners_set_path();
+		cod_owner_policy_set_path();
 	if (is_existing && !cod_changes_catch_up(err))
 		cod_log("cannot write all of cod's files: %s", err->message);
 
 	json_auto_t *timings = json_object();
-	struct cod_machine machine = {
+	struct cod_host machine = {
 		.is_real = !is_init,
 		.is_existing = is_existing,
 		.services = is_init       ? &cod_services_children
@@ -62,7 +62,7 @@ static bool boot(struct cod_arguments *arguments, struct cod_error *err)
 		.timings = timings,
 	};
 	if (!live(&machine, err) && !cod_interrupted()) {
-		cod_machine_failed(&machine, err);
+		cod_host_failed(&machine, err);
 		arguments->exit_status = COD_EXIT_FAILURE;
 	}
 	if (machine.services->finish)

@@ -5,17 +5,17 @@
 #include "common/log.h"
 #include "discovery/hardware.h"
 #include "firstboot/cloud_init.h"
-#include "firstboot/existing/manners.h"
-#include "firstboot/identity.h"
+#include "firstboot/existing/owner_policy.h"
+#include "firstboot/metadata_proxy.h"
 #include "firstboot/jobs.h"
 #include "firstboot/keepalive.h"
 #include "firstboot/node_site.h"
 #include "firstboot/notice.h"
 #include "firstboot/registration.h"
 #include "firstboot/resources.h"
-#include "firstboot/setup.h"
-#include "firstboot/used_ids.h"
-#include "firstboot/volumes.h"
+#include "system/setup.h"
+#include "system/used_ids.h"
+#include "system/volumes.h"
 
 #define RETRY_MIN_MS 4
 #define RETRY_MAX_MS (3 * COD_SECOND)
@@ -26,7 +26,7 @@
 #define CHECKPOINT_MS (20 * COD_SECOND)
 
 struct node {
-	struct cod_machine *machine;
+	struct cod_host *machine;
 	struct cod_registration link;
 	json_t *join_message;
 	json_t *welcome;        /* the answer to the join */
@@ -65,7 +65,7 @@ static void complain(struct node *node, const struct cod_error *err)
 		if (*at < '0' || *at > '9')
 			*end++ = *at;
 	*end = '\0';
-	if (err->code != EINTR && !cod_equal(gist, node->complaint))
+	if (err->kind != COD_ERROR_INTERRUPTED && !cod_equal(gist, node->complaint))
 		cod_log("%s; trying again", err->message);
 	strcpy(node->complaint, gist);
 }
@@ -95,23 +95,23 @@ static bool join(struct node *node, struct cod_error *err)
 	json_object_set(node->join_message, "name", json_object_get(node->link.identity, "name"));
 	if (!cod_registration_introduce(node->machine, node->join_message, err))
 		return false;
-	for (struct cod_backoff backoff = { RETRY_MIN_MS, RETRY_MAX_MS }; cod_keep_going(err);) {
-		cod_machine_enter(node->machine, "find");
+	for (struct cod_backoff backoff = { RETRY_MIN_MS, RETRY_MAX_MS }; cod_check_interrupt(err);) {
+		cod_host_enter(node->machine, "find");
 		bool found = cod_discovery_find_head(&node->machine->platform, node->link.head, err);
-		if (!found && err->code == EINVAL)
+		if (!found && err->kind == COD_ERROR_INVALID)
 			return false;
 		if (found) {
-			cod_machine_enter(node->machine, "join");
+			cod_host_enter(node->machine, "join");
 			if (cod_registration_call(&node->link, "join", node->join_message, &node->welcome, err)) {
 				cod_log("joined the head at %s as %s", node->link.head,
 				        cod_json_text(node->welcome, "name"));
 				json_object_del(node->join_message, "booted");
-				return cod_manners_trim_site(node->machine, node->welcome, err) &&
+				return cod_owner_policy_trim_site(node->machine, node->welcome, err) &&
 				       cod_file_put(JOINED_MARK, "", 0600, err);
 			}
 		}
 		complain(node, err);
-		if (err->code == EACCES)
+		if (err->kind == COD_ERROR_PERMISSION)
 			backoff.next_ms = REFUSED_RETRY_MS;
 		cod_backoff_sleep(&backoff);
 	}
@@ -133,7 +133,7 @@ static bool set_clock(const struct node *node, const json_t *answer, struct cod_
 
 static bool set_up_logins(struct node *node, struct cod_error *err)
 {
-	struct cod_machine *machine = node->machine;
+	struct cod_host *machine = node->machine;
 	return machine->is_existing || (cod_setup_admin_password(cod_json_text(node->welcome, "admin_password"), err) &&
 	                                cod_setup_ssh(machine, json_object_get(node->welcome, "admin_keys"), err) &&
 	                                (!machine->is_real || cod_setup_job_gate(err)));
@@ -141,7 +141,7 @@ static bool set_up_logins(struct node *node, struct cod_error *err)
 
 static bool set_up_site(struct node *node, struct cod_error *err)
 {
-	struct cod_machine *machine = node->machine;
+	struct cod_host *machine = node->machine;
 	const json_t *welcome = node->welcome, *group = json_object_get(welcome, "group");
 	return cod_setup_users(json_object_get(welcome, "users"), err) &&
 	       cod_site_place_files(json_object_get(welcome, "slurm_files"), COD_SLURM_FOLDER, err) &&
@@ -164,12 +164,12 @@ static void list_accounts(struct node *node)
 
 static bool prepare(struct node *node, struct cod_error *err)
 {
-	struct cod_machine *machine = node->machine;
+	struct cod_host *machine = node->machine;
 	const json_t *welcome = node->welcome;
 	cod_cleanup(cod_keepalive_stopp) __attribute__((unused)) struct cod_keepalive *keepalive =
 		cod_keepalive_start(&node->link, node->phase, cod_json_integer(welcome, "next_ms"));
 	cod_cleanup(cod_bytes_free) struct cod_bytes munge_key = { 0 };
-	cod_machine_enter(machine, "prepare");
+	cod_host_enter(machine, "prepare");
 	if (!set_clock(node, welcome, err) ||
 	    !cod_registration_keep_name(&node->link, cod_json_text(welcome, "name"), err) || !set_names(node, err) ||
 	    !set_up_logins(node, err) || !cod_setup_reboot(machine, err) ||
@@ -179,7 +179,7 @@ static bool prepare(struct node *node, struct cod_error *err)
 		return false;
 	list_accounts(node);
 	node->phase = COD_PHASE_PREPARED;
-	cod_machine_enter(node->machine, "admit");
+	cod_host_enter(node->machine, "admit");
 	return true;
 }
 
@@ -191,14 +191,14 @@ static bool start_slurmd(struct node *node, struct cod_error *err)
 		group ? cod_group_features(group) : cod_copy(node->machine->platform.config.group);
 	cod_autofree char *gres = cod_group_gres(group, node->shape.gpus),
 			  *traits = cod_format("Feature=%s%s%s", features, *gres ? " Gres=" : "", gres);
-	cod_machine_enter(node->machine, "slurmd");
+	cod_host_enter(node->machine, "slurmd");
 	if (!node->machine->services->start(COD_SLURMD,
 	                                    COD_ARGV("-b", "-Z", "-N", cod_json_text(node->welcome, "name"), "--conf",
 	                                             traits, "--conf-server", COD_HEAD_NAME),
 	                                    err))
 		return false;
 	node->phase = COD_PHASE_RUNNING;
-	cod_machine_enter(node->machine, NULL);
+	cod_host_enter(node->machine, NULL);
 	return true;
 }
 
@@ -207,7 +207,7 @@ static void give_up_for_now(struct node *node, enum trouble trouble)
 {
 	if (cod_interrupted())
 		return;
-	cod_machine_failed(node->machine, &node->failure);
+	cod_host_failed(node->machine, &node->failure);
 	if (trouble != TROUBLE_DAEMON)
 		cod_error_prefix(&node->failure, "phase %s", node->machine->phase ?: "update");
 	node->trouble = trouble;
@@ -219,7 +219,7 @@ static void recover(struct node *node)
 {
 	cod_log("this machine works again");
 	node->phase = COD_PHASE_RUNNING;
-	cod_machine_enter(node->machine, NULL);
+	cod_host_enter(node->machine, NULL);
 }
 
 static bool has_trouble(const struct node *node, enum trouble trouble)
@@ -280,7 +280,7 @@ static void look_for_moved_head(struct node *node)
 	strcpy(old, node->link.head);
 	strcpy(node->link.head, found);
 	json_auto_t *orders = NULL;
-	if ((heartbeat(node, &orders, &err) || err.code == ESTALE) && set_names(node, &err)) {
+	if ((heartbeat(node, &orders, &err) || err.kind == COD_ERROR_STALE) && set_names(node, &err)) {
 		cod_log("the head has moved from %s to %s", old, found);
 		node->admission = 0;
 	} else {
@@ -297,7 +297,7 @@ static bool fetch_site(struct node *node, struct cod_error *err)
 {
 	json_auto_t *message = json_object(), *site = NULL;
 	if (!cod_registration_call(&node->link, "site", message, &site, err) ||
-	    !cod_manners_trim_site(node->machine, site, err))
+	    !cod_owner_policy_trim_site(node->machine, site, err))
 		return false;
 
 	cod_node_site_want(&node->site, site);
@@ -382,7 +382,7 @@ static void stay(struct node *node)
 			continue;
 		}
 		complain(node, &err);
-		if (err.code == ESTALE)
+		if (err.kind == COD_ERROR_STALE)
 			return;
 		if (cod_backoff_sleep(&backoff))
 			look_for_moved_head(node);
@@ -398,7 +398,7 @@ static void say_goodbye(struct node *node)
 		return;
 	cod_setup_flush_mounts(json_object_get(node->welcome, "mounts"));
 	cod_setup_flush_mounts(node->site.mounts);
-	node->link.hurried = true;
+	node->link.single_attempt = true;
 	node->phase = COD_PHASE_REBOOTING;
 	json_auto_t *message = json_object(), *reply = NULL;
 	struct cod_error err;
@@ -409,7 +409,7 @@ static void say_goodbye(struct node *node)
 		cod_log("%s; this node's lease will run out instead", err.message);
 }
 
-bool cod_live_as_node(struct cod_machine *machine, struct cod_error *err)
+bool cod_live_as_node(struct cod_host *machine, struct cod_error *err)
 {
 	cod_cleanup(node_free) struct node node = { .machine = machine };
 	if (!describe_self(&node, err))

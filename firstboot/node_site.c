@@ -2,7 +2,7 @@
 
 #include "cluster/site.h"
 #include "firstboot/jobs.h"
-#include "firstboot/setup.h"
+#include "system/setup.h"
 
 static const json_t *wanted_mounts(const struct cod_node_site *self)
 {
@@ -36,7 +36,7 @@ bool cod_node_site_is_due(const struct cod_node_site *self, bool is_drained)
 	return self->is_pending && (!self->needs_drain || (is_drained && !cod_jobs_exist()));
 }
 
-bool cod_node_site_apply(struct cod_node_site *self, const struct cod_machine *machine, bool is_drained,
+bool cod_node_site_apply(struct cod_node_site *self, const struct cod_host *machine, bool is_drained,
                          struct cod_error *err)
 {
 	const json_t *site = self->wanted;
@@ -53,7 +53,7 @@ bool cod_node_site_apply(struct cod_node_site *self, const struct cod_machine *m
 		return true;
 
 	/* With no timings, so that the phases go on describing the boot. */
-	struct cod_machine running = *machine;
+	struct cod_host running = *machine;
 	running.timings = NULL;
 	cod_setup_unmount_others(self->mounts, wanted_mounts(self));
 	note_mounted(self);

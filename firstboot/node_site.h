@@ -1,7 +1,7 @@
 /* How a running node follows a change of the cluster's users, files, mounts and hook. */
 #pragma once
 
-#include "firstboot/machine.h"
+#include "system/host.h"
 
 struct cod_node_site {
 	json_t *mounts;   /* the user's, as this machine has them */
@@ -16,6 +16,6 @@ void cod_node_site_want(struct cod_node_site *self, json_t *site);
 /* Whether cod_node_site_apply() has anything to do now. */
 bool cod_node_site_is_due(const struct cod_node_site *self, bool is_drained);
 /* Does what is pending. Unless the node @is_drained, it leaves out whatever would disturb a job. */
-bool cod_node_site_apply(struct cod_node_site *self, const struct cod_machine *machine, bool is_drained,
+bool cod_node_site_apply(struct cod_node_site *self, const struct cod_host *machine, bool is_drained,
                          struct cod_error *err);
 void cod_node_site_free(struct cod_node_site *self);

@@ -54,7 +54,7 @@ struct cod_notice_watch *cod_notice_watch_start(const struct cod_registration *r
 	*self = (struct cod_notice_watch){ .link = cod_registration_copy(registration),
 		                           .metadata = cod_metadata_detect(),
 		                           .stop_request = eventfd(0, EFD_CLOEXEC) };
-	self->link.hurried = true;
+	self->link.single_attempt = true;
 	if (self->metadata && self->stop_request >= 0 && cod_thread_start(&self->thread, watch, self))
 		return self;
 	watch_free(self);

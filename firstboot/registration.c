@@ -29,11 +29,11 @@ static json_t *new_identity(const struct cod_platform *platform)
 	                 "instance", platform->instance ?: instance, "credential", credential);
 }
 
-bool cod_registration_open(struct cod_machine *machine, struct cod_registration *ret, struct cod_error *err)
+bool cod_registration_open(struct cod_host *machine, struct cod_registration *ret, struct cod_error *err)
 {
 	json_auto_t *identity = NULL;
-	if (!cod_json_load(IDENTITY_PATH, IDENTITY_VERSION, &identity, err) && err->code != ENOENT &&
-	    err->code != EBADMSG)
+	if (!cod_json_load(IDENTITY_PATH, IDENTITY_VERSION, &identity, err) && err->kind != COD_ERROR_NOT_FOUND &&
+	    err->kind != COD_ERROR_MALFORMED)
 		return false;
 	if (!identity_fits(identity, &machine->platform)) {
 		json_decref(identity);
@@ -45,7 +45,7 @@ bool cod_registration_open(struct cod_machine *machine, struct cod_registration 
 	return true;
 }
 
-bool cod_registration_introduce(const struct cod_machine *machine, json_t *message, struct cod_error *err)
+bool cod_registration_introduce(const struct cod_host *machine, json_t *message, struct cod_error *err)
 {
 	cod_autofree char *version = NULL, *name = cod_host_name();
 	/* The local provider's machines all have one image. */
@@ -91,12 +91,12 @@ static bool interpret(const struct cod_http_reply *reply, const char *head, json
 {
 	json_auto_t *answer = NULL;
 	if (!cod_json_parse(reply->body.data, reply->body.size, &answer, err))
-		return cod_fail(err, EBADMSG, "the head at %s answered with status %ld and no message", head,
+		return cod_fail(err, COD_ERROR_MALFORMED, "the head at %s answered with status %ld and no message", head,
 		                reply->status);
 	if (reply->status >= 500)
-		return cod_fail(err, EAGAIN, "the head at %s has trouble: %s", head, cod_json_text(answer, "error"));
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "the head at %s has trouble: %s", head, cod_json_text(answer, "error"));
 	if (reply->status != 200)
-		return cod_fail(err, reply->status == COD_REFUSED_STRANGER ? ESTALE : EACCES,
+		return cod_fail(err, reply->status == COD_REFUSED_STRANGER ? COD_ERROR_STALE : COD_ERROR_PERMISSION,
 		                "the head at %s refuses: %s", head, cod_json_text(answer, "error"));
 	if (!cod_json_check_version(answer, COD_PROTOCOL_VERSION, "the head's answer", err))
 		return false;
@@ -120,7 +120,7 @@ bool cod_registration_call(struct cod_registration *registration, const char *ro
 		.pin = registration->machine->platform.config.token.pin,
 		.direct = true,
 		.reply_max = 16 * COD_MIB,
-		.timeout_ms = registration->hurried ? 5 * COD_SECOND : CALL_TIMEOUT_MS,
+		.timeout_ms = registration->single_attempt ? 5 * COD_SECOND : CALL_TIMEOUT_MS,
 		.connect_timeout_ms = CONNECT_TIMEOUT_MS,
 	};
 
@@ -132,8 +132,8 @@ bool cod_registration_call(struct cod_registration *registration, const char *ro
 	registration->round_trip_ms = cod_now_ms() - began;
 	if (answered)
 		return interpret(&reply, registration->head, ret_reply, err);
-	if (err->code == EKEYREJECTED)
-		return cod_fail(err, EKEYREJECTED,
+	if (err->kind == COD_ERROR_BAD_CREDENTIALS)
+		return cod_fail(err, COD_ERROR_BAD_CREDENTIALS,
 		                "%s is not this cluster's head: its key does not match the token's pin",
 		                registration->head);
 	return cod_fail_within(err, "cannot reach the head at %s", registration->head);

@@ -3,21 +3,21 @@
 
 #include "cluster/protocol.h"
 #include "common/http.h"
-#include "firstboot/machine.h"
+#include "system/host.h"
 
 struct cod_registration {
-	struct cod_machine *machine;
+	struct cod_host *machine;
 	struct cod_http *http;
 	json_t *identity; /* the instance id, this node's credential, and the name that it last had */
 	char head[INET_ADDRSTRLEN];
 	int64_t round_trip_ms; /* of the last call */
-	bool hurried;          /* the machine is shutting down, and cannot wait long */
+	bool single_attempt;          /* the machine is shutting down, and cannot wait long */
 };
 
 /* Loads the node's credential, or makes and stores one. */
-bool cod_registration_open(struct cod_machine *machine, struct cod_registration *ret, struct cod_error *err);
+bool cod_registration_open(struct cod_host *machine, struct cod_registration *ret, struct cod_error *err);
 /* Adds to a join or a survey what the head is to judge @machine by. */
-bool cod_registration_introduce(const struct cod_machine *machine, json_t *message, struct cod_error *err);
+bool cod_registration_introduce(const struct cod_host *machine, json_t *message, struct cod_error *err);
 /* Stores the node's name, to ask for after a reboot that outlasts its lease. */
 bool cod_registration_keep_name(struct cod_registration *registration, const char *name, struct cod_error *err);
 /* For another thread. */

@@ -12,7 +12,7 @@
 #define STAND_IN_PATIENCE_MS (30 * COD_SECOND)
 
 /* NVIDIA's driver makes its device files only when something asks for a card. */
-static json_t *await_gpus(struct cod_machine *machine, int promised, int *ret_expected)
+static json_t *await_gpus(struct cod_host *machine, int promised, int *ret_expected)
 {
 	cod_autofree char *waker = machine->is_real ? cod_process_find("nvidia-smi") : NULL;
 	int on_bus = machine->is_real ? cod_gpus_on_bus("") : 0;
@@ -21,7 +21,7 @@ static json_t *await_gpus(struct cod_machine *machine, int promised, int *ret_ex
 		cod_log("this machine has NVIDIA cards, but the image has no driver for them; launch with 'with = "
 		        "nvidia'");
 	if (*ret_expected > 0)
-		cod_machine_enter(machine, "gpus");
+		cod_host_enter(machine, "gpus");
 	struct cod_backoff backoff = { 100, 2 * COD_SECOND };
 	for (int64_t deadline = cod_now_ms() + (machine->is_real ? DRIVER_PATIENCE_MS : STAND_IN_PATIENCE_MS);;) {
 		if (waker && on_bus > 0)
@@ -66,7 +66,7 @@ static bool list_for_slurm(const json_t *gpus, const json_t *group, const struct
 	return cod_file_put(COD_GPUS_PATH, text, 0644, err);
 }
 
-bool cod_resources_prepare(struct cod_machine *machine, const json_t *group, struct cod_shape *ret,
+bool cod_resources_prepare(struct cod_host *machine, const json_t *group, struct cod_shape *ret,
                            struct cod_error *err)
 {
 	int threads = (int)cod_json_integer(group, "threads-per-core"), expected;
@@ -80,7 +80,7 @@ bool cod_resources_prepare(struct cod_machine *machine, const json_t *group, str
 	json_auto_t *gpus = await_gpus(machine, cod_group_gpus(group), &expected);
 	ret->gpus = (int)json_array_size(gpus);
 	if (ret->gpus == 0 && expected > 0)
-		return cod_fail(err, ENODEV,
+		return cod_fail(err, COD_ERROR_FAILED,
 		                "none of its %d GPU%s has appeared; does the image have a driver ('with = nvidia')?",
 		                expected, cod_plural(expected));
 	if (ret->gpus < expected)

@@ -10,35 +10,35 @@
 #define SETTLE_WAIT_MS (20 * COD_SECOND)
 #define MISSED_HEARTBEATS 3
 
-static const char *state_of(const struct cod_member *member, const struct cod_record *record, int64_t silent_before)
+static const char *state_of(const struct cod_member *member, const struct cod_slurm_node *record, int64_t silent_before)
 {
-	unsigned flags = record ? record->flags : COD_RECORD_UNTAKEN;
+	unsigned flags = record ? record->flags : COD_SLURM_NODE_UNTAKEN;
 	if (!cod_member_is_present(member) ||
 	    (member->heard_at < silent_before && member->phase != COD_PHASE_REBOOTING))
 		return "lost";
-	if (member->phase == COD_PHASE_FAILED || (flags & COD_RECORD_INVALID))
+	if (member->phase == COD_PHASE_FAILED || (flags & COD_SLURM_NODE_INVALID))
 		return "failed";
-	if (member->standing != COD_ACTIVE || (flags & COD_RECORD_DRAIN))
+	if (member->standing != COD_ACTIVE || (flags & COD_SLURM_NODE_DRAIN))
 		return "draining";
-	if (member->phase != COD_PHASE_RUNNING || (flags & COD_RECORD_UNTAKEN))
+	if (member->phase != COD_PHASE_RUNNING || (flags & COD_SLURM_NODE_UNTAKEN))
 		return "booting";
-	if (flags & COD_RECORD_DOWN)
+	if (flags & COD_SLURM_NODE_DOWN)
 		return "lost";
-	if (flags & COD_RECORD_BUSY)
+	if (flags & COD_SLURM_NODE_BUSY)
 		return "busy";
 	/* Slurm also calls a node silent from the lifting of its drain until the next ping. */
-	return flags & COD_RECORD_SILENT ? "booting" : "idle";
+	return flags & COD_SLURM_NODE_SILENT ? "booting" : "idle";
 }
 
-static json_t *describe(const struct cod_member *member, const struct cod_record *record, json_t *details,
+static json_t *describe(const struct cod_member *member, const struct cod_slurm_node *record, json_t *details,
                         int64_t silent_before)
 {
 	json_t *node = json_pack("{s:s, s:s, s:s, s:s, s:s, s:b, s:i, s:I, s:{}}", "name", member->name, "instance",
 	                         member->instance, "address", member->address, "group", member->group, "state",
 	                         state_of(member, record, silent_before), "has_jobs",
-	                         record && (record->flags & COD_RECORD_BUSY), "cpus", cod_shape_cpus(&member->shape),
+	                         record && (record->flags & COD_SLURM_NODE_BUSY), "cpus", cod_shape_cpus(&member->shape),
 	                         "memory_mib", (json_int_t)member->shape.memory_mib, "timings");
-	if (record && *record->reason && (record->flags & (COD_RECORD_DRAIN | COD_RECORD_DOWN)))
+	if (record && *record->reason && (record->flags & (COD_SLURM_NODE_DRAIN | COD_SLURM_NODE_DOWN)))
 		cod_json_set_text(node, "reason", record->reason);
 	else if (record && cod_shape_falls_short(&member->shape, &record->shape))
 		cod_json_set_text(node, "reason", "the machine is smaller than its record");
@@ -49,7 +49,7 @@ static json_t *describe(const struct cod_member *member, const struct cod_record
 
 /* What the launcher waits for after a change. The flags are left out unless they hold. */
 static void describe_progress(json_t *node, const struct cod_head *head, const struct cod_member *member,
-                              const struct cod_record *record)
+                              const struct cod_slurm_node *record)
 {
 	if (!cod_equal(cod_json_text(node, "site_digest"), head->site.digest))
 		json_object_set_new(node, "change_pending", json_true());
@@ -77,7 +77,7 @@ static void answer_status(struct cod_call *call)
 	const struct cod_outcome *outcome = cod_reconciler_hold(head->reconciler);
 	json_t *nodes = json_array();
 	for (const struct cod_member *member = members.items; member < members.items + members.count; member++) {
-		const struct cod_record *record = cod_view_find(&outcome->view, member->name);
+		const struct cod_slurm_node *record = cod_view_find(&outcome->view, member->name);
 		json_t *node = describe(member, record, json_object_get(details, member->instance), silent_before);
 		describe_progress(node, head, member, record);
 		json_array_append_new(nodes, node);
@@ -88,9 +88,9 @@ static void answer_status(struct cod_call *call)
 	json_object_set_new(status, "opening", json_boolean(outcome->opening));
 	json_object_set_new(status, "scheduling_paused", json_boolean(outcome->paused));
 	cod_reconciler_release(head->reconciler);
-	json_object_set_new(status, "growth_paused", json_boolean(cod_census_is_paused(head->census)));
+	json_object_set_new(status, "growth_paused", json_boolean(cod_instance_cache_is_paused(head->census)));
 	json_object_set_new(status, "lost_jobs", cod_controller_lost_jobs());
-	json_object_set_new(status, "groups", cod_census_describe(head->census));
+	json_object_set_new(status, "groups", cod_instance_cache_describe(head->census));
 	cod_head_meter(head);
 	json_object_set_new(status, "usage", cod_usage_describe(head->roster));
 	json_object_set_new(status, "events", cod_events_recent(head->roster));
@@ -133,9 +133,9 @@ static bool mark(struct cod_head *head, const json_t *message, struct cod_error 
 		/* Other machines' names pass from one to the next. */
 		bool named = cod_roster_find(head->roster, COD_BY_NAME, key, &member, err) && member.existing;
 		if (!named && !cod_roster_find(head->roster, COD_BY_INSTANCE, key, &member, err)) {
-			if (err->code != ENOENT)
+			if (err->kind != COD_ERROR_NOT_FOUND)
 				return false;
-		} else if ((member.standing == COD_DOOMED || member.standing == COD_OUTDATED) && standing != COD_GONE) {
+		} else if ((member.standing == COD_INTERRUPTED || member.standing == COD_OUTDATED) && standing != COD_GONE) {
 			continue;
 		} else if (!cod_roster_set_standing(head->roster, &member, (enum cod_standing)standing, err)) {
 			return false;
@@ -159,12 +159,12 @@ static void handle_mark(struct cod_call *call)
 	if (mark(call->head, call->message, &err))
 		answer_when_settled(call);
 	else
-		cod_call_refuse(call, err.usage ? HTTP_BADREQUEST : HTTP_SERVUNAVAIL, err.message);
+		cod_call_refuse(call, err.kind == COD_ERROR_USAGE ? HTTP_BADREQUEST : HTTP_SERVUNAVAIL, err.message);
 }
 
 static void handle_pause(struct cod_call *call)
 {
-	cod_census_pause(call->head->census, cod_json_flag(call->message, "paused"));
+	cod_instance_cache_pause(call->head->census, cod_json_flag(call->message, "paused"));
 	answer_when_settled(call);
 }
 
@@ -184,8 +184,8 @@ static void handle_call_off(struct cod_call *call)
 {
 	struct cod_head *head = call->head;
 	struct cod_error err;
-	if (cod_census_is_paused(head->census))
-		cod_census_pause(head->census, false);
+	if (cod_instance_cache_is_paused(head->census))
+		cod_instance_cache_pause(head->census, false);
 	if (reinstate_retiring(head, &err))
 		answer_when_settled(call);
 	else
@@ -236,10 +236,10 @@ static void handle_wind_down(struct cod_call *call)
 	struct cod_head *head = call->head;
 	cod_cleanup(cod_members_free) struct cod_members members = { 0 };
 	struct cod_error err;
-	cod_census_pause(head->census, true);
+	cod_instance_cache_pause(head->census, true);
 	bool done = cod_roster_list(head->roster, &members, &err);
 	for (size_t i = 0; done && i < members.count; i++)
-		done = cod_roster_set_standing(head->roster, &members.items[i], COD_DOOMED, &err);
+		done = cod_roster_set_standing(head->roster, &members.items[i], COD_INTERRUPTED, &err);
 	if (done)
 		answer_when_settled(call);
 	else
@@ -254,12 +254,12 @@ static bool answer_when_up(struct cod_call *call, bool out_of_time)
 	int64_t wanted_pass = cod_json_integer(call->message, "pass");
 	bool lost = false;
 	for (size_t count; (count = json_array_size(nodes)) > 0; json_array_remove(nodes, count - 1)) {
-		const struct cod_record *record =
+		const struct cod_slurm_node *record =
 			cod_view_find(&outcome->view, json_string_value(json_array_get(nodes, count - 1)) ?: "");
-		if (record && !(record->flags & COD_RECORD_UNTAKEN))
+		if (record && !(record->flags & COD_SLURM_NODE_UNTAKEN))
 			continue;
 		lost = wanted_pass && outcome->pass >= wanted_pass && outcome->view.records &&
-		       !(record && (record->flags & COD_RECORD_ALLOCATED));
+		       !(record && (record->flags & COD_SLURM_NODE_ALLOCATED));
 		break;
 	}
 	cod_reconciler_release(call->head->reconciler);

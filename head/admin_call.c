@@ -19,12 +19,12 @@ bool cod_admin_call(struct cod_http *http, const char *route, json_t *message, j
 	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
 	json_auto_t *answer = NULL;
 	if (!cod_http_send(http, &request, &reply, err))
-		return cod_fail(err, err->code, "cod-head is not answering%s",
+		return cod_fail(err, err->kind, "cod-head is not answering%s",
 		                geteuid() ? "; only root can ask it" : "");
 	if (!cod_json_parse(reply.body.data, reply.body.size, &answer, err))
 		return false;
 	if (reply.status != 200)
-		return cod_fail(err, EIO, "%s", cod_json_text(answer, "error"));
+		return cod_fail(err, COD_ERROR_FAILED, "%s", cod_json_text(answer, "error"));
 	*ret = cod_take(answer);
 	return true;
 }

@@ -14,7 +14,7 @@
 static void add_time_limit(json_t *status)
 {
 	json_auto_t *curfew = NULL;
-	if (!cod_json_load(COD_CURFEW_PATH, COD_PROTOCOL_VERSION, &curfew, &(struct cod_error){ 0 }))
+	if (!cod_json_load(COD_STOP_TIMER_PATH, COD_PROTOCOL_VERSION, &curfew, &(struct cod_error){ 0 }))
 		return;
 
 	int64_t run_ms = cod_now_ms() - cod_json_integer(curfew, "began_at");
@@ -61,7 +61,7 @@ static bool ask(const char *route, json_t *message, struct cod_error *err)
 	cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();
 	json_auto_t *answer = NULL;
 	return cod_admin_call(http, route, message, &answer, err) &&
-	       (print_status(answer) || cod_fail(err, errno, "cannot write the result: %m"));
+	       (print_status(answer) || cod_fail_errno(err, "cannot write the result: %m"));
 }
 
 static bool mark(struct cod_arguments *arguments, struct cod_error *err)
@@ -105,14 +105,14 @@ static bool reload(struct cod_arguments *arguments, struct cod_error *err)
 		return true;
 	/* One that restarts is asked again, until it has come back and has the spec. */
 	struct cod_backoff backoff = { 50, COD_SECOND };
-	for (int64_t deadline = cod_now_ms() + RESTART_PATIENCE_MS; cod_now_ms() < deadline && cod_keep_going(err);
+	for (int64_t deadline = cod_now_ms() + RESTART_PATIENCE_MS; cod_now_ms() < deadline && cod_check_interrupt(err);
 	     cod_backoff_sleep(&backoff)) {
 		cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();
 		json_auto_t *answer = NULL;
 		if (cod_admin_call(http, "site", message, &answer, err) && !cod_json_flag(answer, "restarting"))
 			return true;
 	}
-	return cod_keep_going(err) && cod_fail(err, ETIMEDOUT, "cod-head has not come back; see 'cod logs'");
+	return cod_check_interrupt(err) && cod_fail(err, COD_ERROR_TIMEOUT, "cod-head has not come back; see 'cod logs'");
 }
 
 static bool warn(struct cod_arguments *arguments, struct cod_error *err)
@@ -138,7 +138,7 @@ static bool wind_down(struct cod_arguments *arguments, struct cod_error *err)
 		if (!busy)
 			return true;
 	}
-	return cod_fail(err, ETIMEDOUT, "some jobs are slow to end");
+	return cod_fail(err, COD_ERROR_TIMEOUT, "some jobs are slow to end");
 }
 
 /* A prolog that fails requeues its job, and this one only saves time, so it never fails. */

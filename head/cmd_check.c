@@ -28,7 +28,7 @@ static bool check_none_drained(const json_t *before, struct cod_error *err)
 		if (is_drained_by_script(node) &&
 		    !is_drained_by_script(cod_json_find(json_object_get(before, "nodes"), "name", name)))
 			return cod_fail(
-				err, EIO,
+				err, COD_ERROR_FAILED,
 				"a job cannot run in partition %s without draining its node: %s has the reason '%s'",
 				cod_json_text(node, "group"), name, cod_json_text(node, "reason"));
 	}

@@ -80,9 +80,9 @@ static bool evict(struct cod_arguments *arguments, struct cod_error *err)
 
 		signal_jobs(&busy);
 		if (!cod_backoff_sleep(&backoff))
-			return cod_keep_going(err);
+			return cod_check_interrupt(err);
 	}
-	return cod_fail(err, ETIMEDOUT, "some jobs do not end");
+	return cod_fail(err, COD_ERROR_TIMEOUT, "some jobs do not end");
 }
 
 const struct cod_verb cod_head_guard_verb = {

@@ -21,7 +21,7 @@ struct worker {
 
 struct cod_group_calls {
 	const struct cod_provider *provider;
-	struct cod_census *census;
+	struct cod_instance_cache *census;
 	void (*on_result)(void *context);
 	void *context;
 
@@ -52,7 +52,7 @@ static void *keep_listing(void *context)
 		struct cod_error err;
 		int64_t began = cod_now_ms();
 		bool listed = self->provider->groups->list(worker->cluster, &machines, &err);
-		cod_census_listed(self->census, machines, began, listed ? NULL : &err);
+		cod_instance_cache_listed(self->census, machines, began, listed ? NULL : &err);
 		self->on_result(self->context);
 		gap = listed ? pace : cod_min(cod_max(2 * gap, pace), cod_min(100 * pace, LIST_GAP_MAX_MS));
 	}
@@ -69,7 +69,7 @@ static void *keep_resizing(void *context)
 		struct cod_error err;
 		bool done = instances ? groups->remove(worker->cluster, instances, &err)
 		                      : groups->grow(worker->cluster, worker->group, worker->size, &err);
-		cod_census_call_ended(self->census, worker->group, worker->size, done ? NULL : &err);
+		cod_instance_cache_call_ended(self->census, worker->group, worker->size, done ? NULL : &err);
 		self->on_result(self->context);
 	}
 	return NULL;
@@ -81,11 +81,11 @@ static bool add_worker(struct cod_group_calls *self, const struct cod_node_confi
 	struct worker *worker = &self->workers[self->count++];
 	*worker = (struct worker){ .calls = self, .cluster = cod_node_config_cluster(config), .group = group };
 	worker->started = cod_thread_start(&worker->thread, group ? keep_resizing : keep_listing, worker);
-	return worker->started || cod_fail(err, EAGAIN, "cannot start a thread to call the provider");
+	return worker->started || cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread to call the provider");
 }
 
 bool cod_group_calls_start(const struct cod_node_config *config, const struct cod_provider *provider,
-                           struct cod_census *census, void (*on_result)(void *context), void *context,
+                           struct cod_instance_cache *census, void (*on_result)(void *context), void *context,
                            struct cod_group_calls **ret, struct cod_error *err)
 {
 	cod_cleanup(cod_group_calls_stopp) struct cod_group_calls *self = cod_new(1, sizeof(*self));

@@ -5,14 +5,14 @@
 #pragma once
 
 #include "cluster/node_config.h"
-#include "head/census.h"
+#include "head/instance_cache.h"
 #include "providers/provider.h"
 
 struct cod_group_calls;
 
 /* @on_result is called from those threads. */
 bool cod_group_calls_start(const struct cod_node_config *config, const struct cod_provider *provider,
-                           struct cod_census *census, void (*on_result)(void *context), void *context,
+                           struct cod_instance_cache *census, void (*on_result)(void *context), void *context,
                            struct cod_group_calls **ret, struct cod_error *err);
 /* A call that is under way ends early only if the process has been interrupted. */
 void cod_group_calls_stop(struct cod_group_calls *calls);

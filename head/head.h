@@ -15,7 +15,7 @@ struct cod_head {
 	bool exports_home; /* else the provider shares it */
 	struct cod_site site;
 	struct cod_roster *roster;
-	struct cod_census *census;
+	struct cod_instance_cache *census;
 	struct cod_group_calls *calls; /* NULL where no group is autoscaled */
 	struct cod_reconciler *reconciler;
 	int64_t refusal_logged_at, metered_at;

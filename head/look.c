@@ -49,7 +49,7 @@ static bool look_at_controller(struct cod_pass_context *self, struct cod_error *
 static bool has_busy_record(const struct cod_view *view)
 {
 	for (size_t i = 0; i < view->count; i++)
-		if (view->records[i].flags & COD_RECORD_ALLOCATED)
+		if (view->records[i].flags & COD_SLURM_NODE_ALLOCATED)
 			return true;
 	return false;
 }
@@ -105,7 +105,7 @@ bool cod_look(struct cod_pass_context *self, struct cod_world *world, struct cod
 {
 	bool was_answering = self->slurm_answered;
 	if (!was_answering && !cod_slurm_is_listening())
-		return cod_fail(err, ECONNREFUSED, "slurmctld is not running");
+		return cod_fail_system(err, ECONNREFUSED, "slurmctld is not running");
 	self->slurm_answered = cod_slurm_read_nodes(&world->view, err);
 	if (!self->slurm_answered)
 		return false;
@@ -122,7 +122,7 @@ bool cod_look(struct cod_pass_context *self, struct cod_world *world, struct cod
 	world->now = cod_now_ms();
 	if (!cod_roster_list(self->roster, &world->members, err))
 		return false;
-	cod_census_observe(self->census, world);
+	cod_instance_cache_observe(self->census, world);
 	return true;
 }
 

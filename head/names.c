@@ -17,7 +17,7 @@ static int answer_address(struct evdns_server_request *request, const struct evd
 	struct cod_member member;
 	struct cod_error err;
 	if (!cod_roster_find(roster, COD_BY_NAME, name, &member, &err))
-		return err.code == ENOENT && !strchr(name, '.') ? DNS_ERR_NOTEXIST : DNS_ERR_REFUSED;
+		return err.kind == COD_ERROR_NOT_FOUND && !strchr(name, '.') ? DNS_ERR_NOTEXIST : DNS_ERR_REFUSED;
 	struct in_addr address;
 	if (question->type == EVDNS_TYPE_A && inet_pton(AF_INET, member.address, &address) == 1)
 		evdns_server_request_add_a_reply(request, question->name, 1, &address, TTL);

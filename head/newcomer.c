@@ -17,13 +17,13 @@ static bool check_name(const struct cod_head *head, const char *name, const json
 {
 	cod_autofree char *lower = cod_lower(cod_copy(name)), *head_name = cod_host_name();
 	if (!cod_matches(name, "[A-Za-z][A-Za-z0-9_-]{0,62}") || cod_matches(lower, RESERVED_NAMES))
-		return cod_fail(err, EINVAL,
+		return cod_fail(err, COD_ERROR_INVALID,
 		                "Slurm cannot take this machine's host name for a node's; give it another");
 	if (cod_equal(name, head_name))
-		return cod_fail(err, EINVAL, "the head is called %s too; give this machine another host name", name);
+		return cod_fail(err, COD_ERROR_INVALID, "the head is called %s too; give this machine another host name", name);
 	cod_json_each (group, cod_spec_groups(head->config.spec))
 		if (group != own_group && cod_name_is_of_group(name, cod_json_text(group, "name")))
-			return cod_fail(err, EINVAL,
+			return cod_fail(err, COD_ERROR_INVALID,
 			                "the name %s belongs to group %s; join that one, or change the host name", name,
 			                cod_json_text(group, "name"));
 	return true;
@@ -33,9 +33,9 @@ static bool check_name_is_free(struct cod_head *head, const json_t *message, str
 {
 	struct cod_member holder;
 	if (!cod_roster_find(head->roster, COD_BY_NAME, cod_json_text(message, "name"), &holder, err))
-		return err->code == ENOENT;
+		return err->kind == COD_ERROR_NOT_FOUND;
 	return cod_equal(holder.instance, cod_json_text(message, "instance")) || !cod_member_is_present(&holder) ||
-	       cod_fail(err, EEXIST, "the machine at %s is called %s already; give this one another host name",
+	       cod_fail(err, COD_ERROR_EXISTS, "the machine at %s is called %s already; give this one another host name",
 	                holder.address, holder.name);
 }
 
@@ -46,7 +46,7 @@ bool cod_newcomer_check(struct cod_head *head, const json_t *message, const json
 	if (!cod_json_flag(message, COD_EXISTING))
 		return true;
 	if (cod_group_autoscales(group))
-		return cod_fail(err, EINVAL, "the head starts and removes the machines of group %s; join another",
+		return cod_fail(err, COD_ERROR_INVALID, "the head starts and removes the machines of group %s; join another",
 		                cod_json_text(group, "name"));
 	return check_name(head, cod_json_text(message, "name"), group, err) && check_name_is_free(head, message, err);
 }

@@ -95,7 +95,7 @@ static bool call_slurm(struct cod_pass_context *self, const struct cod_action *a
 static void report_shortfall(struct cod_pass_context *self, const struct cod_world *world,
                              const struct cod_member *member)
 {
-	const struct cod_record *record = cod_view_find(&world->view, member->name);
+	const struct cod_slurm_node *record = cod_view_find(&world->view, member->name);
 	if (record && member->admission == 0 && cod_shape_falls_short(&member->shape, &record->shape))
 		cod_event(self->roster, "problem", member->name,
 		          "the machine is smaller than its record: %d CPUs, %lld MiB and %d GPUs, not %d, %lld and %d",
@@ -140,7 +140,7 @@ static bool change_roster(struct cod_pass_context *self, const struct cod_world 
 
 static void call_provider(struct cod_pass_context *self, const struct cod_action *actions, size_t count)
 {
-	cod_census_call_began(self->census, actions->group);
+	cod_instance_cache_call_began(self->census, actions->group);
 	if (actions->kind == COD_ACTION_GROW) {
 		cod_event(self->roster, "growing", actions->group, "to %lld machine%s, since %s",
 		          (long long)actions->amount, cod_plural(actions->amount), actions->reason);
@@ -150,10 +150,10 @@ static void call_provider(struct cod_pass_context *self, const struct cod_action
 	json_auto_t *instances = json_array();
 	for (const struct cod_action *action = actions; action < actions + count; action++) {
 		const char *instance = action->machine->instance;
-		if (!action->machine->condemned)
+		if (!action->machine->terminating)
 			cod_event(self->roster, "removing", action->member ? action->member->name : instance, "%s",
 			          action->reason);
-		cod_census_condemn(self->census, instance);
+		cod_instance_cache_condemn(self->census, instance);
 		json_array_append_new(instances, json_string(instance));
 	}
 	cod_group_calls_remove(self->calls, actions->group, instances);
@@ -215,7 +215,7 @@ static bool make_plan(struct cod_pass_context *self, struct cod_world *world, st
                       struct cod_error *err)
 {
 	if (world->now < self->idle_until)
-		return cod_fail(err, EAGAIN, "the roster has been rebuilt, and the nodes are joining again");
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "the roster has been rebuilt, and the nodes are joining again");
 
 	cod_plan_make(world, ret);
 	if (!has_deletion(ret))

@@ -8,7 +8,7 @@
 struct cod_pass_context {
 	const json_t *spec;
 	struct cod_roster *roster;
-	struct cod_census *census;
+	struct cod_instance_cache *census;
 	struct cod_group_calls *calls; /* NULL where no group is autoscaled */
 	struct cod_shape own_shape;
 	int notify; /* an eventfd, which is added to whenever members may have been admitted; or -1 */

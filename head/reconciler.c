@@ -103,7 +103,7 @@ bool cod_reconciler_start(struct cod_reconciler *self, const struct cod_pass_con
 	self->context.default_memory = json_object();
 	self->exports_home = exports_home;
 	self->started = cod_thread_start(&self->thread, run, self);
-	return self->started || cod_fail(err, EAGAIN, "cannot start the reconciler's thread");
+	return self->started || cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start the reconciler's thread");
 }
 
 void cod_reconciler_stop(struct cod_reconciler *self)

@@ -68,7 +68,7 @@ static json_t *list_slurmd_starts(void)
 static bool bide(struct cod_backoff *backoff, int64_t *renewed_at, struct cod_error *err)
 {
 	if (!cod_backoff_sleep(backoff))
-		return cod_keep_going(err);
+		return cod_check_interrupt(err);
 	if (cod_now_ms() - *renewed_at < RENEWAL_MS)
 		return true;
 	*renewed_at = cod_now_ms();
@@ -85,9 +85,9 @@ static bool await_controller(bool was_running, struct cod_error *err)
 
 		cod_autofree char *failure = was_running ? cod_file_text(COD_DAEMON_FAILURE_PATH) : NULL;
 		if (failure)
-			return cod_fail(err, EIO, "%s", failure);
+			return cod_fail(err, COD_ERROR_FAILED, "%s", failure);
 		if (cod_now_ms() >= deadline)
-			return cod_fail(err, ETIMEDOUT, "slurmctld does not come back; see 'cod logs'");
+			return cod_fail(err, COD_ERROR_TIMEOUT, "slurmctld does not come back; see 'cod logs'");
 		if (!bide(&backoff, &renewed_at, err))
 			return false;
 	}
@@ -111,7 +111,7 @@ static bool count_stragglers(const json_t *starts, size_t *ret, struct cod_error
 		 */
 		const char *error = cod_json_text(node, "error");
 		if (*error && !cod_after(error, "phase "))
-			return cod_fail(err, EIO, "%s failed: %s", cod_json_text(node, "name"), error);
+			return cod_fail(err, COD_ERROR_FAILED, "%s failed: %s", cod_json_text(node, "name"), error);
 		*ret += now == 0 || now == before;
 	}
 	return true;
@@ -128,7 +128,7 @@ static bool await_nodes(const json_t *starts, struct cod_error *err)
 			return false;
 
 	if (stragglers > 0 && stragglers == json_object_size(starts))
-		return cod_fail(err, EIO,
+		return cod_fail(err, COD_ERROR_FAILED,
 		                "no node's slurmd has started on the new configuration; see 'cod logs --node NODE'");
 	return true;
 }

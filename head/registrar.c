@@ -49,7 +49,7 @@ static bool look_up(struct cod_call *call, struct cod_member *ret, bool *ret_pro
 	*ret = (struct cod_member){ .standing = COD_GONE };
 	if (!cod_roster_find(call->head->roster, COD_BY_INSTANCE, cod_json_text(call->message, "instance"), ret,
 	                     &err) &&
-	    err.code != ENOENT)
+	    err.kind != COD_ERROR_NOT_FOUND)
 		return refuse(call, HTTP_SERVUNAVAIL, err.message);
 	hash_credential(call, hash);
 	*ret_proven = ret->standing != COD_GONE && cod_secret_equal(hash, ret->credential_hash);
@@ -109,7 +109,7 @@ static bool check_fitness(struct cod_call *call, const char *group, json_t **ret
 	if (!cod_spec_need_group(call->head->config.spec, group, ret_group, &err))
 		return refuse(call, COD_REFUSED_GROUP, err.message);
 	return cod_newcomer_check(call->head, call->message, *ret_group, &err) ||
-	       refuse(call, err.code == EEXIST ? COD_REFUSED_TAKEOVER : COD_REFUSED_UNFIT, err.message);
+	       refuse(call, err.kind == COD_ERROR_EXISTS ? COD_REFUSED_TAKEOVER : COD_REFUSED_UNFIT, err.message);
 }
 
 static bool claim_own_name(struct cod_call *call, const struct cod_member *joiner)
@@ -200,13 +200,13 @@ static bool answer_join(struct cod_call *call, bool out_of_time)
 	if (!check_right_to_join(call, &standing) || !read_joiner(call, &member))
 		return true;
 	if (standing == COD_ACTIVE || !head->calls ||
-	    cod_census_check_joiner(head->census, &member, call->arrived_at, &err)) {
+	    cod_instance_cache_check_joiner(head->census, &member, call->arrived_at, &err)) {
 		welcome(call, &member, standing != COD_GONE && standing != COD_OFF);
 		return true;
 	}
 	cod_group_calls_list(head->calls);
 	if (out_of_time)
-		refuse(call, err.code == EACCES ? COD_REFUSED_TOKEN : HTTP_SERVUNAVAIL, err.message);
+		refuse(call, err.kind == COD_ERROR_PERMISSION ? COD_REFUSED_TOKEN : HTTP_SERVUNAVAIL, err.message);
 	return out_of_time;
 }
 
@@ -235,8 +235,8 @@ static bool authenticate(struct cod_call *call, struct cod_member *ret)
 
 static bool is_drained(struct cod_head *head, const struct cod_member *member)
 {
-	const struct cod_record *record = cod_view_find(&cod_reconciler_hold(head->reconciler)->view, member->name);
-	bool drained = record && (record->flags & COD_RECORD_CLOSED) && !(record->flags & COD_RECORD_BUSY);
+	const struct cod_slurm_node *record = cod_view_find(&cod_reconciler_hold(head->reconciler)->view, member->name);
+	bool drained = record && (record->flags & COD_SLURM_NODE_CLOSED) && !(record->flags & COD_SLURM_NODE_BUSY);
 	cod_reconciler_release(head->reconciler);
 	return drained;
 }
@@ -337,7 +337,7 @@ static void handle_heartbeat(struct cod_call *call)
 	if (phase != member.phase && phase == COD_PHASE_FAILED) {
 		cod_autofree char *why = cod_printable(cod_format("in %.2000s", cod_json_text(call->message, "error")));
 		cod_event(head->roster, "failed", member.name, "%s", why);
-		cod_census_boot_failed(head->census, member.instance, why);
+		cod_instance_cache_boot_failed(head->census, member.instance, why);
 	}
 	if (phase != member.phase)
 		cod_reconciler_wake(head->reconciler);
@@ -369,7 +369,7 @@ static void handle_notice(struct cod_call *call)
 {
 	struct cod_member member;
 	if (authenticate(call, &member))
-		change_standing(call, &member, COD_DOOMED, "reclaimed",
+		change_standing(call, &member, COD_INTERRUPTED, "reclaimed",
 		                "its cloud has given notice, so its jobs are signalled and requeued");
 }
 

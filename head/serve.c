@@ -56,7 +56,7 @@ static void daemon_free(struct daemon *self)
 	cod_reconciler_stop(self->head.reconciler);
 	cod_group_calls_stopp(&self->head.calls);
 	cod_reconciler_free(self->head.reconciler);
-	cod_census_freep(&self->head.census);
+	cod_instance_cache_freep(&self->head.census);
 	cod_roster_closep(&self->head.roster);
 	cod_site_free(&self->head.site);
 	cod_node_config_free(&self->head.config);
@@ -78,7 +78,7 @@ static bool load_keys(struct daemon *self, struct cod_error *err)
 		return cod_fail_within(err, COD_HEAD_CONFIG_PATH ": tls_key");
 	cod_token_pin(self->tls_key, pin);
 	return cod_equal(pin, config->token.pin) ||
-	       cod_fail(err, EINVAL, COD_HEAD_CONFIG_PATH ": the token was not made for this tls_key");
+	       cod_fail(err, COD_ERROR_INVALID, COD_HEAD_CONFIG_PATH ": the token was not made for this tls_key");
 }
 
 /* Existing machines have their own ways to find each other, and the port may be a name server's. */
@@ -96,12 +96,12 @@ static bool use_privileges(struct daemon *self, struct cod_error *err)
 	if (!load_keys(self, err) || !cod_folder_make(ROSTER_FOLDER, 0700, err))
 		return false;
 	if (user && chown(ROSTER_FOLDER, user->pw_uid, user->pw_gid) < 0)
-		return cod_fail(err, errno, "cannot set the owner of " ROSTER_FOLDER ": %m");
+		return cod_fail_errno(err, "cannot set the owner of " ROSTER_FOLDER ": %m");
 	return cod_net_listen(SOCK_STREAM, COD_REGISTRAR_PORT, &self->registrar_fd, err) &&
 	       (!serves_names(&self->head) || cod_net_listen(SOCK_DGRAM, DNS_PORT, &self->dns_fd, err)) &&
 	       cod_net_unix_listen(SOCK_STREAM, COD_ADMIN_SOCKET, &self->admin_fd, err) &&
 	       (!user || chown(COD_ADMIN_SOCKET, user->pw_uid, user->pw_gid) == 0 ||
-	        cod_fail(err, errno, "cannot set the owner of " COD_ADMIN_SOCKET ": %m")) &&
+	        cod_fail_errno(err, "cannot set the owner of " COD_ADMIN_SOCKET ": %m")) &&
 	       cod_process_become(COD_HEAD_USER, err);
 }
 
@@ -153,7 +153,7 @@ static bool open_services(struct daemon *self, struct cod_error *err)
 	cod_package_serve(cod_server_http(self->registrar));
 	if (event_add(self->tick, &(struct timeval){ .tv_usec = TICK_MICROSECONDS }) < 0 ||
 	    evhttp_accept_socket(cod_server_http(self->admin), self->admin_fd) < 0)
-		return cod_fail(err, errno, "cannot start the event loop: %m");
+		return cod_fail_errno(err, "cannot start the event loop: %m");
 	return cod_tls_gate_open(cod_server_http(self->registrar), self->registrar_fd, self->tls_key, &self->gate, err);
 }
 
@@ -169,7 +169,7 @@ static bool start_reconciling(struct daemon *self, struct cod_error *err)
 	const struct cod_provider *provider;
 	if (!cod_provider_of_groups(context.spec, &provider, err))
 		return false;
-	context.census = head->census = cod_census_new(context.spec, head->roster, cod_provider_poll_ms(provider));
+	context.census = head->census = cod_instance_cache_new(context.spec, head->roster, cod_provider_poll_ms(provider));
 	if (cod_spec_autoscales(context.spec) &&
 	    !(cod_hardware_measure("", &context.own_shape, err) &&
 	      cod_group_calls_start(&head->config, provider, head->census, wake, head->reconciler, &head->calls, err)))
@@ -210,5 +210,5 @@ bool cod_head_serve(bool exports_home, struct cod_error *err)
 	if (!open_roster(head, err) || !start_reconciling(&self, err) || !open_services(&self, err))
 		return false;
 	cod_log("serving cluster %s, id %s", head->config.cluster, head->config.token.id);
-	return event_base_dispatch(self.base) >= 0 || cod_fail(err, EIO, "the event loop failed");
+	return event_base_dispatch(self.base) >= 0 || cod_fail(err, COD_ERROR_FAILED, "the event loop failed");
 }

@@ -110,10 +110,10 @@ bool cod_tls_gate_open(struct evhttp *http, int fd, EVP_PKEY *key, struct cod_tl
 	SSL_CTX_set_num_tickets(tls, 0);
 	SSL_CTX_set_mode(tls, SSL_MODE_RELEASE_BUFFERS);
 	if (!SSL_CTX_set_min_proto_version(tls, TLS1_3_VERSION) || !use_key(tls, key))
-		return cod_fail(err, EINVAL, "cannot serve TLS with the head's key");
+		return cod_fail(err, COD_ERROR_INVALID, "cannot serve TLS with the head's key");
 	struct evhttp_bound_socket *bound = evhttp_accept_socket_with_handle(http, fd);
 	if (!bound)
-		return cod_fail(err, errno, "cannot accept connections: %m");
+		return cod_fail_errno(err, "cannot accept connections: %m");
 	if (connection_slot < 0)
 		connection_slot = SSL_get_ex_new_index(0, NULL, NULL, NULL, on_session_freed);
 

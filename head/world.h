@@ -14,7 +14,7 @@ struct cod_listed {
 	int64_t seen_at;
 	int64_t useful_at; /* when Slurm last had a use for it, or else when it was first seen */
 	bool has_joined, has_served, has_failed;
-	bool condemned; /* its removal has been asked for, so it is never to get a job again */
+	bool terminating; /* its removal has been asked for, so it is never to get a job again */
 };
 
 struct cod_listing {

@@ -15,7 +15,7 @@ static bool become_program(const struct cod_strings *argv, struct cod_error *err
 {
 	signal(SIGPIPE, SIG_DFL);
 	execvp(argv->items[0], argv->items);
-	return cod_fail(err, errno, "cannot run %s: %m", argv->items[0]);
+	return cod_fail_errno(err, "cannot run %s: %m", argv->items[0]);
 }
 
 static bool wants_display(const struct cod_arguments *arguments)

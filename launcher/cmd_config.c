@@ -1,6 +1,6 @@
 #include "launcher/commands.h"
 #include "launcher/handover.h"
-#include "launcher/spec_print.h"
+#include "cluster/spec_print.h"
 #include "providers/provider.h"
 
 static bool show_cluster(const struct cod_arguments *arguments, struct cod_error *err)

@@ -32,7 +32,7 @@ static void mention_kept_home(const struct cod_arguments *arguments, struct cod_
 	const char *name = cod_named_cluster(arguments);
 	json_auto_t *kept = json_array();
 	struct cod_error ignored;
-	bool is_gone = err->code == ENOENT || err->code == ESTALE || err->usage;
+	bool is_gone = err->kind == COD_ERROR_NOT_FOUND || err->kind == COD_ERROR_STALE || err->kind == COD_ERROR_USAGE;
 	if (!name || !is_gone || !cod_homes_list(cod_flag_text(arguments, "provider"), kept, &ignored))
 		return;
 	if (cod_json_find(kept, "name", name) || cod_json_find(kept, "owner", name))
@@ -72,7 +72,7 @@ static bool prepare_to_keep_home(const struct cod_remote *remote, struct cod_err
 {
 	if (!cod_cluster_note_keeps_home(remote->cluster, err) || !cod_homes_note(remote, err))
 		return false;
-	return remote->provider->stop(remote->cluster, err) || err->code == ENOENT;
+	return remote->provider->stop(remote->cluster, err) || err->kind == COD_ERROR_NOT_FOUND;
 }
 
 static bool delete_cluster(const struct cod_arguments *arguments, const struct cod_remote *remote,

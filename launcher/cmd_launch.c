@@ -3,7 +3,7 @@
 #include "common/process.h"
 #include "common/progress.h"
 #include "launcher/commands.h"
-#include "launcher/file_users.h"
+#include "cluster/file_users.h"
 #include "launcher/handover.h"
 #include "launcher/homes.h"
 #include "launcher/plan.h"
@@ -18,7 +18,7 @@ static bool bring_up(struct cod_remote *remote, const json_t *image_file, bool w
 {
 	struct cod_cluster *cluster = remote->cluster;
 	if (!cod_stock_keep_package(cluster, err) || !remote->provider->start(cluster, image_file, err) ||
-	    !cod_keep_going(err) || !cod_grow_groups(remote, err) || !cod_hand_over_first_spec(remote, err))
+	    !cod_check_interrupt(err) || !cod_grow_groups(remote, err) || !cod_hand_over_first_spec(remote, err))
 		return false;
 	if (!wait) {
 		json_auto_t *machines = NULL;
@@ -53,7 +53,7 @@ static void give_up(struct cod_remote *remote, struct cod_error *err)
 		if (cluster->keeps_home)
 			cod_homes_note(remote, &cleanup);
 		if (remote->provider->destroy(cluster, &cleanup) && cod_cluster_forget(cluster, &cleanup)) {
-			if (err->code == EINTR)
+			if (err->kind == COD_ERROR_INTERRUPTED)
 				cod_error_append(err, "; nothing of cluster %s is left", cluster->name);
 			return;
 		}

@@ -19,7 +19,7 @@ static bool empty_groups(const struct cod_remote *remote, const json_t *instance
 	cod_autofree char *busy = NULL;
 	if (!cod_retire(remote, instances, &busy, err)) {
 		cod_autofree char *warning = cod_format("Stopping may end running jobs, since %s", err->message);
-		if (err->code == EINTR || !cod_confirm(yes, warning, err))
+		if (err->kind == COD_ERROR_INTERRUPTED || !cod_confirm(yes, warning, err))
 			return false;
 		cod_guard_abandon(guard);
 		return true;
@@ -62,7 +62,7 @@ static bool stop(struct cod_arguments *arguments, struct cod_error *err)
 	cod_guard_start(&remote, &guard);
 
 	/* Else requeued jobs would start new machines. A head that does not answer is stopped all the same. */
-	if (!cod_steer_growth(&remote, "pause", err) && err->code == EINTR)
+	if (!cod_steer_growth(&remote, "pause", err) && err->kind == COD_ERROR_INTERRUPTED)
 		return false;
 	if (!cod_remote_list(&remote, &machines, err))
 		return false;
@@ -112,7 +112,7 @@ static bool start(struct cod_arguments *arguments, struct cod_error *err)
 	if (!cod_remote_open(cod_named_cluster(arguments), arguments->flags, true, &remote, err))
 		return false;
 	if (!remote.cluster->folder || !cod_cluster_was_launched(remote.cluster))
-		return cod_fail(err, ENOKEY, "only the machine on which cod-launch made cluster %s can start it",
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS, "only the machine on which cod-launch made cluster %s can start it",
 		                remote.cluster->name);
 	struct cod_cluster *cluster = remote.cluster;
 	const struct cod_provider *provider = remote.provider;

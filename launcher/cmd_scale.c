@@ -17,7 +17,7 @@ static bool rank_nodes(const struct cod_remote *remote, const char *group, json_
 		return false;
 	const json_t *head = json_object_get(status, "head"), *nodes = json_object_get(status, "nodes");
 	if (!cod_machine_is(head, "idle"))
-		return cod_fail(err, EHOSTDOWN, "the head cannot tell which nodes have jobs: %s",
+		return cod_fail(err, COD_ERROR_HEAD_DOWN, "the head cannot tell which nodes have jobs: %s",
 		                cod_json_text(head, "error"));
 	for (int with_jobs = 0; with_jobs <= 1; with_jobs++) {
 		for (const char *const *state = COD_ARGV("failed", "lost", "booting", "draining", "idle", "busy");
@@ -47,7 +47,7 @@ static bool try_shrink(const struct cod_remote *remote, const char *group, int64
 	cod_json_each (node, nodes)
 		with_jobs += cod_json_flag(node, "has_jobs");
 	if (with_jobs > size && !force)
-		return cod_fail(err, EBUSY,
+		return cod_fail(err, COD_ERROR_BUSY,
 		                "jobs are running on %lld node%s, so nothing was removed; wait for them, or end and "
 		                "requeue them with --force",
 		                with_jobs, cod_plural(with_jobs));
@@ -61,7 +61,7 @@ static bool try_shrink(const struct cod_remote *remote, const char *group, int64
 	if (!cod_retire(remote, instances, &busy, err))
 		return false;
 	if (*busy && !force)
-		return cod_fail(err, EAGAIN, "jobs keep arriving on %s; try again, or use --force", busy);
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "jobs keep arriving on %s; try again, or use --force", busy);
 
 	if (*busy)
 		cod_note("Ending the jobs on %s.", busy);
@@ -74,7 +74,7 @@ static bool try_shrink(const struct cod_remote *remote, const char *group, int64
 static bool shrink(const struct cod_remote *remote, const char *group, int64_t size, bool force, struct cod_error *err)
 {
 	for (int attempt = 1; !try_shrink(remote, group, size, force, err); attempt++)
-		if (err->code != EAGAIN || attempt == SHRINK_ATTEMPTS)
+		if (err->kind != COD_ERROR_TRY_AGAIN || attempt == SHRINK_ATTEMPTS)
 			return false;
 	return true;
 }

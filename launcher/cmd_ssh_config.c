@@ -29,7 +29,7 @@ static bool gather(const struct cod_remote *remote, const char *user, json_t *op
 		const char *value = cod_equal(keyword, "User") ? user : option + strlen(keyword) + 1;
 		if (belongs_in_entry(remote, keyword, user) &&
 		    (strpbrk(value, "\r\n") || json_object_set_new(options, keyword, json_string(value)) < 0))
-			return cod_fail(err, EINVAL, "the path for %s is not one line of UTF-8; rename its folder",
+			return cod_fail(err, COD_ERROR_INVALID, "the path for %s is not one line of UTF-8; rename its folder",
 			                keyword);
 	}
 	return true;

@@ -39,14 +39,14 @@ static bool summarise(const char *name, const struct cod_remote *remote, json_t 
 		for (const char *const *detail = COD_ARGV("head", "groups", "events", "lost_jobs"); *detail; detail++)
 			json_object_del(status, *detail);
 	} else {
-		status = bare_row(name, remote, !remote && err->code == EBADMSG ? "damaged" : "unreachable");
+		status = bare_row(name, remote, !remote && err->kind == COD_ERROR_MALFORMED ? "damaged" : "unreachable");
 		cod_json_set_text(status, "error", err->message);
 		cod_note("%s: %s", name, err->message);
 	}
 	if (remote)
 		cod_json_set_text(status, "damage", remote->cluster->damage);
 	json_array_append_new(rows, status);
-	return err->code != EINTR;
+	return err->kind != COD_ERROR_INTERRUPTED;
 }
 
 static bool list_recorded(const struct cod_provider *only, json_t *rows, struct cod_error *err)

@@ -5,8 +5,8 @@
 #include "cluster/units.h"
 #include "common/progress.h"
 #include "launcher/commands.h"
-#include "launcher/difference.h"
-#include "launcher/file_users.h"
+#include "cluster/diff.h"
+#include "cluster/file_users.h"
 #include "launcher/handover.h"
 #include "launcher/plan.h"
 #include "launcher/resize.h"
@@ -45,7 +45,7 @@ static bool open_cluster(const struct cod_arguments *arguments, const json_t *wa
 	cod_learn_uids(ret);
 	const json_t *head = json_object_get(*ret_status, "head");
 	return (json_is_object(head) && !cod_machine_is(head, "lost")) ||
-	       cod_fail(err, EHOSTDOWN, "the head of cluster %s is not running; start it with 'cod start %s'",
+	       cod_fail(err, COD_ERROR_HEAD_DOWN, "the head of cluster %s is not running; start it with 'cod start %s'",
 	                ret->cluster->name, ret->cluster->name);
 }
 
@@ -68,7 +68,7 @@ static void explain_time_limit(char **text, const json_t *status, const json_t *
 
 	int64_t in_force_s = json_object_get(status, "stops_in_s") ? run_s + cod_json_integer(status, "stops_in_s") : 0;
 	cod_autofree char *run = cod_duration_text(run_s), *left = cod_duration_text(cod_max(limit_s - run_s, 0));
-	if (cod_curfew_change_counts_now(run_s, in_force_s, limit_s))
+	if (cod_stop_timer_change_counts_now(run_s, in_force_s, limit_s))
 		cod_append(text, "The cluster then stops itself in %s, and requeues the jobs that run at that time.\n",
 		           left);
 	else
@@ -112,7 +112,7 @@ static bool check_head_can_wait(const json_t *status, const json_t *current, con
 		has_jobs |= cod_json_flag(node, "has_jobs");
 
 	if (has_jobs && (stops_sooner || changes_mounts))
-		return cod_fail(err, EBUSY,
+		return cod_fail(err, COD_ERROR_BUSY,
 		                "this cluster's head is from an earlier cod, in which changing %s could end jobs; wait "
 		                "until none runs",
 		                stops_sooner ? "stop-after" : "a mount");
@@ -155,7 +155,7 @@ static bool mend_head(const struct cod_arguments *arguments, const struct cod_re
 	json_auto_t *difference = cod_spec_difference(remote->provider, cluster->spec, mended);
 	const char *cause = cod_json_text(head, "error");
 	if (json_array_size(json_object_get(difference, "changes")) == 0)
-		return cod_fail(err, EHOSTDOWN,
+		return cod_fail(err, COD_ERROR_HEAD_DOWN,
 		                "the head of cluster %s is not ready, so only the mounts, its hook and Slurm's "
 		                "settings can change: %s",
 		                cluster->name, *cause ? cause : "it is booting");

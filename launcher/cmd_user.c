@@ -135,7 +135,7 @@ static bool drop_user(json_t *spec, const char *name, struct cod_error *err)
 			return json_array_remove(users, user_index) == 0;
 		}
 	}
-	return cod_fail(err, ENOENT, "cluster %s has no user '%.80s'; 'cod user list' shows them",
+	return cod_fail(err, COD_ERROR_NOT_FOUND, "cluster %s has no user '%.80s'; 'cod user list' shows them",
 	                cod_json_text(spec, "name"), name);
 }
 

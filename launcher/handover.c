@@ -63,7 +63,7 @@ static bool copy_uids_from_head(const struct cod_remote *remote, struct cod_erro
 	/* The admin's shell may have printed something first. */
 	const char *text = strstr(output, "{\n") ?: output;
 	if (!cod_json_parse(text, strlen(text), &config, err))
-		return cod_fail(err, EBADMSG, COD_HEAD_CONFIG_PATH " is not JSON");
+		return cod_fail(err, COD_ERROR_MALFORMED, COD_HEAD_CONFIG_PATH " is not JSON");
 
 	copy_uids(json_object_get(config, "spec"), remote->cluster->spec);
 	return true;
@@ -128,8 +128,8 @@ static bool keep_sending(const struct cod_remote *remote, const char *what,
 	                                           ?: remote->provider->boot_timeout_ms +
 	                                                      cod_site_boot_allowance_s(spec) * COD_SECOND);
 	while (!send(remote, err)) {
-		if (err->code == EINTR || cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
-			return cod_keep_going(err) && cod_fail_within(err, "cannot hand the head %s", what);
+		if (err->kind == COD_ERROR_INTERRUPTED || cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
+			return cod_check_interrupt(err) && cod_fail_within(err, "cannot hand the head %s", what);
 		if (!cod_stock_check_console(remote, json_object_get(remote->cluster->record, "head"), &console_read_at,
 		                             err))
 			return false;

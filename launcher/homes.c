@@ -55,7 +55,7 @@ bool cod_homes_list(const char *only, json_t *kept, struct cod_error *err)
 			return false;
 	}
 	json_auto_t *asked = only ? json_pack("{s:s}", "provider", only) : NULL;
-	return cod_keep_going(err) && (!only || list_at(asked, kept, err));
+	return cod_check_interrupt(err) && (!only || list_at(asked, kept, err));
 }
 
 void cod_homes_forget(const char *owner)

@@ -78,7 +78,7 @@ int main(int argc, char **argv)
 			return cod_cli_run(*verbs, argc - 1, argv + 1);
 		cod_autofree char *builder = cod_path_beside_program("cod-image");
 		execv(argv[0] = builder, argv);
-		cod_fail(&err, errno, "cannot run %s: %m", builder);
+		cod_fail_errno(&err, "cannot run %s: %m", builder);
 		return cod_error_report(&err);
 	}
 	return show_help(argc > 1 && cod_matches(argv[argc - 1], "--help|-h|help"), provider->name);

@@ -78,7 +78,7 @@ static bool fail_unusable(const struct cod_remote *remote, const json_t *group, 
                           struct cod_error *err)
 {
 	const json_t *node = count_nodes(group, status).example;
-	cod_fail(err, EIO, "no job can run in partition %s: ", cod_json_text(group, "name"));
+	cod_fail(err, COD_ERROR_FAILED, "no job can run in partition %s: ", cod_json_text(group, "name"));
 	if (node)
 		cod_error_append(err, "%s is in the state %s: %s", cod_machine_label(node),
 		                 cod_json_text(node, "state"),
@@ -98,7 +98,7 @@ static bool check_head(const json_t *status, int64_t waited_ms, bool *ret_answer
 	*ret_answers = cod_machine_is(head, "idle");
 	if (*ret_answers || (cod_machine_is(head, "booting") && waited_ms < MOUNTS_PATIENCE_MS))
 		return true;
-	return cod_fail(err, EIO, "the head has failed: %s", cod_json_text(head, "error"));
+	return cod_fail(err, COD_ERROR_FAILED, "the head has failed: %s", cod_json_text(head, "error"));
 }
 
 static bool await_usable_groups(const struct cod_remote *remote, int64_t recovery_ms, json_t **ret_status,
@@ -121,11 +121,11 @@ static bool await_usable_groups(const struct cod_remote *remote, int64_t recover
 		if (answers && group && waited_ms >= patience_for(remote, group, status, recovery_ms))
 			return fail_unusable(remote, group, status, err);
 		if (is_paused && waited_ms >= MOUNTS_PATIENCE_MS)
-			return cod_fail(err, ETIMEDOUT, "Slurm starts no job; see 'cod logs'");
+			return cod_fail(err, COD_ERROR_TIMEOUT, "Slurm starts no job; see 'cod logs'");
 
 		cod_progress("Waiting until every partition can run a job");
 		if (!cod_backoff_sleep(&backoff))
-			return cod_keep_going(err);
+			return cod_check_interrupt(err);
 	}
 }
 
@@ -177,7 +177,7 @@ static bool is_new_machine(const json_t *before, const json_t *node)
 
 static bool fail_node(const json_t *node, struct cod_error *err)
 {
-	return cod_fail(err, EIO, "%s failed: %s", cod_machine_label(node), cod_json_text(node, "error"));
+	return cod_fail(err, COD_ERROR_FAILED, "%s failed: %s", cod_machine_label(node), cod_json_text(node, "error"));
 }
 
 static struct uptake count_uptake(const json_t *status, const json_t *before)
@@ -221,13 +221,13 @@ bool cod_await_change(const struct cod_remote *remote, const json_t *before, boo
 		if (answers && uptake.changing == 0)
 			return true;
 		if (waited_ms >= patience_ms)
-			return cod_fail(err, ETIMEDOUT, "%s has not taken the change",
+			return cod_fail(err, COD_ERROR_TIMEOUT, "%s has not taken the change",
 			                cod_machine_label(uptake.straggler));
 
 		cod_progress("Waiting for %zu node%s to take the change", uptake.changing,
 		             cod_plural((int64_t)uptake.changing));
 		if (!cod_backoff_sleep(&backoff))
-			return cod_keep_going(err);
+			return cod_check_interrupt(err);
 	}
 }
 
@@ -260,6 +260,6 @@ bool cod_await_returning_nodes(const struct cod_remote *remote, const json_t *be
 
 		cod_progress("Waiting for nodes to return to service");
 		if (!cod_backoff_sleep(&backoff))
-			return cod_keep_going(err);
+			return cod_check_interrupt(err);
 	}
 }

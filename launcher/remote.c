@@ -23,7 +23,7 @@ static bool find_by_tags(const char *name, const char *cloud, struct cod_remote 
 		                      ids);
 	const json_t *found = cod_json_find(clusters, "id", ids ?: name);
 	if (!found)
-		return cod_fail(err, ENOENT, "there is no cluster named %.80s, here or on %s; is --region right?", name,
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no cluster named %.80s, here or on %s; is --region right?", name,
 		                cloud);
 	ret->cluster = cod_cluster_without_record(cod_json_text(found, "name"), cod_json_text(found, "id"), cloud);
 	return true;
@@ -59,7 +59,7 @@ static bool open_remote(const char *name, const json_t *flags, bool lock, bool s
 	if (!cod_access_from_flags(flags, err))
 		return false;
 	if (!cod_cluster_open_even_damaged(name, lock, &ret->cluster, err))
-		return name && wanted && (err->code == ENOENT || (err->usage && cod_matches(name, "[0-9a-f]{12}"))) &&
+		return name && wanted && (err->kind == COD_ERROR_NOT_FOUND || (err->kind == COD_ERROR_USAGE && cod_matches(name, "[0-9a-f]{12}"))) &&
 		       find_by_tags(name, wanted, ret, err);
 
 	struct cod_cluster *cluster = ret->cluster;
@@ -118,7 +118,7 @@ bool cod_remote_head(const struct cod_remote *remote, json_t **ret_head, struct 
 		return false;
 	json_t *head = cod_machines_head(machines);
 	if (!cod_json_flag(head, "running"))
-		return cod_fail(err, EHOSTDOWN, "the head of cluster %s is not running; start it with 'cod start %s'",
+		return cod_fail(err, COD_ERROR_HEAD_DOWN, "the head of cluster %s is not running; start it with 'cod start %s'",
 		                remote->cluster->name, remote->cluster->name);
 	*ret_head = json_incref(head);
 	return true;
@@ -156,7 +156,7 @@ bool cod_remote_ask_head(const struct cod_remote *remote, const char *const *wor
 {
 	cod_autofree char *output = NULL;
 	if (!run_cod_head(remote, words, 0, &output, err))
-		return err->code != EHOSTDOWN && cod_fail_within(err, "cannot ask the head");
+		return err->kind != COD_ERROR_HEAD_DOWN && cod_fail_within(err, "cannot ask the head");
 
 	const char *line = cod_last_lines(output, 1);
 	return cod_json_parse(line, strlen(line), ret_answer, err) || cod_fail_within(err, "cannot ask the head");

@@ -63,7 +63,7 @@ bool cod_image_provide(const struct cod_provider *provider, json_t *spec, json_t
 		return false;
 	cod_json_set_text(spec, "image", name = cod_json_text(manifest, "name"));
 	*ret_file = json_incref(cod_image_file(manifest, provider->name));
-	return *ret_file || cod_fail(err, ENOENT, "image %s has no file for %s", name, provider->name);
+	return *ret_file || cod_fail(err, COD_ERROR_NOT_FOUND, "image %s has no file for %s", name, provider->name);
 }
 
 int64_t cod_spec_total_nodes(const json_t *spec)
@@ -99,7 +99,7 @@ bool cod_retire(const struct cod_remote *remote, const json_t *instances, char *
 	if (!cod_remote_mark(remote, "retiring", instances, &roster, err))
 		return false;
 	if (!cod_json_flag(roster, "settled"))
-		return cod_fail(err, EAGAIN, "the head cannot drain the nodes: %s",
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "the head cannot drain the nodes: %s",
 		                json_string_value(json_object_get(roster, "error")) ?: "Slurm is slow to follow");
 	*ret_busy = cod_copy("");
 	cod_json_each (node, json_object_get(roster, "nodes"))
@@ -123,7 +123,7 @@ bool cod_evict(const struct cod_remote *remote, const json_t *instances, struct 
 	cod_progress("Waiting for the jobs to end");
 	if (cod_remote_tell_head(remote, cod_strings_argv(&words), EVICTION_TIMEOUT_MS, err))
 		return true;
-	if (err->code == EINTR)
+	if (err->kind == COD_ERROR_INTERRUPTED)
 		return false;
 
 	/* The user has agreed to end them, and removing their machines requeues them all the same. */

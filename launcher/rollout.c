@@ -4,7 +4,7 @@
 #include "cluster/users.h"
 #include "common/clock.h"
 #include "common/progress.h"
-#include "launcher/difference.h"
+#include "cluster/diff.h"
 #include "launcher/handover.h"
 #include "launcher/readiness.h"
 #include "launcher/resize.h"
@@ -39,7 +39,7 @@ static void trip_free(struct trip *self)
 
 static bool blame_spec(struct trip *self, const struct cod_error *err)
 {
-	self->has_broken_cluster = err->code == EIO || err->code == ETIMEDOUT || err->code == EHOSTDOWN;
+	self->has_broken_cluster = err->kind == COD_ERROR_FAILED || err->kind == COD_ERROR_TIMEOUT || err->kind == COD_ERROR_HEAD_DOWN;
 	return false;
 }
 
@@ -95,12 +95,12 @@ static bool follow_nodes(struct trip *self, struct cod_error *err)
 		cod_progress("Waiting for the jobs on %zu node%s, which take no more", self->left,
 		             cod_plural((int64_t)self->left));
 		cod_cluster_free(cod_take(self->remote->cluster));
-		if (!cod_backoff_sleep(&backoff) && !cod_keep_going(err))
+		if (!cod_backoff_sleep(&backoff) && !cod_check_interrupt(err))
 			return false;
 		if (!cod_remote_open(name, NULL, true, self->remote, err))
 			return false;
 		if (!cod_equal(first.id, self->remote->cluster->token.id))
-			return cod_fail(err, ESTALE, "cluster %s was deleted during the update", name);
+			return cod_fail(err, COD_ERROR_STALE, "cluster %s was deleted during the update", name);
 	}
 }
 

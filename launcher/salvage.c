@@ -36,7 +36,7 @@ static const struct cod_provider *find_provider(struct cod_cluster *cluster)
 
 static bool fail_lost(const struct cod_cluster *cluster, const char *advice, struct cod_error *err)
 {
-	return cod_fail(err, EBADMSG,
+	return cod_fail(err, COD_ERROR_MALFORMED,
 	                "%s, and %s. If cluster %s has no machines left, remove the folder %s, which holds its keys",
 	                cluster->damage, advice, cluster->name, cluster->folder);
 }

@@ -39,7 +39,7 @@ static bool pin_host_key(const struct cod_remote *remote, const json_t *machine,
 	                          ? cod_json_text(machine, "host_key")
 	                          : cod_json_text(json_object_get(remote->cluster->record, "ssh_host_key"), "public");
 	if (!cod_ssh_key_is_valid(key) || !cod_instance_is_valid(instance))
-		return cod_fail(err, ENOKEY,
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS,
 		                "machine %s has not joined, so its host key is unknown; see 'cod logs --node %s'",
 		                instance, instance);
 	cod_autofree char *folder = cod_cluster_path(remote->cluster, "known_hosts");
@@ -62,7 +62,7 @@ static bool add_route(const struct cod_remote *remote, const json_t *machine, st
 	const char *address =
 		json_string_value(json_object_get(machine, "public_address")) ?: cod_json_text(machine, "address");
 	if (!cod_matches(address, "[0-9.]+"))
-		return cod_fail(err, EHOSTUNREACH, "machine %s has no address yet", cod_json_text(machine, "instance"));
+		return cod_fail(err, COD_ERROR_UNREACHABLE, "machine %s has no address yet", cod_json_text(machine, "instance"));
 	cod_strings_addf(argv, "-oHostName=%s", address);
 
 	cod_cleanup(cod_strings_free) struct cod_strings proxy = { 0 };
@@ -92,7 +92,7 @@ bool cod_ssh_options(const struct cod_remote *remote, const json_t *machine, str
                      struct cod_error *err)
 {
 	if (!remote->cluster->folder)
-		return cod_fail(err, ENOKEY, "the record of cluster %s, with its keys, is not on this machine",
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS, "the record of cluster %s, with its keys, is not on this machine",
 		                remote->cluster->name);
 	if (!cod_process_need("ssh", "openssh-client", err) || !pin_host_key(remote, machine, argv, err))
 		return false;

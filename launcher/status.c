@@ -115,7 +115,7 @@ bool cod_status_read(const struct cod_remote *remote, json_t **ret, struct cod_e
 		return false;
 	if (cod_json_flag(cod_machines_head(machines), "running") &&
 	    !cod_remote_ask_head(remote, COD_ARGV("status"), &roster, err)) {
-		if (err->code == EINTR)
+		if (err->kind == COD_ERROR_INTERRUPTED)
 			return false;
 		roster = json_object();
 		cod_json_set_text(roster, "error", err->message);
@@ -133,6 +133,6 @@ bool cod_status_find_machine(const struct cod_remote *remote, const char *wanted
 		return false;
 	const json_t *nodes = json_object_get(status, "nodes");
 	*ret = json_incref(cod_json_find(nodes, "name", wanted) ?: cod_json_find(nodes, "instance", wanted));
-	return *ret || cod_fail(err, ENOENT, "cluster %s has no node '%.80s'; 'cod status' lists them",
+	return *ret || cod_fail(err, COD_ERROR_NOT_FOUND, "cluster %s has no node '%.80s'; 'cod status' lists them",
 	                        remote->cluster->name, wanted);
 }

@@ -47,7 +47,7 @@ bool cod_stock_check_console(const struct cod_remote *remote, const json_t *mach
 	if (!latest || !cod_after(latest, COD_STOCK_SAYS "FAILED"))
 		return true;
 	*strchrnul(latest, '\n') = '\0';
-	return cod_fail(err, EIO, "%s could not set itself up. Its console ends:\n%s", cod_machine_label(machine),
+	return cod_fail(err, COD_ERROR_FAILED, "%s could not set itself up. Its console ends:\n%s", cod_machine_label(machine),
 	                cod_last_lines(console, CONSOLE_LINES));
 }
 
@@ -56,7 +56,7 @@ bool cod_stock_send_package(const struct cod_remote *remote, struct cod_error *e
 	cod_autofree char *path = cod_stock_path(remote->cluster, COD_STOCK_PACKAGE);
 	cod_autoclose int input = open(path, O_RDONLY | O_CLOEXEC);
 	if (input < 0)
-		return cod_fail(err, errno, "cannot read %s: %m", path);
+		return cod_fail_errno(err, "cannot read %s: %m", path);
 	/* By another name first, as a head that is started again is serving the file. */
 	static const char receive[] = "install -m 644 /dev/stdin \"$0.sent\" && mv \"$0.sent\" \"$0\"";
 	json_auto_t *head = NULL;

@@ -36,7 +36,7 @@ static bool empty_groups(const struct cod_remote *remote, const json_t *groups, 
 	if (!cod_retire(remote, instances, &busy, err))
 		return false;
 	if (*busy)
-		return cod_fail(err, EBUSY, "jobs have just started on %s; nothing was changed", busy);
+		return cod_fail(err, COD_ERROR_BUSY, "jobs have just started on %s; nothing was changed", busy);
 	return cod_remove_machines(remote, instances, err);
 }
 

@@ -60,7 +60,7 @@ static bool follow(struct wait *self, struct cod_error *err)
 	if (!cod_remote_command(self->remote, head, "root", COD_ARGV("cod-head", "status", "--follow"), &argv, err))
 		return false;
 	if (pipe2(ends, O_CLOEXEC) < 0)
-		return cod_fail(err, errno, "cannot make a pipe: %m");
+		return cod_fail_errno(err, "cannot make a pipe: %m");
 	cod_autoclose int output = ends[1];
 	self->news = ends[0];
 	struct cod_command command = {
@@ -144,10 +144,10 @@ static bool check_machines(struct wait *self, struct cod_error *err)
 {
 	/* A cloud's list may lag, so there only the time-out says that a head is missing. */
 	if (!cod_machines_head(self->machines) && !self->remote->provider->service)
-		return cod_fail(err, EHOSTDOWN, "the cluster's machines have gone");
+		return cod_fail(err, COD_ERROR_HEAD_DOWN, "the cluster's machines have gone");
 	cod_json_each (machine, self->machines) {
 		if (matters(self, machine) && !cod_json_flag(machine, "running")) {
-			cod_fail(err, EHOSTDOWN, "machine %s went off while it booted", cod_machine_label(machine));
+			cod_fail(err, COD_ERROR_HEAD_DOWN, "machine %s went off while it booted", cod_machine_label(machine));
 			append_console(self, machine, err);
 			return false;
 		}
@@ -156,7 +156,7 @@ static bool check_machines(struct wait *self, struct cod_error *err)
 	json_array_extend(all, json_object_get(self->status, "nodes"));
 	cod_json_each (machine, all)
 		if (matters(self, machine) && cod_machine_is(machine, "failed"))
-			return cod_fail(err, EIO, "%s failed: %s%s", cod_machine_label(machine),
+			return cod_fail(err, COD_ERROR_FAILED, "%s failed: %s%s", cod_machine_label(machine),
 			                cod_json_text(machine, "error"), cod_json_text(machine, "reason"));
 	/* Machines mostly fail alike, so the first that is not up speaks for the rest. */
 	cod_json_each (machine, all)
@@ -169,12 +169,12 @@ static bool fail_timed_out(const struct wait *self, int64_t timeout_ms, struct c
 {
 	const json_t *head = json_object_get(self->status, "head"), *first = NULL;
 	if (!is_ready(head)) {
-		cod_fail(err, ETIMEDOUT, "the head is not ready after %lld s: %s", (long long)timeout_ms / 1000,
+		cod_fail(err, COD_ERROR_TIMEOUT, "the head is not ready after %lld s: %s", (long long)timeout_ms / 1000,
 		         cod_json_text(head, "error"));
 		append_console(self, head, err);
 		return false;
 	}
-	cod_fail(err, ETIMEDOUT, "only %lld of %lld nodes can take jobs after %lld s", (long long)self->ready,
+	cod_fail(err, COD_ERROR_TIMEOUT, "only %lld of %lld nodes can take jobs after %lld s", (long long)self->ready,
 	         (long long)self->wanted, (long long)timeout_ms / 1000);
 	int missing = 0;
 	cod_json_each (node, json_object_get(self->status, "nodes")) {
@@ -203,7 +203,7 @@ bool cod_wait_for_nodes(const struct cod_remote *remote, int64_t count, const js
 	                          ?: remote->provider->boot_timeout_ms +
 	                                     count * remote->provider->boot_timeout_per_node_ms +
 	                                     cod_site_boot_allowance_s(remote->cluster->spec) * COD_SECOND;
-	for (int64_t deadline = cod_now_ms() + timeout; cod_keep_going(err); read_news(&self)) {
+	for (int64_t deadline = cod_now_ms() + timeout; cod_check_interrupt(err); read_news(&self)) {
 		if (!update(&self, err) || !check_machines(&self, err))
 			return false;
 		bool head_is_ready = is_ready(json_object_get(self.status, "head"));

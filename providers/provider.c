@@ -1,6 +1,6 @@
 #include "providers/provider.h"
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 const char *cod_provider_discovery(const struct cod_provider *provider, const struct cod_cluster *cluster)
 {
@@ -11,16 +11,16 @@ const char *cod_provider_discovery(const struct cod_provider *provider, const st
 int64_t cod_provider_poll_ms(const struct cod_provider *provider)
 {
 	int64_t chosen;
-	if (!provider->dialect)
+	if (!provider->driver)
 		return 0;
 	return cod_parse_integer(getenv("COD_POLL_MS") ?: "", 4, INT32_MAX, &chosen) ? chosen
-	                                                                             : provider->dialect->poll_ms;
+	                                                                             : provider->driver->poll_ms;
 }
 
 const struct cod_stock_image *cod_provider_stock_image(const struct cod_provider *provider, const char *distribution)
 {
 	static const struct cod_stock_image none;
-	const struct cod_stock_image *image = provider->dialect ? provider->dialect->stock_images : &none;
+	const struct cod_stock_image *image = provider->driver ? provider->driver->stock_images : &none;
 	while (image->name && !cod_equal(image->distribution, distribution))
 		image++;
 	return image;
@@ -50,7 +50,7 @@ bool cod_home_choose(const json_t *kept, const char *wanted, json_t **ret_home, 
 		return cod_fail_usage(err, "several kept homes are named %s; name one by its id: %s", wanted, owners);
 	*ret_home = *ret_home ?: cod_json_find(kept, "name", wanted);
 	if (!*ret_home)
-		cod_error_set(err, ENOENT, true,
+		cod_error_set(err, COD_ERROR_USAGE,
 		              "no home was kept from a cluster named %.80s; 'cod delete --keep-home' keeps one, and "
 		              "'cod list' shows them",
 		              wanted);

@@ -8,10 +8,6 @@
 
 #include "cluster/record.h"
 
-/* The codes with which grow() says that the machines are not to be had. */
-#define COD_NO_CAPACITY ENODEV
-#define COD_NO_QUOTA EUSERS
-
 /* All that it takes to resize a cluster. */
 struct cod_group_operations {
 	/* Every machine, the head too, and those that have lost power but have not been removed. */
@@ -42,7 +38,7 @@ struct cod_check {
 static inline enum cod_verdict cod_check_conclude(bool fine, const char *finding, struct cod_error *detail)
 {
 	if (fine)
-		cod_error_set(detail, 0, false, "%s", finding);
+		cod_error_set(detail, COD_ERROR_NONE, "%s", finding);
 	return fine ? COD_FINE : COD_PROBLEM;
 }
 
@@ -146,7 +142,7 @@ struct cod_provider {
 
 	/* A cloud has both of these; see providers/cloud/. */
 	const struct cod_service_operations *service;
-	const struct cod_dialect *dialect;
+	const struct cod_cloud_driver *driver;
 	/* Any other provider has this instead, as its machines are all alike. */
 	int (*node_cpus)(void);
 	/* Whether this host can give @spec its "share" and "outbound". Without this, they are not to be had. */

@@ -28,7 +28,7 @@ bool cod_provider_of_groups(const json_t *spec, const struct cod_provider **ret,
 			return true;
 		}
 	}
-	return cod_fail(err, EINVAL, "there is no provider '%.80s'", cod_json_text(spec, "provider"));
+	return cod_fail(err, COD_ERROR_INVALID, "there is no provider '%.80s'", cod_json_text(spec, "provider"));
 }
 
 int64_t cod_provider_boot_timeout_ms(const json_t *spec)

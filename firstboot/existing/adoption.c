@@ -9,12 +9,12 @@
 #include "firstboot/existing/changes.h"
 #include "firstboot/existing/conflicts.h"
 #include "firstboot/existing/daemon.h"
-#include "firstboot/existing/ledger.h"
-#include "firstboot/existing/manners.h"
-#include "firstboot/exports.h"
+#include "system/undo_log.h"
+#include "firstboot/existing/owner_policy.h"
+#include "head/setup/exports.h"
 #include "firstboot/jobs.h"
 #include "firstboot/registration.h"
-#include "firstboot/setup.h"
+#include "system/setup.h"
 
 #define LOCK_PATH "/run/cod.lock"
 #define BOOT_PATIENCE_MS (10 * COD_MINUTE)
@@ -25,16 +25,16 @@ bool cod_adoption_begin(const struct cod_arguments *arguments, struct cod_adopti
 {
 	*ret = (struct cod_adoption){ .lock = -1, .result = json_pack("{s:[]}", "warnings") };
 	if (geteuid() != 0)
-		return cod_fail(err, EPERM, "only root can do this; run it with sudo");
+		return cod_fail(err, COD_ERROR_FAILED, "only root can do this; run it with sudo");
 	umask(022);
-	cod_manners_set_path();
+	cod_owner_policy_set_path();
 	if (!cod_flag_given(arguments, "dry-run") &&
 	    !cod_file_lock(LOCK_PATH, "another cod-firstboot", COD_MINUTE, &ret->lock, err))
 		return false;
-	if (cod_ledger_exists())
-		return cod_json_load(COD_SEED_PATH, COD_NODE_CONFIG_VERSION, &ret->seed, err) || err->code == ENOENT;
+	if (cod_undo_log_exists())
+		return cod_json_load(COD_SEED_PATH, COD_NODE_CONFIG_VERSION, &ret->seed, err) || err->kind == COD_ERROR_NOT_FOUND;
 	return !cod_file_exists(COD_BOOT_REPORT_PATH) ||
-	       cod_fail(err, EEXIST,
+	       cod_fail(err, COD_ERROR_EXISTS,
 	                "this machine was booted into a cluster by cod, and leaves it when it is shut down");
 }
 
@@ -86,8 +86,8 @@ static bool set_up(const json_t *changes, struct cod_error *err)
 		cod_strings_add(&paths, cod_json_text(change, "path"));
 	if ((cod_net_port_is_open(COD_SLURMCTLD_PORT) && !cod_json_contains(running, "slurmctld")) ||
 	    (cod_net_port_is_open(COD_SLURMD_PORT) && !cod_json_contains(running, "slurmd")))
-		return cod_fail(err, EADDRINUSE, "a Slurm daemon runs that systemd did not start; stop it first");
-	return cod_ledger_open(cod_strings_argv(&paths), running, err) && cod_daemons_stop(err) &&
+		return cod_fail(err, COD_ERROR_FAILED, "a Slurm daemon runs that systemd did not start; stop it first");
+	return cod_undo_log_open(cod_strings_argv(&paths), running, err) && cod_daemons_stop(err) &&
 	       cod_changes_make(changes, err);
 }
 
@@ -108,7 +108,7 @@ static bool await_slurm(bool is_head, struct cod_error *err)
 	struct cod_backoff backoff = { 20, COD_SECOND };
 	for (int64_t deadline = cod_now_ms() + SLURM_PATIENCE_MS; !slurm_is_ready(is_head, err);)
 		if (cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
-			return cod_keep_going(err) && cod_fail(err, ETIMEDOUT,
+			return cod_check_interrupt(err) && cod_fail(err, COD_ERROR_TIMEOUT,
 			                                       "%s does not come up; see its log, and let the machines "
 			                                       "reach each other's TCP ports",
 			                                       is_head ? "slurmctld" : "slurmd");
@@ -118,7 +118,7 @@ static bool await_slurm(bool is_head, struct cod_error *err)
 bool cod_adoption_carry_out(struct cod_adoption *adoption, const struct cod_arguments *arguments, json_t *seed,
                             int64_t hook_timeout_s, struct cod_error *err)
 {
-	bool is_new = !adoption->seed, is_cut_short = is_new && cod_ledger_exists();
+	bool is_new = !adoption->seed, is_cut_short = is_new && cod_undo_log_exists();
 	bool is_dry = cod_flag_given(arguments, "dry-run");
 	json_auto_t *changes = NULL;
 	if (is_cut_short && !is_dry && !cod_adoption_undo(err))
@@ -138,9 +138,9 @@ bool cod_adoption_carry_out(struct cod_adoption *adoption, const struct cod_argu
 
 	struct cod_error undoing;
 	cod_autofree char *log = NULL;
-	if (err->code == ETIMEDOUT && cod_file_tail(COD_DAEMON_LOG, 2 * COD_KIB, &log, &undoing))
+	if (err->kind == COD_ERROR_TIMEOUT && cod_file_tail(COD_DAEMON_LOG, 2 * COD_KIB, &log, &undoing))
 		cod_error_append(err, "\nIts log ends:\n%s", cod_last_lines(cod_trim(cod_printable(log)), LOG_LINES));
-	if (!is_new || cod_interrupted() || !cod_ledger_exists())
+	if (!is_new || cod_interrupted() || !cod_undo_log_exists())
 		return false;
 	if (cod_adoption_undo(&undoing))
 		cod_error_append(err, "\nThis machine is as it was before.");
@@ -149,22 +149,22 @@ bool cod_adoption_carry_out(struct cod_adoption *adoption, const struct cod_argu
 	return false;
 }
 
-static bool tell_head(struct cod_machine *machine, struct cod_error *err)
+static bool tell_head(struct cod_host *machine, struct cod_error *err)
 {
 	cod_cleanup(cod_registration_free) struct cod_registration link = { 0 };
 	json_auto_t *message = json_pack("{s:b}", "for_good", true), *reply = NULL;
 	if (!cod_registration_open(machine, &link, err))
 		return false;
-	link.hurried = true;
+	link.single_attempt = true;
 	return !json_object_get(link.identity, "name") ||
 	       (cod_discovery_find_head(&machine->platform, link.head, err) &&
-	        (cod_registration_call(&link, "leave", message, &reply, err) || err->code == ESTALE));
+	        (cod_registration_call(&link, "leave", message, &reply, err) || err->kind == COD_ERROR_STALE));
 }
 
 /* A machine must be able to leave a head that is no more. */
 static void take_leave(void)
 {
-	struct cod_machine machine = { 0 };
+	struct cod_host machine = { 0 };
 	struct cod_error err;
 	cod_autofree char *name = cod_host_name();
 	if (cod_node_config_load(COD_SEED_PATH, &machine.platform.config, &err) && !machine.platform.config.is_head &&
@@ -185,10 +185,10 @@ bool cod_adoption_undo(struct cod_error *err)
 	if (began)
 		cod_jobs_kill();
 	if (!cod_daemons_stop(err) || !cod_tree_remove(COD_SLURM_CONF_LINK, err) || !cod_setup_forget_names(err) ||
-	    !cod_ledger_restore(&running, err) || (exported && !cod_run(err, "exportfs", "-r")))
+	    !cod_undo_log_restore(&running, err) || (exported && !cod_run(err, "exportfs", "-r")))
 		return false;
 	cod_changes_reload_daemons();
 	if (!cod_daemons_resume(running, err))
 		cod_note("What ran here before has not all started again: %s", err->message);
-	return cod_ledger_close(err);
+	return cod_undo_log_close(err);
 }

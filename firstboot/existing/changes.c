@@ -7,10 +7,10 @@
 #include "common/process.h"
 #include "discovery/host.h"
 #include "discovery/mdns.h"
-#include "firstboot/disks.h"
+#include "system/disks.h"
 #include "firstboot/existing/daemon.h"
-#include "firstboot/existing/ledger.h"
-#include "firstboot/exports.h"
+#include "system/undo_log.h"
+#include "head/setup/exports.h"
 
 #include <libgen.h>
 #include <pwd.h>
@@ -65,7 +65,7 @@ static bool add_empty_folder(json_t *changes, const char *path, const char *owne
 {
 	struct stat status;
 	if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && cod_is_mount_point(path))
-		return cod_fail(err, EBUSY, "%s is a mount, which other machines may use too; unmount it first", path);
+		return cod_fail(err, COD_ERROR_BUSY, "%s is a mount, which other machines may use too; unmount it first", path);
 	cod_json_set_text(add(changes, path, "set aside, and made anew"), "empty_for", owner);
 	return true;
 }
@@ -74,7 +74,7 @@ static bool add_units(json_t *changes, bool is_head, struct cod_error *err)
 {
 	cod_autofree char *program = cod_path_beside_program("cod-firstboot");
 	if (!cod_matches(program, "[A-Za-z0-9/_.+-]+"))
-		return cod_fail(err, EINVAL, "systemd is to start %s at boot; install it under a plainer path",
+		return cod_fail(err, COD_ERROR_INVALID, "systemd is to start %s at boot; install it under a plainer path",
 		                program);
 	cod_autofree char *unit = cod_format(UNIT_FORMAT, program);
 	add_file(changes, UNITS OWN_UNIT, "written, to run cod-firstboot", unit);
@@ -181,11 +181,11 @@ static bool make_change(const json_t *change, struct cod_error *err)
 	if (!cod_tree_remove(path, err))
 		return false;
 	if (*link)
-		return symlink(link, path) == 0 || cod_fail(err, errno, "cannot make %s: %m", path);
+		return symlink(link, path) == 0 || cod_fail_errno(err, "cannot make %s: %m", path);
 	const struct passwd *user = *owner ? getpwnam(owner) : NULL;
 	return !*owner || (cod_folder_make(path, 0755, err) &&
 	                   ((user && chown(path, user->pw_uid, user->pw_gid) == 0) ||
-	                    cod_fail(err, EPERM, "cannot hand %s to the user %s", path, owner)));
+	                    cod_fail(err, COD_ERROR_FAILED, "cannot hand %s to the user %s", path, owner)));
 }
 
 /* Either may be absent, or not running, and then reads its settings when it starts. */
@@ -219,7 +219,7 @@ bool cod_changes_catch_up(struct cod_error *err)
 		const char *path = cod_json_text(change, "path");
 		if (!*cod_json_text(change, "text") || cod_file_exists(path))
 			continue;
-		if (!cod_ledger_note_new_file(path, err))
+		if (!cod_undo_log_note_new_file(path, err))
 			return false;
 		json_array_append(missing, change);
 	}

@@ -100,7 +100,7 @@ static bool check_change(const struct cod_arguments *arguments, const json_t *se
 {
 	const json_t *old = json_object_get(seed, "spec");
 	if (!cod_equal(cod_json_text(seed, "role"), "head"))
-		return cod_fail(err, EEXIST, "this machine is a node of cluster %s; run 'cod-firstboot leave' first",
+		return cod_fail(err, COD_ERROR_EXISTS, "this machine is a node of cluster %s; run 'cod-firstboot leave' first",
 		                cod_json_text(seed, "cluster"));
 	for (const char *const *key = COD_ARGV("name", "accounting", "export-home"); *key; key++) {
 		const json_t *value = json_object_get(old, *key) ?: json_false();

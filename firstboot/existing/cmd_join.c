@@ -43,7 +43,7 @@ static bool check_unchanged(const struct cod_arguments *arguments, const json_t 
 		same &= !cod_flag_given(arguments, *key) ||
 		        cod_equal(cod_flag_text(arguments, *key), cod_json_text(seed, *key));
 	return same ||
-	       cod_fail(err, EEXIST, "this machine is in cluster %s in another way; run 'cod-firstboot leave' first",
+	       cod_fail(err, COD_ERROR_EXISTS, "this machine is in cluster %s in another way; run 'cod-firstboot leave' first",
 	                cod_json_text(seed, "cluster"));
 }
 
@@ -54,7 +54,7 @@ static bool ask_head(struct cod_registration *link, json_t *message, json_t **re
 		bool found = cod_discovery_find_head(&link->machine->platform, link->head, err);
 		if (found && cod_registration_call(link, "survey", message, ret_brief, err))
 			return true;
-		if (err->code != EACCES && cod_now_ms() < deadline && cod_backoff_sleep(&backoff))
+		if (err->kind != COD_ERROR_PERMISSION && cod_now_ms() < deadline && cod_backoff_sleep(&backoff))
 			continue;
 		if (!found && !*link->machine->platform.config.head_address)
 			cod_error_append(err, "; if it is on another network, name it with --head ADDRESS");
@@ -64,11 +64,11 @@ static bool ask_head(struct cod_registration *link, json_t *message, json_t **re
 
 static bool survey(json_t *seed, const char *group, json_t **ret_brief, struct cod_error *err)
 {
-	struct cod_machine machine = { .is_real = true, .is_existing = true };
+	struct cod_host machine = { .is_real = true, .is_existing = true };
 	cod_cleanup(cod_registration_free) struct cod_registration link = {
 		.machine = &machine,
 		.identity = json_pack("{s:O}", "instance", json_object_get(seed, "instance")),
-		.hurried = true
+		.single_attempt = true
 	};
 	if (!cod_node_config_parse(seed, &machine.platform.config, err))
 		return false;

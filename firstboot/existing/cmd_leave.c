@@ -4,7 +4,7 @@
 #include "common/progress.h"
 #include "firstboot/commands.h"
 #include "firstboot/existing/adoption.h"
-#include "firstboot/existing/ledger.h"
+#include "system/undo_log.h"
 #include "firstboot/jobs.h"
 
 #define TIDYING_MS 3000 /* a step outlives its job by a moment */
@@ -42,7 +42,7 @@ static bool leave(struct cod_arguments *arguments, struct cod_error *err)
 	cod_cleanup(cod_adoption_end) struct cod_adoption adoption;
 	if (!cod_adoption_begin(arguments, &adoption, err))
 		return false;
-	if (!cod_ledger_exists()) {
+	if (!cod_undo_log_exists()) {
 		cod_note("This machine is in no cluster.");
 		return true;
 	}

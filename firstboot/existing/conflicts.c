@@ -45,7 +45,7 @@ bool cod_conflicts_check(struct cod_error *err)
 	if (cod_net_port_is_open(COD_SLURMCTLD_PORT) || cod_net_port_is_open(COD_SLURMD_PORT))
 		cod_append_item(&found, ", ", "a running daemon");
 	return !found ||
-	       cod_fail(err, EEXIST,
+	       cod_fail(err, COD_ERROR_EXISTS,
 	                "this machine has a Slurm or munge set-up already (%s). Add --force to replace it and "
 	                "end its jobs; 'cod-firstboot leave' puts it back",
 	                found);

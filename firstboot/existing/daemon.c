@@ -5,7 +5,7 @@
 #include "common/process.h"
 #include "common/progress.h"
 #include "discovery/host.h"
-#include "firstboot/setup.h"
+#include "system/setup.h"
 
 #include <signal.h>
 #include <sys/pidfd.h>
@@ -26,7 +26,7 @@ bool cod_daemon_claim(struct cod_error *err)
 		return false;
 	int fd = open(LOCK_PATH, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	return (fd >= 0 && fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) == 0) ||
-	       cod_fail(err, EBUSY, "cod-firstboot is running already");
+	       cod_fail(err, COD_ERROR_BUSY, "cod-firstboot is running already");
 }
 
 static pid_t running_pid(void)
@@ -59,7 +59,7 @@ static bool spawn(struct cod_error *err)
 		.argv = COD_ARGV(program, "boot"), .folder = "/", .output = log, .errors = log, .detached = true
 	};
 	pid_t pid;
-	return (log >= 0 || cod_fail(err, errno, "cannot write " COD_DAEMON_LOG ": %m")) &&
+	return (log >= 0 || cod_fail_errno(err, "cannot write " COD_DAEMON_LOG ": %m")) &&
 	       cod_process_start(&command, &pid, err);
 }
 
@@ -73,16 +73,16 @@ bool cod_daemon_start(int64_t patience_ms, struct cod_error *err)
 		bool reported = cod_json_load(COD_BOOT_REPORT_PATH, COD_PROTOCOL_VERSION, &report, err);
 		const char *phase = cod_json_text(report, "phase");
 		if (json_object_get(report, "error"))
-			return cod_fail(err, EIO, "phase %s: %s", phase, cod_json_text(report, "error"));
+			return cod_fail(err, COD_ERROR_FAILED, "phase %s: %s", phase, cod_json_text(report, "error"));
 		if (reported && !*phase)
 			return true;
 		if (cod_now_ms() - began > (reported ? patience_ms : START_MS))
-			return cod_fail(err, ETIMEDOUT, "this machine has not got past phase %s; see %s",
+			return cod_fail(err, COD_ERROR_TIMEOUT, "this machine has not got past phase %s; see %s",
 			                reported ? phase : "start", log);
 		if (reported && cod_now_ms() - began > COD_SECOND)
 			cod_progress("Phase %s", phase);
 	}
-	return cod_keep_going(err);
+	return cod_check_interrupt(err);
 }
 
 bool cod_daemon_stop(struct cod_error *err)
@@ -93,7 +93,7 @@ bool cod_daemon_stop(struct cod_error *err)
 	pid_t pid = running_pid();
 	cod_autoclose int pidfd = pid ? pidfd_open(pid, 0) : -1;
 	return pidfd < 0 || (pidfd_send_signal(pidfd, SIGTERM, NULL, 0) == 0 && cod_process_ended(pidfd, STOP_MS)) ||
-	       cod_fail(err, ETIMEDOUT, "cod-firstboot, process %d, does not end", pid);
+	       cod_fail(err, COD_ERROR_TIMEOUT, "cod-firstboot, process %d, does not end", pid);
 }
 
 json_t *cod_daemons_running(void)

@@ -279,7 +279,7 @@ static bool ask_head(struct cod_arguments *arguments, struct cod_error *err)
 	arguments->exit_status = cod_process_wait(pid);
 	if (arguments->exit_status == SSH_FAILURE)
 		return cod_fail(
-			err, EHOSTUNREACH,
+			err, COD_ERROR_UNREACHABLE,
 			"with no accounting only the head knows of past jobs, and ssh to it failed; run this there");
 	return true;
 }
@@ -290,7 +290,7 @@ static bool become_slurms_own(const struct cod_arguments *arguments, struct cod_
 	cod_strings_add(&argv, "sacct");
 	cod_strings_extend(&argv, (const char *const *)arguments->command);
 	execv(SLURMS_OWN, argv.items);
-	return cod_fail(err, errno, "cannot run " SLURMS_OWN ": %m");
+	return cod_fail_errno(err, "cannot run " SLURMS_OWN ": %m");
 }
 
 static bool sacct(struct cod_arguments *arguments, struct cod_error *err)

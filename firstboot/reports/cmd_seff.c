@@ -106,7 +106,7 @@ static bool report(char *listing, const char *id, bool is_measured, struct cod_e
 			job = row;
 	}
 	if (!job.cells[ID])
-		return cod_fail(err, ENOENT, "there is no record of a job %s", id);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no record of a job %s", id);
 
 	print_basics(&job);
 	if (!is_measured)

@@ -173,11 +173,11 @@ static bool read_log(const struct reading *reading, struct cod_error *err)
 		return true;
 	}
 	if (!log)
-		return errno == ENOENT || cod_fail(err, errno, "cannot read " COD_JOB_LOG_PATH ": %m");
+		return errno == ENOENT || cod_fail_errno(err, "cannot read " COD_JOB_LOG_PATH ": %m");
 	cod_autofree char *line = cod_new(LOG_LINE_MAX, 1);
 	while (fgets(line, LOG_LINE_MAX, log))
 		read_logged_job(reading, line);
-	return !ferror(log) || cod_fail(err, EIO, "cannot read " COD_JOB_LOG_PATH);
+	return !ferror(log) || cod_fail(err, COD_ERROR_FAILED, "cannot read " COD_JOB_LOG_PATH);
 }
 
 static void read_queued_job(const struct reading *reading, char *line)

@@ -8,51 +8,51 @@
 #define SWITCHED_OFF "switched off or out of reach"
 
 /* A record's shape cannot be changed, only made anew; and never while a job holds it. */
-static void plan_reshape(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record)
+static void plan_reshape(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
 {
-	bool drained = record->flags & COD_RECORD_DRAIN, busy = record->flags & COD_RECORD_BUSY;
+	bool drained = record->flags & COD_SLURM_NODE_DRAIN, busy = record->flags & COD_SLURM_NODE_BUSY;
 	/* A job may be about to claim a spare record, so a machine that joins takes it as it is. */
-	bool is_spare = (record->flags & COD_RECORD_UNTAKEN) &&
+	bool is_spare = (record->flags & COD_SLURM_NODE_UNTAKEN) &&
 	                cod_group_autoscales(cod_spec_group(self->world->spec, member->group));
 	if (!busy && (drained || (member->admission == 0 && !is_spare)))
 		cod_plan_deletion(self, record);
 	else if (member->admission == 0)
 		cod_plan_for(self, COD_ACTION_ADMIT, member, NULL);
-	else if (!drained && !(record->flags & COD_RECORD_UNTAKEN)) /* a drain would kill an srun that waits on it */
+	else if (!drained && !(record->flags & COD_SLURM_NODE_UNTAKEN)) /* a drain would kill an srun that waits on it */
 		cod_plan_for(self, COD_ACTION_DRAIN, member,
 		             cod_shape_falls_short(&member->shape, &record->shape)
 		                     ? "the machine is smaller than its record"
 		                     : "the record is to get the machine's size");
 }
 
-static void plan_unprepared(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record)
+static void plan_unprepared(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
 {
 	if (!record || member->phase == COD_PHASE_PREPARING)
 		return;
 	/* Setting a drained record down would overwrite the reason for the drain. */
-	if (record->flags & COD_RECORD_CLOSED)
+	if (record->flags & COD_SLURM_NODE_CLOSED)
 		return;
-	if (member->phase == COD_PHASE_FAILED && !(record->flags & COD_RECORD_UNTAKEN)) /* its jobs can run on */
+	if (member->phase == COD_PHASE_FAILED && !(record->flags & COD_SLURM_NODE_UNTAKEN)) /* its jobs can run on */
 		cod_plan_for(self, COD_ACTION_DRAIN, member, "a change failed here");
 	else
 		cod_plan_for(self, COD_ACTION_DOWN, member,
 		             member->phase == COD_PHASE_FAILED ? "machine failed to boot" : "rebooting");
 }
 
-static void plan_prepared(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record)
+static void plan_prepared(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
 {
-	bool fits = cod_shape_suits(&record->shape, &member->shape) && (record->flags & COD_RECORD_CLOUD);
-	bool drained = record->flags & COD_RECORD_DRAIN, drained_by_cod = drained && cod_record_closed_by_cod(record);
+	bool fits = cod_shape_suits(&record->shape, &member->shape) && (record->flags & COD_SLURM_NODE_CLOUD);
+	bool drained = record->flags & COD_SLURM_NODE_DRAIN, drained_by_cod = drained && cod_record_closed_by_cod(record);
 	/* Deleting the record would lift another's drain, so the wrong shape stays as long as that does. */
-	bool must_stay = (drained && !drained_by_cod) || (record->flags & COD_RECORD_PINNED);
-	bool untaken = record->flags & COD_RECORD_UNTAKEN;
+	bool must_stay = (drained && !drained_by_cod) || (record->flags & COD_SLURM_NODE_PINNED);
+	bool untaken = record->flags & COD_SLURM_NODE_UNTAKEN;
 	/* A slurmctld that crashes can forget a registration, and slurmd does not notice. */
 	bool overdue = untaken && member->admission > 0 &&
 	               (!member->expected || self->world->now - member->changed_at > COD_READMISSION_MS);
 	if (!untaken && member->expected)
 		cod_plan_for(self, COD_ACTION_CONFIRM, member, NULL);
 	self->plan->awaits_slurm |= untaken;
-	if (record->flags & COD_RECORD_POWERING_DOWN)
+	if (record->flags & COD_SLURM_NODE_POWERING_DOWN)
 		return; /* Slurm would ignore a slurmd now */
 	if (!fits && !must_stay && !overdue)
 		plan_reshape(self, member, record);
@@ -65,31 +65,31 @@ static void plan_prepared(struct cod_planner *self, const struct cod_member *mem
 		cod_plan_for(self, COD_ACTION_DRAIN, member, "a mount changes once its jobs have ended");
 	else if (is_drain_done || is_drain_from_crash)
 		cod_plan_for(self, COD_ACTION_UNDRAIN, member, NULL);
-	self->plan->awaits_slurm |= member->needs_drain && !(record->flags & COD_RECORD_BUSY);
+	self->plan->awaits_slurm |= member->needs_drain && !(record->flags & COD_SLURM_NODE_BUSY);
 }
 
 static bool is_unopened(const struct cod_planner *self, const struct cod_member *member,
-                        const struct cod_record *record)
+                        const struct cod_slurm_node *record)
 {
 	return cod_record_is_unopened(record) && cod_group_autoscales(cod_spec_group(self->world->spec, member->group));
 }
 
 /* Slurm would take many minutes to notice that they are gone. True if there is anything to do about it. */
-static bool plan_lost_jobs(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record)
+static bool plan_lost_jobs(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
 {
-	if (!member->lost_jobs || !record || (record->flags & COD_RECORD_UNTAKEN))
+	if (!member->lost_jobs || !record || (record->flags & COD_SLURM_NODE_UNTAKEN))
 		return false;
-	if (!(record->flags & COD_RECORD_CLOSED) ||
-	    ((record->flags & COD_RECORD_BUSY) && cod_record_closed_by_cod(record)))
+	if (!(record->flags & COD_SLURM_NODE_CLOSED) ||
+	    ((record->flags & COD_SLURM_NODE_BUSY) && cod_record_closed_by_cod(record)))
 		cod_plan_for(self, COD_ACTION_DOWN, member, "rebooting");
-	else if (record->flags & COD_RECORD_ALLOCATED) /* setting it down would overwrite the reason for the drain */
+	else if (record->flags & COD_SLURM_NODE_ALLOCATED) /* setting it down would overwrite the reason for the drain */
 		cod_plan_for(self, COD_ACTION_EVICT, member, NULL);
 	else
 		return false;
 	return true;
 }
 
-static void plan_active(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record)
+static void plan_active(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
 {
 	if (plan_lost_jobs(self, member, record))
 		return;
@@ -105,28 +105,28 @@ static void plan_active(struct cod_planner *self, const struct cod_member *membe
 }
 
 /* The head has released the member, or its cloud is taking it back. */
-static void plan_departing(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record,
-                           bool condemned)
+static void plan_departing(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record,
+                           bool terminating)
 {
 	if (!record)
 		return;
-	bool doomed = member->standing == COD_DOOMED, busy = record->flags & COD_RECORD_BUSY;
-	if (busy && (record->flags & COD_RECORD_UNTAKEN))
+	bool doomed = member->standing == COD_INTERRUPTED, busy = record->flags & COD_SLURM_NODE_BUSY;
+	if (busy && (record->flags & COD_SLURM_NODE_UNTAKEN))
 		cod_plan_for(self, COD_ACTION_DOWN, member, "machine did not come up");
-	else if (!doomed && !condemned && (busy || cod_record_closed_by_admin(record)))
+	else if (!doomed && !terminating && (busy || cod_record_closed_by_admin(record)))
 		cod_plan_for(self, COD_ACTION_REINSTATE, member, NULL);
-	else if (!(record->flags & COD_RECORD_DRAIN))
+	else if (!(record->flags & COD_SLURM_NODE_DRAIN))
 		cod_plan_for(self, COD_ACTION_DRAIN, member, doomed ? "the cloud is taking it back" : "being removed");
-	else if (doomed && (record->flags & COD_RECORD_ALLOCATED))
+	else if (doomed && (record->flags & COD_SLURM_NODE_ALLOCATED))
 		cod_plan_for(self, COD_ACTION_EVICT, member, NULL);
 	self->plan->awaits_slurm |= busy;
 }
 
 /* A job that has claimed its record still gets it, before it is drained. True if that is what is to happen. */
-static bool plan_outdated(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record)
+static bool plan_outdated(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
 {
-	if (!record || !(record->flags & COD_RECORD_ALLOCATED) ||
-	    (member->admission > 0 && !(record->flags & COD_RECORD_UNTAKEN)))
+	if (!record || !(record->flags & COD_SLURM_NODE_ALLOCATED) ||
+	    (member->admission > 0 && !(record->flags & COD_SLURM_NODE_UNTAKEN)))
 		return false;
 	if (member->admission == 0 && member->phase == COD_PHASE_PREPARED)
 		cod_plan_for(self, COD_ACTION_ADMIT, member, NULL);
@@ -134,14 +134,14 @@ static bool plan_outdated(struct cod_planner *self, const struct cod_member *mem
 	return true;
 }
 
-static void plan_off(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record)
+static void plan_off(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
 {
 	if (!record)
 		cod_plan_for(self, COD_ACTION_CREATE, member, NULL);
-	else if (cod_record_closed_by_admin(record) && (record->flags & COD_RECORD_ALLOCATED))
+	else if (cod_record_closed_by_admin(record) && (record->flags & COD_SLURM_NODE_ALLOCATED))
 		cod_plan_for(self, COD_ACTION_EVICT, member, NULL);
 	else if (!cod_record_closed_by_admin(record) &&
-	         !((record->flags & COD_RECORD_DOWN) && cod_equal(record->reason, COD_REASON_MARK SWITCHED_OFF)))
+	         !((record->flags & COD_SLURM_NODE_DOWN) && cod_equal(record->reason, COD_REASON_MARK SWITCHED_OFF)))
 		cod_plan_for(self, COD_ACTION_PARK, member, SWITCHED_OFF);
 }
 
@@ -151,15 +151,15 @@ static int64_t lease_of(const struct cod_world *world, const struct cod_member *
 	               member->phase == COD_PHASE_REBOOTING ? COD_REBOOT_MS : 0);
 }
 
-static void plan_present(struct cod_planner *self, const struct cod_member *member, const struct cod_record *record,
+static void plan_present(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record,
                          bool held_back)
 {
 	const struct cod_listed *machine = cod_listing_find(&self->world->listing, member->instance);
-	bool condemned = machine && machine->condemned;
-	if (member->standing == COD_RELEASED || member->standing == COD_DOOMED ||
-	    (condemned && member->standing == COD_OUTDATED))
-		plan_departing(self, member, record, condemned);
-	else if (condemned) /* it joined again while its removal was under way */
+	bool terminating = machine && machine->terminating;
+	if (member->standing == COD_RELEASED || member->standing == COD_INTERRUPTED ||
+	    (terminating && member->standing == COD_OUTDATED))
+		plan_departing(self, member, record, terminating);
+	else if (terminating) /* it joined again while its removal was under way */
 		cod_plan_for(self, COD_ACTION_RELEASE, member, NULL);
 	else if (member->standing == COD_ACTIVE && !held_back)
 		plan_active(self, member, record);
@@ -170,7 +170,7 @@ static void plan_present(struct cod_planner *self, const struct cod_member *memb
 		return;
 	else if (member->standing == COD_RETIRING && self->world->now - member->changed_at > COD_RETIREMENT_MS)
 		cod_plan_for(self, COD_ACTION_REINSTATE, member, NULL);
-	else if (record && !(record->flags & (COD_RECORD_DRAIN | COD_RECORD_POWERING_UP)))
+	else if (record && !(record->flags & (COD_SLURM_NODE_DRAIN | COD_SLURM_NODE_POWERING_UP)))
 		cod_plan_for(self, COD_ACTION_DRAIN, member, "being removed");
 }
 
@@ -194,7 +194,7 @@ static json_t *find_newcomers(const struct cod_members *members)
  * A dead machine's address can pass to a new one. What Slurm sent to the old record would then reach the new slurmd,
  * so that waits until the old member has either been heard again or lost its record.
  */
-static bool is_superseded(const struct cod_member *member, const struct cod_record *record, const json_t *newcomers)
+static bool is_superseded(const struct cod_member *member, const struct cod_slurm_node *record, const json_t *newcomers)
 {
 	const json_t *joined_at = json_object_get(newcomers, member->address);
 	return joined_at && record &&
@@ -212,12 +212,12 @@ void cod_plan_members(struct cod_planner *self)
 			json_object_set_new(contested, member->address, json_true());
 
 	for (const struct cod_member *member = first; member < end; member++) {
-		const struct cod_record *record = cod_view_find(&world->view, member->name);
+		const struct cod_slurm_node *record = cod_view_find(&world->view, member->name);
 		int64_t silence = world->now - member->heard_at;
 		if (record)
 			cod_use_of(self, record)->accounted_for = true;
 		if (member->standing == COD_GONE && record &&
-		    !((record->flags & COD_RECORD_PINNED) && cod_record_is_vacated(record)))
+		    !((record->flags & COD_SLURM_NODE_PINNED) && cod_record_is_vacated(record)))
 			cod_plan_deletion(self, record);
 		else if (member->standing == COD_GONE)
 			cod_plan_for(self, COD_ACTION_FORGET, member, NULL);

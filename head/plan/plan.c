@@ -29,22 +29,22 @@ void cod_plan_for(struct cod_planner *self, enum cod_action_kind kind, const str
 	}
 }
 
-bool cod_record_is_vacated(const struct cod_record *record)
+bool cod_record_is_vacated(const struct cod_slurm_node *record)
 {
-	if (record->flags & COD_RECORD_BUSY)
+	if (record->flags & COD_SLURM_NODE_BUSY)
 		return false;
-	return (record->flags & COD_RECORD_DOWN) && cod_equal(record->reason, COD_REASON_MARK VACATED);
+	return (record->flags & COD_SLURM_NODE_DOWN) && cod_equal(record->reason, COD_REASON_MARK VACATED);
 }
 
 /*
  * Slurm refuses to delete a record that a job or a reservation holds; setting it down requeues the job. It does delete
  * one that they only name, and at its next start fails that job and drops that reservation.
  */
-void cod_plan_deletion(struct cod_planner *self, const struct cod_record *record)
+void cod_plan_deletion(struct cod_planner *self, const struct cod_slurm_node *record)
 {
-	if (record->flags & COD_RECORD_BUSY) {
+	if (record->flags & COD_SLURM_NODE_BUSY) {
 		cod_plan_add(self, COD_ACTION_DOWN, record->name, "machine is gone");
-	} else if (!(record->flags & COD_RECORD_PINNED)) {
+	} else if (!(record->flags & COD_SLURM_NODE_PINNED)) {
 		cod_plan_add(self, COD_ACTION_DELETE, record->name, NULL);
 		cod_use_of(self, record)->deleted = true;
 	} else if (!cod_record_is_vacated(record)) {

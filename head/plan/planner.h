@@ -25,7 +25,7 @@ struct cod_scaled_group {
 	int64_t claims; /* spare records that jobs hold */
 };
 
-static inline struct cod_record_use *cod_use_of(const struct cod_planner *self, const struct cod_record *record)
+static inline struct cod_record_use *cod_use_of(const struct cod_planner *self, const struct cod_slurm_node *record)
 {
 	return &self->uses[record - self->world->view.records];
 }
@@ -41,10 +41,10 @@ struct cod_action *cod_plan_add(struct cod_planner *self, enum cod_action_kind k
 void cod_plan_for(struct cod_planner *self, enum cod_action_kind kind, const struct cod_member *member,
                   const char *reason);
 /* The next step towards there being no such record; or if it is pinned, towards its being vacated. */
-void cod_plan_deletion(struct cod_planner *self, const struct cod_record *record);
+void cod_plan_deletion(struct cod_planner *self, const struct cod_slurm_node *record);
 
 /* Whether @record, which is to stay, has been parted from the machine that had it. */
-bool cod_record_is_vacated(const struct cod_record *record);
+bool cod_record_is_vacated(const struct cod_slurm_node *record);
 
 void cod_plan_jobs(struct cod_planner *self);
 void cod_plan_members(struct cod_planner *self);

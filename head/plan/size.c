@@ -1,5 +1,5 @@
 /* Decides when an autoscaled group grows, and which of its machines go. */
-#include "head/census.h"
+#include "head/instance_cache.h"
 #include "head/plan/planner.h"
 
 #define LISTING_AGE_IDLE_MS COD_MINUTE
@@ -38,7 +38,7 @@ int64_t cod_count_coming(const struct cod_world *world, const struct cod_scaled_
 	int64_t coming = cod_max(0, group->growth->granted - count_running(world, group));
 	for (size_t i = 0; i < world->listing.count; i++) {
 		const struct cod_listed *machine = &world->listing.machines[i];
-		coming += is_ours(group, machine) && machine->running && !machine->has_joined && !machine->condemned &&
+		coming += is_ours(group, machine) && machine->running && !machine->has_joined && !machine->terminating &&
 		          !is_overdue(world, machine);
 	}
 	return coming;
@@ -66,18 +66,18 @@ static bool counts_as_serving(const struct cod_member *member)
 	       member->phase != COD_PHASE_FAILED;
 }
 
-static bool is_idle(const struct sizing *self, const struct cod_member *member, const struct cod_record *record)
+static bool is_idle(const struct sizing *self, const struct cod_member *member, const struct cod_slurm_node *record)
 {
 	return record && member->phase == COD_PHASE_RUNNING &&
-	       !(record->flags & (COD_RECORD_BUSY | COD_RECORD_UNTAKEN | COD_RECORD_CLOSED | COD_RECORD_RESERVED)) &&
+	       !(record->flags & (COD_SLURM_NODE_BUSY | COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_RESERVED)) &&
 	       self->world->now - cod_max(record->busy_at, member->changed_at) >
 	               cod_json_integer(self->group->settings, "idle-timeout") * COD_SECOND;
 }
 
 static void plan_release(struct sizing *self, const struct cod_member *member, const struct cod_listed *machine)
 {
-	const struct cod_record *record = cod_view_find(&self->world->view, member->name);
-	bool runs_jobs = record && (record->flags & COD_RECORD_BUSY) && !(record->flags & COD_RECORD_UNTAKEN);
+	const struct cod_slurm_node *record = cod_view_find(&self->world->view, member->name);
+	bool runs_jobs = record && (record->flags & COD_SLURM_NODE_BUSY) && !(record->flags & COD_SLURM_NODE_UNTAKEN);
 	if (is_overdue(self->world, machine) && !runs_jobs) {
 		cod_plan_for(self->planner, COD_ACTION_RELEASE, member, "Slurm has had no use of it for too long");
 	} else if (is_idle(self, member, record) &&
@@ -99,7 +99,7 @@ static void plan_releases(struct sizing *self)
 		const struct cod_listed *machine = cod_listing_find(&world->listing, member->instance);
 		if (machine)
 			self->member_of[machine - world->listing.machines] = member;
-		if (machine && member->standing == COD_ACTIVE && !machine->condemned)
+		if (machine && member->standing == COD_ACTIVE && !machine->terminating)
 			plan_release(self, member, machine);
 		else if (!machine && (member->standing == COD_RELEASED || member->standing == COD_OUTDATED) &&
 		         trusts_listing(self))
@@ -112,18 +112,18 @@ static const char *why_remove(const struct sizing *self, const struct cod_listed
                               const struct cod_member *member)
 {
 	if (member) {
-		const struct cod_record *record = cod_view_find(&self->world->view, member->name);
-		bool empty = !record || ((record->flags & COD_RECORD_DRAIN) && !(record->flags & COD_RECORD_BUSY));
+		const struct cod_slurm_node *record = cod_view_find(&self->world->view, member->name);
+		bool empty = !record || ((record->flags & COD_SLURM_NODE_DRAIN) && !(record->flags & COD_SLURM_NODE_BUSY));
 		if (member->standing == COD_OUTDATED)
 			return empty ? "it is outdated, and its jobs have ended" : NULL;
-		if (member->standing == COD_DOOMED)
+		if (member->standing == COD_INTERRUPTED)
 			return empty ? "its jobs have left it" : NULL;
 		return member->standing == COD_RELEASED && empty &&
-		                       (machine->condemned || !record || !cod_record_closed_by_admin(record))
+		                       (machine->terminating || !record || !cod_record_closed_by_admin(record))
 		               ? "it is drained and empty"
 		               : NULL;
 	}
-	if (machine->condemned || !machine->running)
+	if (machine->terminating || !machine->running)
 		return "it is off";
 	if (is_overdue(self->world, machine))
 		return machine->has_joined ? "it has not come back" : "it never joined";

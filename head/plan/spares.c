@@ -1,6 +1,6 @@
 /* An autoscaled group has a record for each machine that it could have, so that jobs queue when it has none. */
 #include "cluster/site.h"
-#include "head/census.h"
+#include "head/instance_cache.h"
 #include "head/plan/planner.h"
 
 /* A shortage often passes at once. After this many refusals, jobs stop waiting for the machines that they claimed. */
@@ -57,7 +57,7 @@ static void count_members(struct spares *self)
 	}
 }
 
-static bool is_of_group(const struct spares *self, const struct cod_record *record)
+static bool is_of_group(const struct spares *self, const struct cod_slurm_node *record)
 {
 	return node_number(self, record->name) || number_in(record->name, COD_STAND_IN_PREFIX, self->group->name, '_');
 }
@@ -74,7 +74,7 @@ static void recall_shape(struct spares *self)
 		}
 	}
 	for (size_t i = world->view.count; i-- > 0;) {
-		const struct cod_record *record = &world->view.records[i];
+		const struct cod_slurm_node *record = &world->view.records[i];
 		if (is_of_group(self, record)) {
 			self->shape = record->shape;
 			return;
@@ -111,16 +111,16 @@ static void decide_closure(struct spares *self)
 	self->requeues = world->paused || given_up || (refused && growth->refusals >= REFUSALS_BEFORE_REQUEUE);
 }
 
-static bool is_claimed(const struct cod_record *record)
+static bool is_claimed(const struct cod_slurm_node *record)
 {
-	return (record->flags & (COD_RECORD_BUSY | COD_RECORD_POWERING_UP)) && (record->flags & COD_RECORD_UNTAKEN) &&
-	       !(record->flags & COD_RECORD_CLOSED);
+	return (record->flags & (COD_SLURM_NODE_BUSY | COD_SLURM_NODE_POWERING_UP)) && (record->flags & COD_SLURM_NODE_UNTAKEN) &&
+	       !(record->flags & COD_SLURM_NODE_CLOSED);
 }
 
 static void keep_claims(struct spares *self)
 {
 	const struct cod_view *view = &self->planner->world->view;
-	for (const struct cod_record *record = view->records; record < view->records + view->count; record++) {
+	for (const struct cod_slurm_node *record = view->records; record < view->records + view->count; record++) {
 		struct cod_record_use *use = cod_use_of(self->planner, record);
 		if (use->accounted_for || !node_number(self, record->name) || !is_claimed(record))
 			continue;
@@ -137,7 +137,7 @@ static void keep_claims(struct spares *self)
 }
 
 /* One that is not as a new one would be is deleted, and made again by a later pass. */
-static void tend(struct spares *self, const struct cod_record *record)
+static void tend(struct spares *self, const struct cod_slurm_node *record)
 {
 	struct cod_planner *planner = self->planner;
 	unsigned flags = record->flags;
@@ -149,17 +149,17 @@ static void tend(struct spares *self, const struct cod_record *record)
 	if (cod_record_closed_by_admin(record))
 		return;
 	json_array_append_new(self->free, json_string(record->name));
-	bool is_spare = (flags & COD_RECORD_UNTAKEN) && (flags & COD_RECORD_CLOUD);
+	bool is_spare = (flags & COD_SLURM_NODE_UNTAKEN) && (flags & COD_SLURM_NODE_CLOUD);
 	if (is_spare && self->closed) {
-		if (!(flags & COD_RECORD_DRAIN))
+		if (!(flags & COD_SLURM_NODE_DRAIN))
 			cod_plan_add(planner, COD_ACTION_DRAIN, record->name, self->closed);
-	} else if (!is_spare && (flags & COD_RECORD_PINNED) && cod_record_is_vacated(record)) {
+	} else if (!is_spare && (flags & COD_SLURM_NODE_PINNED) && cod_record_is_vacated(record)) {
 		cod_plan_add(planner, COD_ACTION_POWER_DOWN, record->name, NULL);
-	} else if (is_spare && (flags & COD_RECORD_PINNED)) {
-		planner->plan->awaits_slurm |= (flags & COD_RECORD_POWERING_DOWN) != 0;
-		if ((flags & COD_RECORD_CLOSED) && !(flags & COD_RECORD_POWERING_DOWN))
+	} else if (is_spare && (flags & COD_SLURM_NODE_PINNED)) {
+		planner->plan->awaits_slurm |= (flags & COD_SLURM_NODE_POWERING_DOWN) != 0;
+		if ((flags & COD_SLURM_NODE_CLOSED) && !(flags & COD_SLURM_NODE_POWERING_DOWN))
 			cod_plan_add(planner, COD_ACTION_OPEN, record->name, NULL)->group = self->group->name;
-	} else if (!is_spare || (flags & COD_RECORD_CLOSED) ||
+	} else if (!is_spare || (flags & COD_SLURM_NODE_CLOSED) ||
 	           (self->measured && !cod_shape_suits(&record->shape, &self->shape))) {
 		cod_plan_deletion(planner, record);
 	}
@@ -179,7 +179,7 @@ static void keep_spares(struct spares *self)
 			continue;
 		char name[COD_NODE_NAME_MAX + 1];
 		snprintf(name, sizeof(name), "%s-%lld", self->group->name, (long long)number);
-		const struct cod_record *record = cod_view_find(&self->planner->world->view, name);
+		const struct cod_slurm_node *record = cod_view_find(&self->planner->world->view, name);
 		if (record)
 			tend(self, record);
 		else
@@ -193,15 +193,15 @@ static void keep_stand_ins(struct spares *self)
 {
 	const struct cod_view *view = &self->planner->world->view;
 	int64_t lacking = self->group->max;
-	for (const struct cod_record *record = view->records; record < view->records + view->count; record++) {
+	for (const struct cod_slurm_node *record = view->records; record < view->records + view->count; record++) {
 		const struct cod_record_use *use = cod_use_of(self->planner, record);
 		lacking -= node_number(self, record->name) && use->accounted_for && !use->deleted &&
-		           !(record->flags & COD_RECORD_NO_PARTITION);
+		           !(record->flags & COD_SLURM_NODE_NO_PARTITION);
 	}
 	for (int64_t number = 1; number <= lacking; number++) {
 		char name[COD_NODE_NAME_MAX + 1];
 		snprintf(name, sizeof(name), COD_STAND_IN_PREFIX "%s_%lld", self->group->name, (long long)number);
-		const struct cod_record *record = cod_view_find(view, name);
+		const struct cod_slurm_node *record = cod_view_find(view, name);
 		if (record)
 			cod_use_of(self->planner, record)->accounted_for = true;
 		else
@@ -223,7 +223,7 @@ static int64_t least_memory_per_cpu(const struct spares *self)
 {
 	const struct cod_view *view = &self->planner->world->view;
 	int64_t least = cod_memory_per_cpu(&self->shape);
-	for (const struct cod_record *record = view->records; record < view->records + view->count; record++)
+	for (const struct cod_slurm_node *record = view->records; record < view->records + view->count; record++)
 		if (is_of_group(self, record))
 			least = cod_min(least, cod_memory_per_cpu(&record->shape));
 	return least;

@@ -32,12 +32,13 @@ static const char *const migrations[] = {
 
 bool cod_db_fail(struct cod_roster *roster, struct cod_error *err)
 {
-	int result = sqlite3_errcode(roster->db), code = result == SQLITE_FULL ? ENOSPC : EIO;
+	int result = sqlite3_errcode(roster->db);
+	enum cod_error_kind kind = result == SQLITE_FULL ? COD_ERROR_NO_SPACE : COD_ERROR_FAILED;
 	if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
 		roster->is_damaged = true;
-		code = EUCLEAN;
+		kind = COD_ERROR_DAMAGED;
 	}
-	return cod_fail(err, code, "the roster: %s", sqlite3_errmsg(roster->db));
+	return cod_fail(err, kind, "the roster: %s", sqlite3_errmsg(roster->db));
 }
 
 static sqlite3_stmt *prepare(struct cod_roster *roster, const char *sql)
@@ -105,7 +106,7 @@ static bool migrate(struct cod_roster *roster, const char *path, struct cod_erro
 	if (!cod_db_number(roster, cod_db_bind(roster, "PRAGMA user_version", ""), &version, err))
 		return false;
 	if (version < 0 || version > (int64_t)COD_COUNT(migrations))
-		return cod_fail(err, EPROTONOSUPPORT,
+		return cod_fail(err, COD_ERROR_TOO_NEW,
 		                "%s has format version %lld, and cod " COD_VERSION " reads up to %zu; upgrade cod",
 		                path, (long long)version, COD_COUNT(migrations));
 	if (!run_script(roster, "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL", err))

@@ -48,7 +48,7 @@ static bool find(struct cod_roster *roster, enum cod_member_key key, const char 
 	cod_autorow sqlite3_stmt *row = cod_db_bind(roster, queries[key], "s", value);
 	int result = row ? sqlite3_step(row) : SQLITE_ERROR;
 	if (result == SQLITE_DONE)
-		return cod_fail(err, ENOENT, "%s is not in the roster", value);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "%s is not in the roster", value);
 	if (result != SQLITE_ROW)
 		return cod_db_fail(roster, err);
 	read_member(roster, row, ret);
@@ -123,16 +123,16 @@ static bool choose_name(struct cod_roster *roster, struct cod_member *member, st
 	if (member->existing)
 		return true;
 	if (cod_name_is_of_group(member->name, member->group) && !find(roster, COD_BY_NAME, member->name, &holder, err))
-		return err->code == ENOENT;
+		return err->kind == COD_ERROR_NOT_FOUND;
 	for (int64_t number = cod_json_integer(roster->next_number, member->group) ?: 1; number <= COD_NODES_MAX;
 	     number++) {
 		snprintf(member->name, sizeof(member->name), "%s-%lld", member->group, (long long)number);
 		if (!find(roster, COD_BY_NAME, member->name, &holder, err)) {
 			cod_json_set_integer(roster->next_number, member->group, number);
-			return err->code == ENOENT;
+			return err->kind == COD_ERROR_NOT_FOUND;
 		}
 	}
-	return cod_fail(err, EUSERS, "group %s has reached the limit of %d nodes", member->group, COD_NODES_MAX);
+	return cod_fail(err, COD_ERROR_QUOTA, "group %s has reached the limit of %d nodes", member->group, COD_NODES_MAX);
 }
 
 bool cod_roster_join(struct cod_roster *roster, struct cod_member *member, const char *host_key, struct cod_error *err)
@@ -140,7 +140,7 @@ bool cod_roster_join(struct cod_roster *roster, struct cod_member *member, const
 	COD_LOCKED(roster);
 	struct cod_member known;
 	if (!find(roster, COD_BY_INSTANCE, member->instance, &known, err) &&
-	    (err->code != ENOENT || !choose_name(roster, member, err)))
+	    (err->kind != COD_ERROR_NOT_FOUND || !choose_name(roster, member, err)))
 		return false;
 
 	_Static_assert(COD_OUTDATED == 5, "the statement has this number");

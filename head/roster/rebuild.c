@@ -14,7 +14,7 @@ static bool check_whole(struct cod_roster *roster, struct cod_error *err)
 	cod_autorow sqlite3_stmt *row = cod_db_bind(roster, "PRAGMA integrity_check(1)", "");
 	if (!row || sqlite3_step(row) != SQLITE_ROW)
 		return cod_db_fail(roster, err);
-	return cod_equal(cod_db_text(row, 0), "ok") || cod_fail(err, EUCLEAN, "the roster: %s", cod_db_text(row, 0));
+	return cod_equal(cod_db_text(row, 0), "ok") || cod_fail(err, COD_ERROR_DAMAGED, "the roster: %s", cod_db_text(row, 0));
 }
 
 static bool open_whole(const char *path, struct cod_roster **ret, struct cod_error *err)
@@ -33,14 +33,14 @@ static bool check_present(const char *path, struct cod_error *err)
 	cod_autofree char *copy = cod_format("%s" COPY_SUFFIX, path);
 	if ((stat(path, &status) == 0 && status.st_size > 0) || !cod_file_exists(copy))
 		return true;
-	return cod_fail(err, EUCLEAN, "the roster: its file is missing or empty");
+	return cod_fail(err, COD_ERROR_DAMAGED, "the roster: its file is missing or empty");
 }
 
 static bool set_aside(const char *path, struct cod_error *err)
 {
 	cod_autofree char *aside = cod_format("%s.damaged", path), *log = cod_format("%s-wal", path);
 	if (rename(path, aside) < 0 && errno != ENOENT)
-		return cod_fail(err, errno, "cannot set %s aside: %m", path);
+		return cod_fail_errno(err, "cannot set %s aside: %m", path);
 	return cod_tree_remove(log, err);
 }
 
@@ -63,7 +63,7 @@ static bool restore_copy(const char *path, struct cod_roster **ret, struct cod_e
 	cod_autofree char *copy = cod_format("%s" COPY_SUFFIX, path);
 	cod_cleanup(cod_roster_closep) struct cod_roster *roster = NULL;
 	if (!cod_file_exists(copy))
-		return cod_fail(err, EUCLEAN, "the roster has no copy");
+		return cod_fail(err, COD_ERROR_DAMAGED, "the roster has no copy");
 	if (!cod_file_copy(copy, path, 0600, err) || !open_whole(path, &roster, err) || !forget_members(roster, err))
 		return false;
 	*ret = cod_take(roster);
@@ -80,7 +80,7 @@ static bool rebuild(const char *path, const char *damage, struct cod_roster **re
 	}
 
 	cod_autofree char *log = cod_format("%s-wal", path);
-	if (err->code != EUCLEAN || !cod_tree_remove(path, err) || !cod_tree_remove(log, err) ||
+	if (err->kind != COD_ERROR_DAMAGED || !cod_tree_remove(path, err) || !cod_tree_remove(log, err) ||
 	    !cod_roster_open(path, ret, err))
 		return false;
 	cod_event(*ret, "rebuilt", "roster",
@@ -95,7 +95,7 @@ bool cod_roster_open_or_rebuild(const char *path, struct cod_roster **ret, bool 
 	*ret_rebuilt = false;
 	if (check_present(path, err) && open_whole(path, ret, err))
 		return true;
-	if (err->code != EUCLEAN)
+	if (err->kind != COD_ERROR_DAMAGED)
 		return false;
 
 	*ret_rebuilt = true;
@@ -118,7 +118,7 @@ bool cod_roster_copy(struct cod_roster *roster, const char *path, struct cod_err
 	sqlite3_int64 size;
 	if (!check_whole(roster, err)) {
 		COD_LOCKED(roster);
-		roster->is_damaged |= err->code == EUCLEAN;
+		roster->is_damaged |= err->kind == COD_ERROR_DAMAGED;
 		return false;
 	}
 	if (!serialize(roster, &bytes, &size, err))

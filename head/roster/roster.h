@@ -11,7 +11,7 @@ enum cod_standing {
 	COD_RETIRING, /* drained, so that it can be removed with no job on it */
 	COD_GONE,     /* keeps its name until Slurm has no record of it */
 	COD_RELEASED, /* drained, so that the head itself can remove it */
-	COD_DOOMED,   /* its cloud has given notice that it will take it back */
+	COD_INTERRUPTED,   /* its cloud has given notice that it will take it back */
 	COD_OUTDATED, /* drained for as long as its jobs take, to be replaced */
 	COD_OFF,      /* an existing machine that is expected back; it has a name and a record, but no address */
 };

@@ -65,7 +65,7 @@ bool cod_accounting_configure(const json_t *spec, struct cod_error *err)
 		return false;
 	const struct passwd *user = getpwnam(COD_HEAD_USER);
 	if (!user || chown(CONFIG, user->pw_uid, user->pw_gid) < 0)
-		return cod_fail(err, errno, "cannot set the owner of " CONFIG ": %m");
+		return cod_fail_errno(err, "cannot set the owner of " CONFIG ": %m");
 	return true;
 }
 
@@ -338,7 +338,7 @@ static bool move_waiting_jobs(const char *name, const char *from, const char *to
 	cod_process_run(
 		&(struct cod_command){ .argv = COD_ARGV("scontrol"), .input = input, .timeout_ms = PATIENCE_MS }, NULL,
 		err);
-	return cod_keep_going(err);
+	return cod_check_interrupt(err);
 }
 
 /* Slurm would never start the jobs of an association that is gone, so one that has any only takes no more. */
@@ -356,7 +356,7 @@ static bool leave_account(struct following *self, const json_t *user, const char
 	cod_autofree char *who = cod_format("name=%s", name), *where = cod_format("account=%s", account);
 	/* slurmdbd refuses while it has not heard of the end of a job. The head tries again later. */
 	*ret_gone = !*cod_trim(jobs) && cod_sacctmgr(COD_ARGV("delete", "user", "where", who, where), err);
-	return cod_keep_going(err);
+	return cod_check_interrupt(err);
 }
 
 static bool leave_closed_accounts(struct following *self, const json_t *users, struct cod_error *err)
@@ -445,10 +445,10 @@ static bool await_slurmctld(struct cod_error *err)
 	     !cod_slurm_is_listening() || !cod_run(err, "scontrol", "ping");) {
 		cod_autofree char *failure = cod_file_text(COD_DAEMON_FAILURE_PATH);
 		if (failure)
-			return cod_fail(err, EIO, "%s", failure);
+			return cod_fail(err, COD_ERROR_FAILED, "%s", failure);
 		if (cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
-			return cod_keep_going(err) &&
-			       cod_fail(err, ETIMEDOUT, "slurmctld does not come up; see 'cod logs'");
+			return cod_check_interrupt(err) &&
+			       cod_fail(err, COD_ERROR_TIMEOUT, "slurmctld does not come up; see 'cod logs'");
 	}
 	return true;
 }

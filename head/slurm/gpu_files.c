@@ -23,7 +23,7 @@ static bool open_own_names(struct cod_error *err)
 	return cod_file_exists(OWN_NAMES_PATH) ||
 	       (cod_folder_make(OWN_NAMES_FOLDER, 0755, err) &&
 	        ((user && chown(OWN_NAMES_FOLDER, user->pw_uid, user->pw_gid) == 0) ||
-	         cod_fail(err, errno, "cannot set the owner of " OWN_NAMES_FOLDER ": %m")) &&
+	         cod_fail_errno(err, "cannot set the owner of " OWN_NAMES_FOLDER ": %m")) &&
 	        cod_file_put(OWN_NAMES_PATH, "", 0644, err));
 }
 

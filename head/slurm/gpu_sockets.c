@@ -141,7 +141,7 @@ bool cod_gpu_sockets_recall(struct cod_view *view, struct cod_error *err)
 		return false;
 
 	const json_t *records = json_object_get(document, "records");
-	for (struct cod_record *record = view->records; record < view->records + view->count; record++) {
+	for (struct cod_slurm_node *record = view->records; record < view->records + view->count; record++) {
 		const json_t *layout = json_object_get(json_object_get(records, record->name), "layout");
 		cod_shape_set_gpu_sockets(&record->shape, cod_json_text(layout, "gpu_sockets"));
 	}

@@ -73,7 +73,7 @@ bool cod_job_settings_prepare_log(const json_t *spec, struct cod_error *err)
 		return false;
 	const struct passwd *user = getpwnam(COD_HEAD_USER);
 	if (!user || chown(COD_JOB_LOG_FOLDER, user->pw_uid, user->pw_gid) < 0 || chmod(COD_JOB_LOG_FOLDER, mode) < 0)
-		return cod_fail(err, EPERM, "cannot hand " COD_JOB_LOG_FOLDER " to the user " COD_HEAD_USER);
+		return cod_fail(err, COD_ERROR_FAILED, "cannot hand " COD_JOB_LOG_FOLDER " to the user " COD_HEAD_USER);
 	return true;
 }
 

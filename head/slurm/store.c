@@ -14,7 +14,7 @@ static bool link_conf(const char *name, struct cod_error *err)
 	cod_autofree char *target = cod_format(COD_SLURM_STORE "/%s", name);
 	cod_autofree char *link = cod_format(COD_SLURM_FOLDER "/%s", name);
 	if (symlink(target, link) < 0 && errno != EEXIST)
-		return cod_fail(err, errno, "cannot make %s: %m", link);
+		return cod_fail_errno(err, "cannot make %s: %m", link);
 	return true;
 }
 
@@ -26,7 +26,7 @@ bool cod_slurm_store_make(struct cod_error *err)
 
 	const struct passwd *user = getpwnam(COD_HEAD_USER);
 	if (!user || chown(COD_SLURM_STORE, user->pw_uid, user->pw_gid) < 0)
-		return cod_fail(err, errno, "cannot set the owner of " COD_SLURM_STORE ": %m");
+		return cod_fail_errno(err, "cannot set the owner of " COD_SLURM_STORE ": %m");
 
 	return link_conf(COD_PARTITIONS_CONF, err) && link_conf(COD_JOB_IDS_CONF, err);
 }
@@ -41,7 +41,7 @@ bool cod_slurm_store_load(const char *name, json_t **ret, struct cod_error *err)
 	cod_autofree char *path = cod_format(COD_SLURM_STORE "/%s", name);
 	if (cod_json_load(path, STORE_VERSION, ret, err))
 		return true;
-	if (err->code != ENOENT && err->code != EBADMSG)
+	if (err->kind != COD_ERROR_NOT_FOUND && err->kind != COD_ERROR_MALFORMED)
 		return false;
 
 	*ret = json_object();
@@ -57,7 +57,7 @@ bool cod_slurm_store_save(const char *name, json_t *document, struct cod_error *
 
 	const struct passwd *user = geteuid() == 0 ? getpwnam(COD_HEAD_USER) : NULL;
 	if (user && lchown(path, user->pw_uid, user->pw_gid) < 0)
-		return cod_fail(err, errno, "cannot set the owner of %s: %m", path);
+		return cod_fail_errno(err, "cannot set the owner of %s: %m", path);
 	return true;
 }
 

@@ -33,7 +33,7 @@ static bool passes(const char *partition, const char *mode, struct cod_error *er
 {
 	if (srun(partition, mode, err))
 		return true;
-	return err->code != EINTR && was_never_placed(err) && !blames_the_nodes(err);
+	return err->kind != COD_ERROR_INTERRUPTED && was_never_placed(err) && !blames_the_nodes(err);
 }
 
 /* An epilog runs after srun has returned. */

@@ -39,7 +39,7 @@ static bool prepare(const json_t *spec, bool real_machines, struct cod_error *er
 	    !cod_slurm_write_side_files(spec, real_machines, FOLDER, err) || !write_included_files(spec, err))
 		return false;
 	if (!user || chown(FOLDER "/state", user->pw_uid, user->pw_gid) < 0)
-		return cod_fail(err, errno, "cannot set the owner of " FOLDER ": %m");
+		return cod_fail_errno(err, "cannot set the owner of " FOLDER ": %m");
 	/* Without the database, lest it take this for the cluster's controller. */
 	cod_autofree char *text = cod_copy("SlurmctldPort=6816\nStateSaveLocation=" FOLDER
 	                                   "/state\nSlurmctldPidFile=" FOLDER "/state/pid\n");
@@ -56,13 +56,13 @@ static bool fail_in_its_words(char *log, struct cod_error *err)
 		if ((strstr(line, "error: ") || strstr(line, "fatal: ")) && !strstr(line, "state file") &&
 		    !strstr(line, "state save file") && !strstr(line, "please ignore error"))
 			cod_append(&words, "\n%s", line);
-	return cod_fail(err, EINVAL, "Slurm rejects its configuration:%s",
+	return cod_fail(err, COD_ERROR_INVALID, "Slurm rejects its configuration:%s",
 	                words ? cod_last_lines(words, 7) : " it stopped without a word");
 }
 
 static bool await_verdict(int pidfd, struct cod_error *err)
 {
-	for (int64_t deadline = cod_now_ms() + TIMEOUT_MS; cod_now_ms() < deadline && cod_keep_going(err);) {
+	for (int64_t deadline = cod_now_ms() + TIMEOUT_MS; cod_now_ms() < deadline && cod_check_interrupt(err);) {
 		bool ended = cod_process_ended(pidfd, 20);
 		cod_autofree char *log = NULL;
 		if (!cod_file_tail(FOLDER "/log", LOG_MAX, &log, err))
@@ -75,7 +75,7 @@ static bool await_verdict(int pidfd, struct cod_error *err)
 		                    NULL, err))
 			return true;
 	}
-	return cod_keep_going(err) && cod_fail(err, ETIMEDOUT, "slurmctld does not come up on its configuration");
+	return cod_check_interrupt(err) && cod_fail(err, COD_ERROR_TIMEOUT, "slurmctld does not come up on its configuration");
 }
 
 /* Such a cluster works until the first node is replaced, so no trial would show it. Existing machines stay. */
@@ -84,7 +84,7 @@ static bool check_topology(const json_t *spec, struct cod_error *err)
 	cod_autofree char *plugin = cod_lower(cod_copy(cod_slurm_given_setting(spec, "TopologyPlugin") ?: ""));
 	if (cod_json_flag(spec, COD_EXISTING) || !cod_matches(plugin, "(topology/)?(tree|block)"))
 		return true;
-	return cod_fail(err, EINVAL,
+	return cod_fail(err, COD_ERROR_INVALID,
 	                "with TopologyPlugin=%s, Slurm gives no job to a node that joins after slurmctld has started, "
 	                "as all of cod's do; leave it out",
 	                plugin);
@@ -103,7 +103,7 @@ bool cod_slurm_try_config(const json_t *spec, bool real_machines, struct cod_err
 		                       .detached = true };
 	pid_t pid;
 	if (log < 0)
-		return cod_fail(err, errno, "cannot write " FOLDER "/log: %m");
+		return cod_fail_errno(err, "cannot write " FOLDER "/log: %m");
 	if (!cod_process_start(&command, &pid, err))
 		return false;
 	cod_autoclose int pidfd = pidfd_open(pid, 0);

@@ -9,19 +9,19 @@ static const struct {
 	const char *word;
 	unsigned flag;
 } state_words[] = {
-	{ "CLOUD", COD_RECORD_CLOUD },
-	{ "ALLOCATED", COD_RECORD_BUSY | COD_RECORD_ALLOCATED },
-	{ "MIXED", COD_RECORD_BUSY | COD_RECORD_ALLOCATED },
-	{ "RESERVED", COD_RECORD_RESERVED },
-	{ "COMPLETING", COD_RECORD_BUSY },
-	{ "DOWN", COD_RECORD_DOWN },
-	{ "DRAIN", COD_RECORD_DRAIN },
-	{ "FAIL", COD_RECORD_DRAIN },
-	{ "NOT_RESPONDING", COD_RECORD_SILENT },
-	{ "INVALID_REG", COD_RECORD_INVALID },
-	{ "POWERED_DOWN", COD_RECORD_POWERED_DOWN },
-	{ "POWERING_UP", COD_RECORD_POWERING_UP },
-	{ "POWERING_DOWN", COD_RECORD_POWERING_DOWN },
+	{ "CLOUD", COD_SLURM_NODE_CLOUD },
+	{ "ALLOCATED", COD_SLURM_NODE_BUSY | COD_SLURM_NODE_ALLOCATED },
+	{ "MIXED", COD_SLURM_NODE_BUSY | COD_SLURM_NODE_ALLOCATED },
+	{ "RESERVED", COD_SLURM_NODE_RESERVED },
+	{ "COMPLETING", COD_SLURM_NODE_BUSY },
+	{ "DOWN", COD_SLURM_NODE_DOWN },
+	{ "DRAIN", COD_SLURM_NODE_DRAIN },
+	{ "FAIL", COD_SLURM_NODE_DRAIN },
+	{ "NOT_RESPONDING", COD_SLURM_NODE_SILENT },
+	{ "INVALID_REG", COD_SLURM_NODE_INVALID },
+	{ "POWERED_DOWN", COD_SLURM_NODE_POWERED_DOWN },
+	{ "POWERING_UP", COD_SLURM_NODE_POWERING_UP },
+	{ "POWERING_DOWN", COD_SLURM_NODE_POWERING_DOWN },
 };
 
 /* What follows the first @key in @line. Free text, such as a reason, comes after every field that is read here. */
@@ -75,9 +75,9 @@ static struct cod_shape parse_shape(const char *line)
 	};
 }
 
-static void parse_record(const char *line, const char *name, struct cod_record *ret)
+static void parse_record(const char *line, const char *name, struct cod_slurm_node *ret)
 {
-	*ret = (struct cod_record){ .flags = parse_state(field(line, " State=")), .shape = parse_shape(line) };
+	*ret = (struct cod_slurm_node){ .flags = parse_state(field(line, " State=")), .shape = parse_shape(line) };
 	snprintf(ret->name, sizeof(ret->name), "%.*s", (int)strcspn(name, " "), name);
 	/* Slurm follows a reason with " [user@time]". */
 	const char *reason = field(line, " Reason="), *end = strstr(reason, " [") ?: reason + strlen(reason);
@@ -85,28 +85,28 @@ static void parse_record(const char *line, const char *name, struct cod_record *
 	/* A node that cannot kill a job drains itself, as root. */
 	if ((cod_after(end, " [" COD_HEAD_USER "@") && !cod_after(reason, COD_REASON_MARK)) ||
 	    cod_after(reason, "Kill task failed"))
-		ret->flags |= COD_RECORD_BY_SLURM;
+		ret->flags |= COD_SLURM_NODE_BY_SLURM;
 	if (!*field(line, " Partitions="))
-		ret->flags |= COD_RECORD_NO_PARTITION;
+		ret->flags |= COD_SLURM_NODE_NO_PARTITION;
 	ret->slurmd_started_s = number_field(line, " SlurmdStartTime=");
 	/* It is in whole seconds, so the end of that second is the safe reading. */
 	ret->busy_at = (number_field(line, " LastBusyTime=") + 1) * COD_SECOND - cod_wall_clock_ms() + cod_now_ms();
 }
 
-bool cod_record_is_unopened(const struct cod_record *record)
+bool cod_record_is_unopened(const struct cod_slurm_node *record)
 {
-	return (record->flags & COD_RECORD_NO_PARTITION) && (record->flags & COD_RECORD_POWERED_DOWN) &&
-	       !(record->flags & COD_RECORD_BUSY);
+	return (record->flags & COD_SLURM_NODE_NO_PARTITION) && (record->flags & COD_SLURM_NODE_POWERED_DOWN) &&
+	       !(record->flags & COD_SLURM_NODE_BUSY);
 }
 
-bool cod_record_closed_by_cod(const struct cod_record *record)
+bool cod_record_closed_by_cod(const struct cod_slurm_node *record)
 {
-	return (record->flags & COD_RECORD_CLOSED) && cod_after(record->reason, COD_REASON_MARK);
+	return (record->flags & COD_SLURM_NODE_CLOSED) && cod_after(record->reason, COD_REASON_MARK);
 }
 
-bool cod_record_closed_by_admin(const struct cod_record *record)
+bool cod_record_closed_by_admin(const struct cod_slurm_node *record)
 {
-	return (record->flags & COD_RECORD_CLOSED) && !(record->flags & COD_RECORD_BY_SLURM) &&
+	return (record->flags & COD_SLURM_NODE_CLOSED) && !(record->flags & COD_SLURM_NODE_BY_SLURM) &&
 	       !cod_record_closed_by_cod(record);
 }
 
@@ -115,7 +115,7 @@ void cod_view_parse(char *text, struct cod_view *ret)
 	size_t lines = 1;
 	for (const char *at = text; (at = strchr(at, '\n')); at++)
 		lines++;
-	*ret = (struct cod_view){ .records = cod_new(lines, sizeof(struct cod_record)) };
+	*ret = (struct cod_view){ .records = cod_new(lines, sizeof(struct cod_slurm_node)) };
 	for (const char *line, *name; (line = strsep(&text, "\n"));)
 		if ((name = cod_after(line, "NodeName=")))
 			parse_record(line, name, &ret->records[ret->count++]);
@@ -125,9 +125,9 @@ void cod_view_parse(char *text, struct cod_view *ret)
 void cod_view_mark_named(struct cod_view *view, const json_t *names)
 {
 	cod_json_each (name, names) {
-		const struct cod_record *record = cod_view_find(view, json_string_value(name) ?: "");
+		const struct cod_slurm_node *record = cod_view_find(view, json_string_value(name) ?: "");
 		if (record)
-			view->records[record - view->records].flags |= COD_RECORD_NAMED;
+			view->records[record - view->records].flags |= COD_SLURM_NODE_NAMED;
 	}
 }
 
@@ -139,12 +139,12 @@ static int by_name(const void *a, const void *b)
 
 void cod_view_sort(struct cod_view *view)
 {
-	qsort(view->records, view->count, sizeof(struct cod_record), by_name);
+	qsort(view->records, view->count, sizeof(struct cod_slurm_node), by_name);
 }
 
-const struct cod_record *cod_view_find(const struct cod_view *view, const char *name)
+const struct cod_slurm_node *cod_view_find(const struct cod_view *view, const char *name)
 {
-	return view->count ? bsearch(name, view->records, view->count, sizeof(struct cod_record), by_name) : NULL;
+	return view->count ? bsearch(name, view->records, view->count, sizeof(struct cod_slurm_node), by_name) : NULL;
 }
 
 void cod_view_free(struct cod_view *view)

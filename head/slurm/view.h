@@ -11,27 +11,27 @@
 #define COD_STAND_IN_PREFIX "standin_"
 
 enum cod_record_flag {
-	COD_RECORD_CLOUD = 1 << 0,
-	COD_RECORD_BUSY = 1 << 1, /* a job holds it, or is still ending there */
-	COD_RECORD_DOWN = 1 << 2,
-	COD_RECORD_DRAIN = 1 << 3,
-	COD_RECORD_SILENT = 1 << 4,
-	COD_RECORD_INVALID = 1 << 5,
-	COD_RECORD_POWERED_DOWN = 1 << 6,
-	COD_RECORD_POWERING_UP = 1 << 7,
-	COD_RECORD_POWERING_DOWN = 1 << 8,
-	COD_RECORD_ALLOCATED = 1 << 9, /* a job holds it that is not ending yet */
-	COD_RECORD_RESERVED = 1 << 10, /* it cannot be deleted until the reservation ends */
-	COD_RECORD_NO_PARTITION = 1 << 11,
-	COD_RECORD_BY_SLURM = 1 << 12, /* it was drained or set down by Slurm itself */
-	COD_RECORD_NAMED = 1 << 13,    /* a job, a reservation or a partition names it, and would not outlive it */
-	COD_RECORD_PINNED = COD_RECORD_RESERVED | COD_RECORD_NAMED,
-	COD_RECORD_CLOSED = COD_RECORD_DOWN | COD_RECORD_DRAIN,
+	COD_SLURM_NODE_CLOUD = 1 << 0,
+	COD_SLURM_NODE_BUSY = 1 << 1, /* a job holds it, or is still ending there */
+	COD_SLURM_NODE_DOWN = 1 << 2,
+	COD_SLURM_NODE_DRAIN = 1 << 3,
+	COD_SLURM_NODE_SILENT = 1 << 4,
+	COD_SLURM_NODE_INVALID = 1 << 5,
+	COD_SLURM_NODE_POWERED_DOWN = 1 << 6,
+	COD_SLURM_NODE_POWERING_UP = 1 << 7,
+	COD_SLURM_NODE_POWERING_DOWN = 1 << 8,
+	COD_SLURM_NODE_ALLOCATED = 1 << 9, /* a job holds it that is not ending yet */
+	COD_SLURM_NODE_RESERVED = 1 << 10, /* it cannot be deleted until the reservation ends */
+	COD_SLURM_NODE_NO_PARTITION = 1 << 11,
+	COD_SLURM_NODE_BY_SLURM = 1 << 12, /* it was drained or set down by Slurm itself */
+	COD_SLURM_NODE_NAMED = 1 << 13,    /* a job, a reservation or a partition names it, and would not outlive it */
+	COD_SLURM_NODE_PINNED = COD_SLURM_NODE_RESERVED | COD_SLURM_NODE_NAMED,
+	COD_SLURM_NODE_CLOSED = COD_SLURM_NODE_DOWN | COD_SLURM_NODE_DRAIN,
 	/* Any of these means that no slurmd has taken the record. */
-	COD_RECORD_UNTAKEN = COD_RECORD_POWERED_DOWN | COD_RECORD_POWERING_UP | COD_RECORD_POWERING_DOWN,
+	COD_SLURM_NODE_UNTAKEN = COD_SLURM_NODE_POWERED_DOWN | COD_SLURM_NODE_POWERING_UP | COD_SLURM_NODE_POWERING_DOWN,
 };
 
-struct cod_record {
+struct cod_slurm_node {
 	char name[COD_NODE_NAME_MAX + 1];
 	char reason[128];
 	struct cod_shape shape;
@@ -41,21 +41,21 @@ struct cod_record {
 };
 
 /* Whether it is closed to jobs by cod's doing, or by a person's. */
-bool cod_record_closed_by_cod(const struct cod_record *record);
-bool cod_record_closed_by_admin(const struct cod_record *record);
+bool cod_record_closed_by_cod(const struct cod_slurm_node *record);
+bool cod_record_closed_by_admin(const struct cod_slurm_node *record);
 
 /* Whether it is a spare record that has been created, and is in no partition yet. */
-bool cod_record_is_unopened(const struct cod_record *record);
+bool cod_record_is_unopened(const struct cod_slurm_node *record);
 
 struct cod_view {
-	struct cod_record *records; /* sorted by name */
+	struct cod_slurm_node *records; /* sorted by name */
 	size_t count;
 };
 
 void cod_view_free(struct cod_view *view);
 void cod_view_sort(struct cod_view *view);
 /* NULL if there is none. */
-const struct cod_record *cod_view_find(const struct cod_view *view, const char *name);
+const struct cod_slurm_node *cod_view_find(const struct cod_view *view, const char *name);
 
 /* Reads, and cuts up, the output of `scontrol -o show node`. */
 void cod_view_parse(char *text, struct cod_view *ret);

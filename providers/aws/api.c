@@ -90,7 +90,7 @@ bool cod_aws_query(struct cod_account *account, const struct cod_aws_service *se
 	cod_autofree char *form = cod_format("Action=%s&Version=%s", action, service->version);
 	json_auto_t *taken = parameters;
 	if (!taken)
-		return cod_fail(err, EINVAL, "AWS, %s: a value is missing or is not UTF-8; check any --tag", action);
+		return cod_fail(err, COD_ERROR_INVALID, "AWS, %s: a value is missing or is not UTF-8; check any --tag", action);
 	flatten(service, "", taken, &form);
 	if (!address(account, service, "/", &url, &scope, err))
 		return false;
@@ -108,11 +108,11 @@ bool cod_aws_query(struct cod_account *account, const struct cod_aws_service *se
 	};
 	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
 	if (!cod_api_call(account, &request, &reply, err))
-		return (err->code == COD_FAULT_EXISTS && (manner & COD_AWS_MAY_EXIST)) ||
-		       (err->code == COD_FAULT_NOT_FOUND && (manner & COD_AWS_MAY_BE_GONE));
+		return (err->kind == COD_ERROR_EXISTS && (manner & COD_AWS_MAY_EXIST)) ||
+		       (err->kind == COD_ERROR_NOT_FOUND && (manner & COD_AWS_MAY_BE_GONE));
 	json_auto_t *root = cod_aws_xml(reply.body.data, reply.body.size);
 	if (!root)
-		return cod_fail(err, EBADMSG, "AWS, %s: the answer is not XML; check any proxy or endpoint", action);
+		return cod_fail(err, COD_ERROR_MALFORMED, "AWS, %s: the answer is not XML; check any proxy or endpoint", action);
 	cod_autofree char *wrapper = cod_format("%sResult", action);
 	if (ret)
 		*ret = json_incref(json_object_get(root, wrapper) ?: root);
@@ -164,24 +164,24 @@ int64_t cod_aws_number(const json_t *value, const char *path)
 
 /* By "code: message", since the status misleads: throttling can be 400, and a lack of capacity 500. */
 static const struct {
-	enum cod_fault fault;
+	enum cod_error_kind fault;
 	const char *pattern;
 } faults[] = {
-	{ COD_FAULT_THROTTLED, "(RequestLimitExceeded|(Request)?Throttl[a-zA-Z]*|TooManyRequestsException):.*" },
-	{ COD_FAULT_CAPACITY, "(Insufficient[a-zA-Z]*Capacity|UnfulfillableCapacity|Unsupported):.*" },
-	{ COD_FAULT_QUOTA, "[a-zA-Z]*(Limit|Count|Quota)Exceeded(Exception)?:.*" },
-	{ COD_FAULT_PERMISSION, "(UnauthorizedOperation|AccessDenied(Exception)?|OptInRequired):.*" },
+	{ COD_ERROR_THROTTLED, "(RequestLimitExceeded|(Request)?Throttl[a-zA-Z]*|TooManyRequestsException):.*" },
+	{ COD_ERROR_CAPACITY, "(Insufficient[a-zA-Z]*Capacity|UnfulfillableCapacity|Unsupported):.*" },
+	{ COD_ERROR_QUOTA, "[a-zA-Z]*(Limit|Count|Quota)Exceeded(Exception)?:.*" },
+	{ COD_ERROR_PERMISSION, "(UnauthorizedOperation|AccessDenied(Exception)?|OptInRequired):.*" },
 	/* EC2 also says RequestExpired of temporary keys that have run out. */
-	{ COD_FAULT_CREDENTIALS, "(AuthFailure|InvalidClientTokenId|ExpiredToken|RequestExpired|SignatureDoesNotMatch|"
+	{ COD_ERROR_BAD_CREDENTIALS, "(AuthFailure|InvalidClientTokenId|ExpiredToken|RequestExpired|SignatureDoesNotMatch|"
 	                         "InvalidSignature|UnrecognizedClient)(Exception)?:.*" },
-	{ COD_FAULT_EXISTS, "[a-zA-Z.]*(Duplicate|AlreadyExists|AlreadyAssociated)(Exception)?:.*" },
-	{ COD_FAULT_NOT_FOUND, "([a-zA-Z.]*NotFound(Exception)?|Gateway.NotAttached|InvalidPlacementGroup.Unknown|"
+	{ COD_ERROR_EXISTS, "[a-zA-Z.]*(Duplicate|AlreadyExists|AlreadyAssociated)(Exception)?:.*" },
+	{ COD_ERROR_NOT_FOUND, "([a-zA-Z.]*NotFound(Exception)?|Gateway.NotAttached|InvalidPlacementGroup.Unknown|"
 	                       "InvalidAMIID.Unavailable|NoSuchEntity):.*|ValidationError:.*(not found|not exist).*|"
 	                       "InvalidParameterValue:.*(Invalid IAM Instance Profile|no associated IAM Roles).*" },
-	{ COD_FAULT_BUSY, "(DependencyViolation|[a-zA-Z.]*InUse|Incorrect(Instance)?State|ResourceContention|"
+	{ COD_ERROR_BUSY, "(DependencyViolation|[a-zA-Z.]*InUse|Incorrect(Instance)?State|ResourceContention|"
 	                  "ScalingActivityInProgress|DeleteConflict|ConcurrentModification):.*|"
 	                  "InvalidParameterValue:.*currently in use.*" },
-	{ COD_FAULT_TRANSIENT, "RequestTimeout(Exception)?:.*" },
+	{ COD_ERROR_TRANSIENT, "RequestTimeout(Exception)?:.*" },
 };
 
 static char *message_of(const struct cod_http_reply *reply)
@@ -197,13 +197,13 @@ static char *message_of(const struct cod_http_reply *reply)
 	return *code ? cod_format("%.*s: %.*s", (int)strcspn(code, ":"), code, (int)strcspn(words, "\n"), words) : NULL;
 }
 
-enum cod_fault cod_aws_classify(const struct cod_http_reply *reply, char **ret_message)
+enum cod_error_kind cod_aws_classify(const struct cod_http_reply *reply, char **ret_message)
 {
 	*ret_message = message_of(reply);
 	for (size_t i = 0; i < COD_COUNT(faults); i++)
 		if (cod_matches(*ret_message, faults[i].pattern))
 			return faults[i].fault;
 	if (reply->status == 429)
-		return COD_FAULT_THROTTLED;
-	return reply->status >= 500 ? COD_FAULT_TRANSIENT : COD_FAULT_REFUSED;
+		return COD_ERROR_THROTTLED;
+	return reply->status >= 500 ? COD_ERROR_TRANSIENT : COD_ERROR_INVALID;
 }

@@ -1,7 +1,7 @@
 /* Calls to AWS's services. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 struct cod_aws_service;
 extern const struct cod_aws_service cod_aws_ec2, cod_aws_scaling, cod_aws_iam, cod_aws_ebs, cod_aws_pricing;
@@ -31,6 +31,6 @@ bool cod_aws_list_first(struct cod_account *account, const struct cod_aws_servic
 bool cod_aws_json(struct cod_account *account, const struct cod_aws_service *service, struct cod_api_request request,
                   json_t **ret, struct cod_error *err);
 
-enum cod_fault cod_aws_classify(const struct cod_http_reply *reply, char **ret_message);
+enum cod_error_kind cod_aws_classify(const struct cod_http_reply *reply, char **ret_message);
 /* A number in a reply, or 0. */
 int64_t cod_aws_number(const json_t *value, const char *path);

@@ -60,7 +60,7 @@ static const struct cod_stock_image stock_images[] = {
 	{ 0 },
 };
 
-static const struct cod_dialect dialect = {
+static const struct cod_cloud_driver driver = {
 	.title = "AWS",
 	.head_type = "m6i.large",
 	.node_type = "m6i.large",
@@ -99,5 +99,5 @@ const struct cod_provider cod_provider_aws = {
 	.name = "aws",
 	.image = { COD_FORMAT_RAW, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "aws") },
 	.user_data_max = 16 * COD_KIB,
-	COD_CLOUD_PROVIDER(&dialect),
+	COD_CLOUD_PROVIDER(&driver),
 };

@@ -17,7 +17,7 @@ static bool keep(struct cod_account *account, const char *source, const char *ke
 	if (!cod_matches(key_id, "[A-Za-z0-9_-]+") || !cod_matches(secret, "[[:graph:]]+") ||
 	    !cod_matches(token ?: "", "[[:graph:]]*") || strpbrk(secret, "\"'") || strpbrk(token ?: "", "\"'"))
 		return cod_fail(
-			err, EINVAL,
+			err, COD_ERROR_INVALID,
 			"the AWS credentials from %s are incomplete or malformed; they need both a key's id and "
 			"its secret, with no spaces or quotes",
 			source);
@@ -43,8 +43,8 @@ static bool from_program(struct cod_account *account, const char *source, const 
 	struct cod_command command = { .argv = argv, .environment = environment, .timeout_ms = 2 * COD_MINUTE };
 	if (cod_process_run(&command, &output, err))
 		return keep_document(account, source, output, "SessionToken", err);
-	if (err->code != EINTR)
-		err->code = ENOKEY;
+	if (err->kind != COD_ERROR_INTERRUPTED)
+		err->kind = COD_ERROR_NO_CREDENTIALS;
 	return cod_fail_within(err, "no AWS credentials from %s", source);
 }
 
@@ -73,7 +73,7 @@ static bool from_process(struct cod_account *account, const char *line, struct c
 {
 	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
 	if (!split_words(line, &argv))
-		return cod_fail(err, EINVAL, "the credential_process of AWS profile %s has an unclosed quote",
+		return cod_fail(err, COD_ERROR_INVALID, "the credential_process of AWS profile %s has an unclosed quote",
 		                cod_aws_profile_name(account));
 	return from_program(account, "the profile's credential_process", cod_strings_argv(&argv), NULL, err);
 }
@@ -91,7 +91,7 @@ static bool from_cli(struct cod_account *account, struct cod_error *err)
 	cod_autofree char *cli = cod_process_find("aws");
 	if (!cli)
 		return cod_fail(
-			err, ENOKEY,
+			err, COD_ERROR_NO_CREDENTIALS,
 			"AWS credentials by single sign-on, a role or a container need the aws command, version "
 			"2.9 or later; install it, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
 	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
@@ -109,11 +109,11 @@ static bool from_instance(struct cod_account *account, struct cod_error *err)
 	cod_cleanup(cod_metadata_freep) struct cod_metadata *metadata = cod_metadata_detect();
 	cod_cleanup(cod_bytes_free) struct cod_bytes role = { 0 }, keys = { 0 };
 	if (!metadata || !cod_equal(cod_metadata_cloud(metadata), "aws"))
-		return cod_fail(err, ENOENT, "this machine is not EC2's");
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "this machine is not EC2's");
 	if (!cod_metadata_get(metadata, ROLES_PATH, METADATA_PATIENCE_MS, &role, err))
 		return false;
 	if (!cod_matches(cod_trim(role.data), "[A-Za-z0-9_+=,.@-]+"))
-		return cod_fail(err, ENOENT, "this instance has no role");
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "this instance has no role");
 	cod_autofree char *path = cod_format(ROLES_PATH "%s", cod_trim(role.data));
 	return cod_metadata_get(metadata, path, METADATA_PATIENCE_MS, &keys, err) &&
 	       keep_document(account, "this instance's role", keys.data, "Token", err);
@@ -124,8 +124,8 @@ static bool from_last_resort(struct cod_account *account, struct cod_error *err)
 	bool disabled = strcasecmp(cod_aws_variable("AWS_EC2_METADATA_DISABLED") ?: "", "true") == 0;
 	if (!disabled && from_instance(account, err))
 		return true;
-	cod_autofree char *trouble = disabled || err->code == ENOENT ? NULL : cod_format(" (%s)", err->message);
-	return cod_keep_going(err) && cod_fail(err, ENOKEY,
+	cod_autofree char *trouble = disabled || err->kind == COD_ERROR_NOT_FOUND ? NULL : cod_format(" (%s)", err->message);
+	return cod_check_interrupt(err) && cod_fail(err, COD_ERROR_NO_CREDENTIALS,
 	                                       "there are no AWS credentials in --aws-access-key-id, "
 	                                       "AWS_ACCESS_KEY_ID, profile %s of ~/.aws or "
 	                                       "an instance's role%s; set one of these, or run 'aws configure'",
@@ -136,8 +136,8 @@ static bool from_own_role(struct cod_account *account, struct cod_error *err)
 {
 	if (from_instance(account, err))
 		return true;
-	if (err->code != EINTR)
-		err->code = ENOKEY;
+	if (err->kind != COD_ERROR_INTERRUPTED)
+		err->kind = COD_ERROR_NO_CREDENTIALS;
 	return cod_fail_within(err, "the head has no AWS credentials from its instance profile");
 }
 
@@ -159,7 +159,7 @@ bool cod_aws_log_in(struct cod_account *account, struct cod_error *err)
 
 	const json_t *profile = cod_aws_profile(account);
 	if (named && !profile)
-		return cod_fail(err, ENOKEY,
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS,
 		                "no AWS credentials: ~/.aws has no profile %s; name another with --profile",
 		                cod_aws_profile_name(account));
 	if (*cod_json_text(profile, "role_arn") || *cod_json_text(profile, "sso_account_id") ||

@@ -84,7 +84,7 @@ static bool configure(struct cod_account *account, const json_t *group, const ch
 	if (cod_aws_query(account, &cod_aws_scaling, action, manner, parameters, NULL, err))
 		return true;
 	return json_object_get(group, "identity") &&
-	       (err->code == COD_FAULT_PERMISSION || err->code == COD_FAULT_REFUSED) &&
+	       (err->kind == COD_ERROR_PERMISSION || err->kind == COD_ERROR_INVALID) &&
 	       cod_fail_within(err,
 	                       "group %s: its identity must be an instance profile, with iam:PassRole for its role",
 	                       cod_json_text(group, "name"));
@@ -146,13 +146,13 @@ static bool try_retiring(struct cod_account *account, void *group, bool *ret_don
 	if (*cod_json_text(found, "Status") || delete_group(account, name, err))
 		return true;
 	unsigned manner = COD_AWS_FAILS_BUSY | COD_AWS_MAY_BE_GONE;
-	*ret_done = err->code == COD_FAULT_NOT_FOUND &&
+	*ret_done = err->kind == COD_ERROR_NOT_FOUND &&
 	            cod_aws_query(account, &cod_aws_ec2, "DeleteLaunchTemplate", manner,
 	                          json_pack("{s:s}", "LaunchTemplateName", name), NULL, err) &&
 	            (!cod_account_places_group(account, group) ||
 	             cod_aws_query(account, &cod_aws_ec2, "DeletePlacementGroup", manner,
 	                           json_pack("{s:s}", "GroupName", name), NULL, err));
-	return *ret_done || err->code == COD_FAULT_BUSY;
+	return *ret_done || err->kind == COD_ERROR_BUSY;
 }
 
 bool cod_aws_retire_group(struct cod_account *account, const json_t *group, struct cod_error *err)
@@ -237,13 +237,13 @@ static bool check_granted(struct cod_account *account, void *context, bool *ret_
 }
 
 /* An activity has words, but no code. */
-static enum cod_fault fault_of(const char *words)
+static enum cod_error_kind fault_of(const char *words)
 {
 	if (strcasestr(words, "limit") || strcasestr(words, "quota") || strcasestr(words, "count exceeded"))
-		return COD_FAULT_QUOTA;
+		return COD_ERROR_QUOTA;
 	if (strcasestr(words, "capacity") || strcasestr(words, "not supported in your requested Availability Zone"))
-		return COD_FAULT_CAPACITY;
-	return strcasestr(words, "not authorized") ? COD_FAULT_PERMISSION : COD_FAULT_REFUSED;
+		return COD_ERROR_CAPACITY;
+	return strcasestr(words, "not authorized") ? COD_ERROR_PERMISSION : COD_ERROR_INVALID;
 }
 
 bool cod_aws_grow(struct cod_account *account, const json_t *group, int64_t size, const char *type,
@@ -263,7 +263,7 @@ bool cod_aws_grow(struct cod_account *account, const json_t *group, int64_t size
 	    (asked < size && !set_size(account, name, size, err)))
 		return false;
 	bool answered = cod_api_await(account, "AWS to grant the nodes", GROW_TIMEOUT_MS, check_granted, &growth, err);
-	if (!answered && (err->code != ETIMEDOUT || !growth.group))
+	if (!answered && (err->kind != COD_ERROR_TIMEOUT || !growth.group))
 		return false;
 	json_auto_t *after = members_of(growth.group);
 	int64_t granted = (int64_t)json_array_size(after);
@@ -313,11 +313,11 @@ bool cod_aws_remove_machines(struct cod_account *account, const json_t *machines
 	size_t per_call = TERMINATIONS_PER_CALL;
 	for (int attempt = 1; !terminate_members(account, machines, per_call, err); attempt++) {
 		/* One machine that has just gone spoils a batch, and the form for several is newer than the call. */
-		if (per_call > 1 && (err->code == COD_FAULT_NOT_FOUND || err->code == COD_FAULT_REFUSED))
+		if (per_call > 1 && (err->kind == COD_ERROR_NOT_FOUND || err->kind == COD_ERROR_INVALID))
 			per_call = 1;
-		else if (err->code != COD_FAULT_TRANSIENT || attempt >= TERMINATE_ATTEMPTS)
+		else if (err->kind != COD_ERROR_TRANSIENT || attempt >= TERMINATE_ATTEMPTS)
 			return false;
-		if (!cod_sleep(account->poll_ms) && !cod_keep_going(err))
+		if (!cod_sleep(account->poll_ms) && !cod_check_interrupt(err))
 			return false;
 	}
 	return true;

@@ -63,7 +63,7 @@ bool cod_aws_create_home(struct cod_account *account, json_t **ret_home, struct 
 	                   &volume, err))
 		return false;
 	if (!*cod_json_text(volume, "volumeId"))
-		return cod_api_fail(account, COD_FAULT_TRANSIENT, "CreateVolume", "the answer has no id", err);
+		return cod_api_fail(account, COD_ERROR_TRANSIENT, "CreateVolume", "the answer has no id", err);
 	*ret_home = home_of(volume);
 	return true;
 }
@@ -72,7 +72,7 @@ bool cod_aws_claim_home(struct cod_account *account, const json_t *home, struct 
 {
 	if (!cod_equal(cod_json_text(home, "zone"), head_zone(account)))
 		return cod_fail(
-			err, EINVAL,
+			err, COD_ERROR_INVALID,
 			"the home of %s is in zone %s, but the subnet is in %s; give a --subnet in the home's zone",
 			cod_json_text(home, "name"), cod_json_text(home, "zone"), head_zone(account));
 	return cod_aws_query(
@@ -99,17 +99,17 @@ static bool try_attaching(struct cod_account *account, void *context, bool *ret_
 	const char *holder = cod_json_text_at(volumes, "0.attachmentSet.0.instanceId");
 	*ret_done = cod_equal(cod_json_text_at(volumes, "0.attachmentSet.0.status"), "attached");
 	if (*ret_done && !cod_equal(holder, head))
-		return cod_fail(err, EINVAL, "the volume for /home, %s, is attached to %s; detach it there first", id,
+		return cod_fail(err, COD_ERROR_INVALID, "the volume for /home, %s, is attached to %s; detach it there first", id,
 		                holder);
 	if (cod_equal(cod_json_text_at(volumes, "0.status"), "error"))
-		return cod_fail(err, EIO, "AWS says that the volume for /home, %s, has failed; see the EC2 console",
+		return cod_fail(err, COD_ERROR_FAILED, "AWS says that the volume for /home, %s, has failed; see the EC2 console",
 		                id);
 	if (!cod_equal(cod_json_text_at(volumes, "0.status"), "available"))
 		return true;
 	return cod_aws_query(account, &cod_aws_ec2, "AttachVolume", COD_AWS_AWAITS_SIGHT | COD_AWS_FAILS_BUSY,
 	                     json_pack("{s:s, s:s, s:s}", "VolumeId", id, "InstanceId", head, "Device", DEVICE), NULL,
 	                     err) ||
-	       err->code == COD_FAULT_BUSY;
+	       err->kind == COD_ERROR_BUSY;
 }
 
 /* A volume that is attached after an instance's launch outlives the instance. */

@@ -79,7 +79,7 @@ static bool call(struct cod_account *account, const char *action, unsigned manne
 static bool find_role(struct cod_account *account, const char *name, bool *ret_found, struct cod_error *err)
 {
 	*ret_found = call(account, "GetRole", 0, json_pack("{s:s}", "RoleName", name), err);
-	return *ret_found || err->code == COD_FAULT_NOT_FOUND;
+	return *ret_found || err->kind == COD_ERROR_NOT_FOUND;
 }
 
 static bool leave_mark(struct cod_account *account, const char *key, const char *value, struct cod_error *err)
@@ -116,7 +116,7 @@ static bool make_profile(struct cod_account *account, const char *name, json_t *
 	/* A profile's limit is one role, so that is how a repeat is refused. */
 	return call(account, "AddRoleToInstanceProfile", COD_AWS_AWAITS_SIGHT | COD_AWS_MAY_EXIST,
 	            json_pack("{s:s, s:s}", "InstanceProfileName", name, "RoleName", name), err) ||
-	       err->code == COD_FAULT_QUOTA;
+	       err->kind == COD_ERROR_QUOTA;
 }
 
 bool cod_aws_create_identity(struct cod_account *account, const json_t *group, struct cod_error *err)
@@ -129,7 +129,7 @@ bool cod_aws_create_identity(struct cod_account *account, const json_t *group, s
 	if (find_role(account, name, &found, err) && leave_mark(account, TAG_ROLE, name, err) &&
 	    make_role(account, name, tags, err) && make_profile(account, name, tags, err))
 		return true;
-	return err->code == COD_FAULT_PERMISSION &&
+	return err->kind == COD_ERROR_PERMISSION &&
 	       cod_fail_within(err, "cannot make the head's role; --head-identity takes an existing instance profile");
 }
 
@@ -171,7 +171,7 @@ bool cod_aws_release_identity(struct cod_account *account, const json_t *firewal
 		return true;
 	/* Someone who may only read IAM was refused at CreateRole, and has nothing there to remove. */
 	bool found;
-	if (err->code == COD_FAULT_PERMISSION && find_role(account, name, &found, &(struct cod_error){ 0 }) && !found)
+	if (err->kind == COD_ERROR_PERMISSION && find_role(account, name, &found, &(struct cod_error){ 0 }) && !found)
 		return true;
 	return cod_fail_within(err, "the IAM role %s stays", name);
 }

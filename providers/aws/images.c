@@ -103,7 +103,7 @@ static bool recover(struct cod_account *account, void *context, bool *ret_done, 
 	}
 	/* What holds a snapshot may be an image that is not listed yet. */
 	*ret_done = remove_strays(account, upload, err);
-	return *ret_done || (err->code == COD_FAULT_BUSY && ++upload->obstacles < OBSTACLES_MAX);
+	return *ret_done || (err->kind == COD_ERROR_BUSY && ++upload->obstacles < OBSTACLES_MAX);
 }
 
 static bool start_snapshot(struct cod_account *account, const char *path, json_t *tags, struct upload *upload,
@@ -111,7 +111,7 @@ static bool start_snapshot(struct cod_account *account, const char *path, json_t
 {
 	struct stat status;
 	if (stat(path, &status) < 0)
-		return cod_fail(err, errno, "cannot read %s: %m", path);
+		return cod_fail_errno(err, "cannot read %s: %m", path);
 	char token[33];
 	cod_random_hex(sizeof(token) / 2, token);
 	json_auto_t *reply = NULL;
@@ -123,7 +123,7 @@ static bool start_snapshot(struct cod_account *account, const char *path, json_t
 	if (!cod_aws_json(account, &cod_aws_ebs, request, &reply, err))
 		return false;
 	if (!cod_matches(cod_json_text(reply, "SnapshotId"), "snap-[0-9a-f]+"))
-		return cod_fail(err, EBADMSG, "AWS, StartSnapshot: the answer has no id; check any proxy or endpoint");
+		return cod_fail(err, COD_ERROR_MALFORMED, "AWS, StartSnapshot: the answer has no id; check any proxy or endpoint");
 	upload->snapshot = cod_copy(cod_json_text(reply, "SnapshotId"));
 	return true;
 }
@@ -164,7 +164,7 @@ static bool check_snapshot(struct cod_account *account, void *context, bool *ret
 	const json_t *snapshot = cod_json_find(snapshots, "snapshotId", upload->snapshot);
 	*ret_done = cod_equal(cod_json_text(snapshot, "status"), "completed");
 	return !cod_equal(cod_json_text(snapshot, "status"), "error") ||
-	       cod_api_fail(account, COD_FAULT_TRANSIENT, "make the snapshot", cod_json_text(snapshot, "statusMessage"),
+	       cod_api_fail(account, COD_ERROR_TRANSIENT, "make the snapshot", cod_json_text(snapshot, "statusMessage"),
 	                    err);
 }
 
@@ -211,7 +211,7 @@ static bool check_image(struct cod_account *account, void *context, bool *ret_do
 	const json_t *ours = cod_json_find(images, "imageId", upload->image);
 	*ret_done = cod_equal(cod_json_text(ours, "imageState"), "available");
 	return !cod_matches(cod_json_text(ours, "imageState"), "failed|error|invalid") ||
-	       cod_api_fail(account, COD_FAULT_REFUSED, "register the image",
+	       cod_api_fail(account, COD_ERROR_INVALID, "register the image",
 	                    cod_json_text_at(ours, "stateReason.message"), err);
 }
 

@@ -20,7 +20,7 @@ static bool note_root_device(struct cod_account *account, struct cod_error *err)
 	cod_json_set_text(account->facts, "root_device", cod_json_text_at(images, "0.rootDeviceName"));
 	cod_json_set_text(account->facts, "root_device_of", cod_json_text_at(images, "0.imageId"));
 	return *cod_account_fact(account, "root_device") ||
-	       cod_fail(err, EINVAL, "AWS has no image %s in %s; check --image and --region", id,
+	       cod_fail(err, COD_ERROR_INVALID, "AWS has no image %s in %s; check --image and --region", id,
 	                cod_account_setting(account, "region"));
 }
 
@@ -64,7 +64,7 @@ bool cod_aws_create_head(struct cod_account *account, const json_t *group, struc
 	json_object_set(parameters, "IamInstanceProfile", profile);
 	if (cod_aws_create(account, &cod_aws_instance, COD_AWS_HEAD, parameters, err))
 		return true;
-	return profile && (err->code == COD_FAULT_PERMISSION || err->code == COD_FAULT_NOT_FOUND) &&
+	return profile && (err->kind == COD_ERROR_PERMISSION || err->kind == COD_ERROR_NOT_FOUND) &&
 	       cod_fail_within(err, "the head needs its instance profile, or --head-identity, and iam:PassRole for it");
 }
 
@@ -80,7 +80,7 @@ bool cod_aws_start_head(struct cod_account *account, const json_t *group, struct
 	const char *state = cod_aws_noted(account, &cod_aws_instance, COD_AWS_HEAD, "instanceState.name");
 	const char *id = cod_aws_noted(account, &cod_aws_instance, COD_AWS_HEAD, NULL);
 	if (cod_matches(state, "shutting-down|terminated"))
-		return cod_fail(err, ESRCH, "the head, %s, has been terminated; delete the cluster and launch it anew",
+		return cod_fail(err, COD_ERROR_NO_PROCESS, "the head, %s, has been terminated; delete the cluster and launch it anew",
 		                id);
 	return !cod_after(state, "stop") || cod_aws_query(account, &cod_aws_ec2, "StartInstances", 0,
 	                                                  json_pack("{s:[s]}", "InstanceId", id), NULL, err);
@@ -142,7 +142,7 @@ bool cod_aws_console(struct cod_account *account, const json_t *machine, char **
 	                    json_pack("{s:s, s:b}", "InstanceId", cod_json_text(machine, "instance"), "Latest", latest),
 	                    &reply, err);
 	     latest--)
-		if (!latest || err->code != COD_FAULT_REFUSED)
+		if (!latest || err->kind != COD_ERROR_INVALID)
 			return false;
 	if (*cod_json_text(reply, "output") && !cod_unbase64(cod_json_text(reply, "output"), &text, err))
 		return false;

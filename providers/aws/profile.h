@@ -1,7 +1,7 @@
 /* Where on AWS, by the user's flags, environment and ~/.aws. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 bool cod_aws_locate(struct cod_account *account, struct cod_error *err);
 

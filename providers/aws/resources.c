@@ -197,7 +197,7 @@ bool cod_aws_create(struct cod_account *account, const struct cod_aws_kind *kind
 		return false;
 	note(account, kind, part, cod_json_at(reply, kind->created));
 	return *cod_aws_noted(account, kind, part, NULL) ||
-	       cod_api_fail(account, COD_FAULT_TRANSIENT, kind->create, "the answer has no id", err);
+	       cod_api_fail(account, COD_ERROR_TRANSIENT, kind->create, "the answer has no id", err);
 }
 
 bool cod_aws_remove(struct cod_account *account, const struct cod_aws_kind *kind,

@@ -70,7 +70,7 @@ bool cod_aws_sign(struct cod_account *account, const struct cod_api_request *req
 	cod_autofree char *scope = cod_format("%.8s/%s/aws4_request", now, request->service);
 	cod_autofree char *text = cod_format(ALGORITHM "\n%s\n%s\n%s", now, scope, hash);
 	if (!signature_of(cod_json_text(account->session, "secret"), scope, text, hash))
-		return cod_fail(err, EIO, "OpenSSL cannot compute HMAC-SHA256; check its configuration");
+		return cod_fail(err, COD_ERROR_FAILED, "OpenSSL cannot compute HMAC-SHA256; check its configuration");
 	cod_strings_addf(headers, "Authorization: " ALGORITHM " Credential=%s/%s, SignedHeaders=%s, Signature=%s",
 	                 cod_json_text(account->session, "key_id"), scope, names, hash);
 	return true;

@@ -85,7 +85,7 @@ bool cod_aws_choose_zone(struct cod_account *account, struct cod_error *err)
 		}
 	}
 	if (!best)
-		return cod_fail(err, EINVAL,
+		return cod_fail(err, COD_ERROR_INVALID,
 		                "AWS does not offer both the head's and the nodes' types in %s; choose other types, or "
 		                "another --zone or --region",
 		                given ?: "any one zone");
@@ -102,7 +102,7 @@ bool cod_aws_price(struct cod_account *account, const char *type, double *ret_do
 {
 	const char *region = cod_account_setting(account, "region");
 	if (cod_matches(region, "(cn|us-gov)-.*"))
-		return cod_fail(err, ENOTSUP, "AWS's price list does not take the credentials of %s", region);
+		return cod_fail(err, COD_ERROR_FAILED, "AWS's price list does not take the credentials of %s", region);
 	const char *const terms[][2] = {
 		{ "instanceType", type },       { "regionCode", region },   { "operatingSystem", "Linux" },
 		{ "tenancy", "Shared" },        { "preInstalledSw", "NA" }, { "capacitystatus", "Used" },
@@ -130,5 +130,5 @@ bool cod_aws_price(struct cod_account *account, const char *type, double *ret_do
 	json_t *term = first_member(cod_json_at(product, "terms.OnDemand"));
 	*ret_dollars = strtod(
 		cod_json_text_at(first_member(json_object_get(term, "priceDimensions")), "pricePerUnit.USD"), NULL);
-	return *ret_dollars > 0 || cod_fail(err, ENOENT, "AWS lists none for %s in %s", type, region);
+	return *ret_dollars > 0 || cod_fail(err, COD_ERROR_NOT_FOUND, "AWS lists none for %s in %s", type, region);
 }

@@ -46,7 +46,7 @@ bool cod_arm_check_signed_url(const struct cod_account *account, const char *url
 {
 	bool plain = cod_after(cod_json_text(account->session, "arm"), "http://");
 	return cod_matches(url, plain ? "https?://[!-~]+\\?[!-~]+" : "https://[!-~]+\\?[!-~]+") ||
-	       cod_fail(err, EBADMSG, "Azure gave no usable link to its storage; try again");
+	       cod_fail(err, COD_ERROR_MALFORMED, "Azure gave no usable link to its storage; try again");
 }
 
 bool cod_azure_authorise(struct cod_account *account, const struct cod_api_request *request,
@@ -54,37 +54,37 @@ bool cod_azure_authorise(struct cod_account *account, const struct cod_api_reque
 {
 	const char *path = cod_after(request->url, cod_json_text(account->session, "arm"));
 	if (!path || *path != '/')
-		return cod_fail(err, EINVAL, "Azure, %s: the token is only for Resource Manager", request->what);
+		return cod_fail(err, COD_ERROR_INVALID, "Azure, %s: the token is only for Resource Manager", request->what);
 	cod_strings_addf(headers, "Authorization: Bearer %s", cod_json_text(account->session, "token"));
 	return true;
 }
 
 /* The cause is often in the details, under a code that says little. */
-static enum cod_fault read_error(const json_t *error, enum cod_fault otherwise, char **ret_message)
+static enum cod_error_kind read_error(const json_t *error, enum cod_error_kind otherwise, char **ret_message)
 {
 	static const struct {
 		const char *pattern;
-		enum cod_fault fault;
+		enum cod_error_kind fault;
 	} faults[] = {
 		{ "(QuotaExceeded|[A-Za-z]*(CountLimitReached|QuotaExceeded)): .*|OperationNotAllowed: .*[Qq]uota.*",
-		  COD_FAULT_QUOTA },
+		  COD_ERROR_QUOTA },
 		{ "((Zonal)?AllocationFailed|Overconstrained(Zonal)?AllocationRequest|SkuNotAvailable): .*",
-		  COD_FAULT_CAPACITY },
+		  COD_ERROR_CAPACITY },
 		{ "(RetryableError[A-Za-z]*|AnotherOperationInProgress|OperationPreempted|InUse[A-Za-z]*|[A-Za-z]*"
 		  "InUse|"
 		  "ReferencedResourceNotProvisioned|ResourceGroupDeletion(Blocked|Timeout)|ConflictingUserInput): .*",
-		  COD_FAULT_BUSY },
-		{ "((Linked)?AuthorizationFailed|RequestDisallowedBy[A-Za-z]*|ScopeLocked): .*", COD_FAULT_PERMISSION },
+		  COD_ERROR_BUSY },
+		{ "((Linked)?AuthorizationFailed|RequestDisallowedBy[A-Za-z]*|ScopeLocked): .*", COD_ERROR_PERMISSION },
 		/* A change to a role or an identity takes a while to reach all of Azure. */
-		{ "(PrincipalNotFound|RoleDefinitionHasAssignments): .*", COD_FAULT_BUSY },
-		{ "RoleDefinitionDoesNotExist: .*", COD_FAULT_NOT_FOUND },
-		{ "(RoleAssignmentExists|RoleDefinitionWithSameNameExists): .*", COD_FAULT_EXISTS },
-		{ "Role(Definition|Assignment)LimitExceeded: .*", COD_FAULT_QUOTA },
+		{ "(PrincipalNotFound|RoleDefinitionHasAssignments): .*", COD_ERROR_BUSY },
+		{ "RoleDefinitionDoesNotExist: .*", COD_ERROR_NOT_FOUND },
+		{ "(RoleAssignmentExists|RoleDefinitionWithSameNameExists): .*", COD_ERROR_EXISTS },
+		{ "Role(Definition|Assignment)LimitExceeded: .*", COD_ERROR_QUOTA },
 		/* Unlike other things that are not found, it is no proof that a cluster has gone. */
-		{ "SubscriptionNotFound: .*", COD_FAULT_REFUSED },
+		{ "SubscriptionNotFound: .*", COD_ERROR_INVALID },
 	};
 	char *own = cod_format("%s: %s", cod_json_text(error, "code"), cod_json_text(error, "message"));
-	enum cod_fault fault = otherwise;
+	enum cod_error_kind fault = otherwise;
 	for (size_t i = 0; i < COD_COUNT(faults); i++)
 		if (cod_matches(own, faults[i].pattern))
 			fault = faults[i].fault;
@@ -97,11 +97,11 @@ static enum cod_fault read_error(const json_t *error, enum cod_fault otherwise, 
 	return fault;
 }
 
-enum cod_fault cod_azure_classify(const struct cod_http_reply *reply, char **ret_message)
+enum cod_error_kind cod_azure_classify(const struct cod_http_reply *reply, char **ret_message)
 {
 	json_auto_t *body = json_loadb(reply->body.data, reply->body.size, 0, NULL);
 	const json_t *error = json_object_get(body, "error");
-	enum cod_fault fault = cod_fault_of_status(reply->status, 412);
+	enum cod_error_kind fault = cod_fault_of_status(reply->status, 412);
 	if (json_is_object(error))
 		return read_error(error, fault, ret_message);
 	if (!json_is_string(error)) {
@@ -111,7 +111,7 @@ enum cod_fault cod_azure_classify(const struct cod_http_reply *reply, char **ret
 	/* From the log-in service, where an unknown tenant or client is a 400. Trace ids follow the first line. */
 	const char *words = cod_json_text(body, "error_description");
 	*ret_message = cod_format("%s: %.*s", json_string_value(error), (int)strcspn(words, "\r\n"), words);
-	return fault == COD_FAULT_REFUSED ? COD_FAULT_CREDENTIALS : fault;
+	return fault == COD_ERROR_INVALID ? COD_ERROR_BAD_CREDENTIALS : fault;
 }
 
 /* Gives {"status", "headers", "body"}; the body is an empty object where there is none. */
@@ -155,7 +155,7 @@ static bool check_operation(struct cod_account *account, void *context, bool *re
 	const char *status = cod_json_text_at(reply, "body.status");
 	if (cod_matches(status, "Failed|Canceled")) {
 		cod_autofree char *message = NULL;
-		enum cod_fault fault = read_error(cod_json_at(reply, "body.error"), COD_FAULT_REFUSED, &message);
+		enum cod_error_kind fault = read_error(cod_json_at(reply, "body.error"), COD_ERROR_INVALID, &message);
 		return cod_api_fail(account, fault, request->what, message, err);
 	}
 	*ret_done = operation->has_status ? cod_equal(status, "Succeeded") : cod_json_integer(reply, "status") != 202;
@@ -232,7 +232,7 @@ bool cod_arm_get(struct cod_account *account, const char *what, const char *path
 	if (!cod_account_log_in(account, err))
 		return false;
 	if (call(account, &(struct cod_arm_request){ what, .path = path, .query = query }, ret, &failure) ||
-	    failure.code == COD_FAULT_NOT_FOUND)
+	    failure.kind == COD_ERROR_NOT_FOUND)
 		return true;
 	*err = failure;
 	return false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/clock.h"
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 #define COD_ARM_AUTHORIZATION "/providers/Microsoft.Authorization"
 #define COD_ARM_COMPUTE "/providers/Microsoft.Compute"
@@ -39,4 +39,4 @@ bool cod_arm_check_signed_url(const struct cod_account *account, const char *url
 
 bool cod_azure_authorise(struct cod_account *account, const struct cod_api_request *request,
                          struct cod_strings *headers, struct cod_error *err);
-enum cod_fault cod_azure_classify(const struct cod_http_reply *reply, char **ret_message);
+enum cod_error_kind cod_azure_classify(const struct cod_http_reply *reply, char **ret_message);

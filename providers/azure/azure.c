@@ -46,7 +46,7 @@ static const struct cod_stock_image stock_images[] = {
 	{ 0 },
 };
 
-static const struct cod_dialect dialect = {
+static const struct cod_cloud_driver driver = {
 	.title = "Azure",
 	.head_type = "Standard_D2s_v5",
 	.node_type = "Standard_D2s_v5",
@@ -82,5 +82,5 @@ const struct cod_provider cod_provider_azure = {
 	.name = "azure",
 	.image = { COD_FORMAT_VHD, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "azure") },
 	.user_data_max = 65535,
-	COD_CLOUD_PROVIDER(&dialect),
+	COD_CLOUD_PROVIDER(&driver),
 };

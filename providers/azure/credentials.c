@@ -17,7 +17,7 @@ static const char *given(const struct cod_account *account, const char *setting,
 static bool keep_token(struct cod_account *account, const char *token, const char *source, struct cod_error *err)
 {
 	if (!cod_matches(token, "[!-~]+"))
-		return cod_fail(err, EBADMSG, "%s answered with no token", source);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s answered with no token", source);
 	cod_json_set_text(account->session, "token", token);
 	return true;
 }
@@ -63,7 +63,7 @@ static bool ask_cli(struct cod_account *account, struct cod_error *err)
 {
 	cod_autofree char *program = cod_process_find("az"), *output = NULL;
 	if (!program)
-		return cod_fail(err, ENOKEY, "az is not installed");
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS, "az is not installed");
 	const char *subscription = cod_account_setting(account, "azure-subscription-id");
 	cod_autofree char *resource = cod_format("%s/", cod_json_text(account->session, "audience"));
 	struct cod_command command = { .argv = COD_ARGV(program, "account", "get-access-token", "--output", "json",
@@ -82,7 +82,7 @@ static bool ask_metadata(struct cod_account *account, const char *kind, const ch
 {
 	cod_cleanup(cod_metadata_freep) struct cod_metadata *metadata = cod_metadata_detect();
 	if (!metadata || !cod_equal(cod_metadata_cloud(metadata), "azure"))
-		return cod_fail(err, ENOKEY, "this machine is not on Azure");
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS, "this machine is not on Azure");
 	cod_cleanup(cod_bytes_free) struct cod_bytes token = { 0 }, compute = { 0 };
 	cod_autofree char *audience = cod_url_escape(cod_json_text(account->session, "audience"));
 	cod_autofree char *escaped = cod_url_escape(identity ?: "");
@@ -90,7 +90,7 @@ static bool ask_metadata(struct cod_account *account, const char *kind, const ch
 		cod_format("/metadata/identity/oauth2/token?api-version=2018-02-01&resource=%s%%2F", audience);
 	if (identity)
 		cod_append(&path, "&%s=%s", kind, escaped);
-	int64_t patience_ms = account->hurried ? 2 * COD_SECOND : METADATA_PATIENCE_MS;
+	int64_t patience_ms = account->single_attempt ? 2 * COD_SECOND : METADATA_PATIENCE_MS;
 	if (!cod_metadata_get(metadata, path, patience_ms, &token, err))
 		return false;
 	json_auto_t *answer = json_loads(token.data, 0, NULL);
@@ -121,8 +121,8 @@ static bool find_token(struct cod_account *account, struct cod_error *err)
 	if (ask_cli(account, &cli) ||
 	    ask_metadata(account, "client_id", given(account, "azure-client-id", "AZURE_CLIENT_ID"), &machine))
 		return true;
-	return cod_keep_going(err) &&
-	       cod_fail(err, ENOKEY,
+	return cod_check_interrupt(err) &&
+	       cod_fail(err, COD_ERROR_NO_CREDENTIALS,
 	                "there are no credentials for Azure in --azure-client-secret, AZURE_CLIENT_SECRET, "
 	                "AZURE_FEDERATED_TOKEN_FILE, Azure's CLI (%.1000s) or a managed identity (%.1000s); run 'az "
 	                "login', or "

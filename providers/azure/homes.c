@@ -93,7 +93,7 @@ bool cod_azure_claim_home(struct cod_account *account, const json_t *home, struc
 	cod_autofree char *disk = cod_format("%s" DISK, group);
 	json_auto_t *body = json_pack("{s:o}", "tags", cod_home_tags(account));
 	if (cod_json_flag(home, "attached"))
-		return cod_fail(err, EBUSY, "the disk %s is attached to a machine; detach it, and try again",
+		return cod_fail(err, COD_ERROR_BUSY, "the disk %s is attached to a machine; detach it, and try again",
 		                cod_json_text(home, "id"));
 	struct cod_arm_request on_disk = { "tag the home's disk", "PATCH", disk, .json = body };
 	struct cod_arm_request on_group = { "tag the home's resource group", "PATCH", group, .json = body };
@@ -105,7 +105,7 @@ bool cod_azure_delete_home(struct cod_account *account, const json_t *home, stru
 {
 	bool found;
 	if (cod_json_flag(home, "attached"))
-		return cod_fail(err, EBUSY, "the disk %s is still attached to a machine", cod_json_text(home, "id"));
+		return cod_fail(err, COD_ERROR_BUSY, "the disk %s is still attached to a machine", cod_json_text(home, "id"));
 	return cod_azure_remove_tagged(account, cod_json_text(home, "path"), COD_TAG_OWNER,
 	                               cod_json_text(home, "owner"), &found, err);
 }

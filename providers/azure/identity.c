@@ -43,7 +43,7 @@ static char *assignment_path(const struct cod_account *account)
 
 static bool fail_with_remedy(struct cod_error *err)
 {
-	if (err->code == COD_FAULT_PERMISSION || err->code == COD_FAULT_QUOTA)
+	if (err->kind == COD_ERROR_PERMISSION || err->kind == COD_ERROR_QUOTA)
 		cod_error_append(err, " Or give the head an existing managed identity with --head-identity.");
 	return false;
 }
@@ -152,7 +152,7 @@ bool cod_azure_remove_role(struct cod_account *account, bool *ret_found, struct 
 	*ret_found = role;
 	if (read)
 		return !role || erase(account, "delete the head's role", path, err);
-	if (err->code != COD_FAULT_PERMISSION)
+	if (err->kind != COD_ERROR_PERMISSION)
 		return false;
 	/* Whoever cannot read roles has made none, and must still be able to delete a cluster. */
 	if (cod_account_grants_head(account) && !cod_json_flag(account->facts, "role_is_mentioned"))
@@ -166,7 +166,7 @@ bool cod_azure_find_role_owners(struct cod_account *account, json_t *clusters, s
 {
 	json_auto_t *roles = json_array();
 	if (!cod_arm_list(account, "list the custom roles", ROLES, "$filter=type%20eq%20%27CustomRole%27", roles, err))
-		return err->code == COD_FAULT_PERMISSION;
+		return err->kind == COD_ERROR_PERMISSION;
 	cod_json_each (role, roles) {
 		const char *title = cod_json_text_at(role, "properties.roleName");
 		if (!cod_matches(title, "cod-" COD_NAME_PATTERN "-[0-9a-f]{12}-head"))
@@ -189,7 +189,7 @@ bool cod_azure_assign_role(struct cod_account *account, const json_t *group, str
 		return false;
 	const char *principal = cod_json_text_at(head, "identity.principalId");
 	if (!*principal)
-		return cod_fail(err, ENOENT,
+		return cod_fail(err, COD_ERROR_NOT_FOUND,
 		                "the head has no system-assigned identity; turn that on in the portal, and try again");
 	if (!cod_arm_get(account, "read the head's role assignment", path, NULL, &old, err))
 		return fail_with_remedy(err);
@@ -203,7 +203,7 @@ bool cod_azure_assign_role(struct cod_account *account, const json_t *group, str
 		json_pack("{s:{s:O, s:s, s:s}}", "properties", "roleDefinitionId", json_object_get(role, "id"),
 	                  "principalId", principal, "principalType", "ServicePrincipal");
 	struct cod_arm_request request = { "give the head its role", "PUT", path, .json = body, .awaits_sight = true };
-	return cod_arm_call(account, &request, NULL, err) || err->code == COD_FAULT_EXISTS || fail_with_remedy(err);
+	return cod_arm_call(account, &request, NULL, err) || err->kind == COD_ERROR_EXISTS || fail_with_remedy(err);
 }
 
 bool cod_azure_remove_assignment(struct cod_account *account, bool *ret_found, struct cod_error *err)
@@ -214,5 +214,5 @@ bool cod_azure_remove_assignment(struct cod_account *account, bool *ret_found, s
 	            (!assignment || erase(account, "take the role from the head", path, err));
 	*ret_found = done && assignment;
 	/* Without the right to do this, it goes with the resource group. */
-	return done || err->code == COD_FAULT_PERMISSION;
+	return done || err->kind == COD_ERROR_PERMISSION;
 }

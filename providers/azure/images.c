@@ -121,7 +121,7 @@ static bool upload(const struct image *image, const char *file, struct cod_error
 {
 	struct stat status;
 	if (stat(file, &status) < 0)
-		return cod_fail(err, errno, "cannot read %s: %m", file);
+		return cod_fail_errno(err, "cannot read %s: %m", file);
 	json_t *disk = json_pack("{s:{s:s}, s:{s:s, s:s, s:{s:s, s:I}}}", "sku", "name", "Standard_LRS", "properties",
 	                         "osType", "Linux", "hyperVGeneration", "V2", "creationData", "createOption", "Upload",
 	                         "uploadSizeBytes", (json_int_t)status.st_size);
@@ -173,7 +173,7 @@ static bool check_removed(struct cod_account *account, void *context, bool *ret_
 	const struct image *image = context;
 	bool found;
 	*ret_done = cod_azure_remove_tagged(account, image->group, COD_TAG_DIGEST, image->digest, &found, err);
-	return *ret_done || err->code == COD_FAULT_BUSY;
+	return *ret_done || err->kind == COD_ERROR_BUSY;
 }
 
 static bool discard(struct image *image, struct cod_error *err)
@@ -191,7 +191,7 @@ bool cod_azure_publish(struct cod_account *account, const char *path, const json
 	if (!find_version(&image, &id, err) || (!id && !discard(&image, err)))
 		return false;
 	if ((id || (build(&image, path, err) && find_version(&image, &id, err))) &&
-	    (id || cod_fail(err, EIO, "Azure has not finished the image; try again")) &&
+	    (id || cod_fail(err, COD_ERROR_FAILED, "Azure has not finished the image; try again")) &&
 	    act(&image, "delete the intermediate image", "DELETE", image.managed, "", NULL, NULL, err) &&
 	    act(&image, "delete the uploaded disk", "DELETE", image.disk, "", NULL, NULL, err)) {
 		*ret_id = cod_take(id);

@@ -167,7 +167,7 @@ bool cod_azure_stop(struct cod_account *account, struct cod_error *err)
 	cod_autofree char *path = cod_azure_path(account, COD_AZURE_HEAD "/deallocate");
 	return cod_azure_empty_scale_sets(account, err) &&
 	       (cod_arm_call(account, &(struct cod_arm_request){ "stop the head", "POST", .path = path }, NULL, err) ||
-	        err->code == COD_FAULT_NOT_FOUND);
+	        err->kind == COD_ERROR_NOT_FOUND);
 }
 
 bool cod_azure_console(struct cod_account *account, const json_t *machine, char **ret_text, struct cod_error *err)

@@ -86,5 +86,5 @@ bool cod_azure_note_head_address(struct cod_account *account, struct cod_error *
 	const char *address = cod_json_text_at(interface, COD_AZURE_PRIVATE_ADDRESS);
 	cod_json_set_text(account->facts, "head_address", address);
 	return *address ||
-	       cod_api_fail(account, COD_FAULT_TRANSIENT, "read the head's interface", "it has no address", err);
+	       cod_api_fail(account, COD_ERROR_TRANSIENT, "read the head's interface", "it has no address", err);
 }

@@ -1,4 +1,4 @@
-/* What the files of Azure's dialect offer each other. dialect.h has the contracts of most. */
+/* What the files of Azure's driver offer each other. driver.h has the contracts of most. */
 #pragma once
 
 #include "providers/azure/arm.h"

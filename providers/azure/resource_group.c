@@ -42,7 +42,7 @@ static bool find_tagged(struct cod_account *account, const char *path, const cha
 {
 	return cod_arm_get(account, "read the resource group", path, NULL, ret, err) &&
 	       (!*ret || cod_equal(cod_json_text(json_object_get(*ret, "tags"), key), value) ||
-	        cod_fail(err, EPERM,
+	        cod_fail(err, COD_ERROR_FAILED,
 	                 "the resource group %s lacks the tag %s=%s, so cod leaves it alone; restore the tag, "
 	                 "or delete the group in the portal",
 	                 strrchr(path, '/') + 1, key, value));
@@ -56,7 +56,7 @@ bool cod_azure_remove_tagged(struct cod_account *account, const char *path, cons
 		return false;
 	*ret_found = group;
 	struct cod_arm_request request = { "delete the resource group", "DELETE", path, .query = FORCE };
-	return !group || cod_arm_call(account, &request, NULL, err) || err->code == COD_FAULT_NOT_FOUND;
+	return !group || cod_arm_call(account, &request, NULL, err) || err->kind == COD_ERROR_NOT_FOUND;
 }
 
 bool cod_azure_find_group(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err)

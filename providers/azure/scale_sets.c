@@ -105,7 +105,7 @@ static bool remove_members(struct cod_account *account, const char *name, const 
 		struct cod_arm_request request = { "remove the nodes", "POST", path, .json = body, .once = true };
 		if (json_array_size(numbers) == 0 || cod_arm_call(account, &request, NULL, err))
 			return true;
-		if ((err->code != COD_FAULT_TRANSIENT && err->code != COD_FAULT_BUSY) || attempt == ATTEMPTS)
+		if ((err->kind != COD_ERROR_TRANSIENT && err->kind != COD_ERROR_BUSY) || attempt == ATTEMPTS)
 			return false;
 		cod_sleep(account->poll_ms);
 	}
@@ -216,11 +216,11 @@ bool cod_azure_grow(struct cod_account *account, const json_t *group, int64_t si
 		if (on >= size ||
 		    set_capacity(account, &resize, cod_max(size + listed - on, capacity_of(&resize)), type, err))
 			return true;
-		if (err->code != COD_FAULT_EXISTS && err->code != COD_FAULT_BUSY)
+		if (err->kind != COD_ERROR_EXISTS && err->kind != COD_ERROR_BUSY)
 			break;
 	}
 	struct cod_error failure;
-	if ((err->code == COD_FAULT_CAPACITY || err->code == COD_FAULT_QUOTA || err->code == COD_FAULT_REFUSED) &&
+	if ((err->kind == COD_ERROR_CAPACITY || err->kind == COD_ERROR_QUOTA || err->kind == COD_ERROR_INVALID) &&
 	    !withdraw(account, &resize, &failure))
 		cod_error_append(err, " The scale set may still ask for more nodes than it has, since %s",
 		                 failure.message);
@@ -237,7 +237,7 @@ bool cod_azure_empty_scale_sets(struct cod_account *account, struct cod_error *e
 		if (!cod_arm_call(account,
 		                  &(struct cod_arm_request){ "empty the scale set", "PATCH", path, .json = body }, NULL,
 		                  err) &&
-		    err->code != COD_FAULT_NOT_FOUND)
+		    err->kind != COD_ERROR_NOT_FOUND)
 			return false;
 	}
 	return true;

@@ -163,7 +163,7 @@ bool cod_azure_update_template(struct cod_account *account, const json_t *group,
 			                           .etag = cod_json_text(set, "etag") };
 		if (cod_arm_call(account, &request, NULL, err))
 			return true;
-		if ((err->code != COD_FAULT_EXISTS && err->code != COD_FAULT_BUSY) || attempt == ATTEMPTS)
+		if ((err->kind != COD_ERROR_EXISTS && err->kind != COD_ERROR_BUSY) || attempt == ATTEMPTS)
 			return false;
 	}
 }
@@ -172,5 +172,5 @@ bool cod_azure_remove_scale_set(struct cod_account *account, const json_t *group
 {
 	cod_autofree char *path = cod_azure_set_path(account, cod_json_text(group, "name"), "");
 	struct cod_arm_request request = { "delete the scale set", "DELETE", .path = path };
-	return cod_arm_call(account, &request, NULL, err) || err->code == COD_FAULT_NOT_FOUND;
+	return cod_arm_call(account, &request, NULL, err) || err->kind == COD_ERROR_NOT_FOUND;
 }

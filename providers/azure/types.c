@@ -112,5 +112,5 @@ bool cod_azure_price(struct cod_account *account, const char *type, double *ret_
 		    !cod_matches(cod_json_text(item, "skuName"), ".* Spot"))
 			return true;
 	}
-	return cod_fail(err, ENOENT, "Azure publishes none for %s in %s", type, region);
+	return cod_fail(err, COD_ERROR_NOT_FOUND, "Azure publishes none for %s in %s", type, region);
 }

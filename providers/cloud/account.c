@@ -4,7 +4,7 @@
 #include "cluster/spec.h"
 #include "cluster/stock.h"
 #include "cluster/user_data.h"
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 static _Thread_local struct cod_account *kept;
 
@@ -23,7 +23,7 @@ bool cod_account_open(const struct cod_provider *provider, const json_t *spec, s
 	cod_autoaccount struct cod_account *account = cod_new(1, sizeof(*account));
 	*account = (struct cod_account){
 		.provider = provider,
-		.dialect = provider->dialect,
+		.driver = provider->driver,
 		.settings = json_deep_copy(spec) ?: json_object(),
 		.facts = json_object(),
 		.session = json_object(),
@@ -33,7 +33,7 @@ bool cod_account_open(const struct cod_provider *provider, const json_t *spec, s
 	json_object_update(account->settings, cod_access_options());
 	if (cod_spec_groups(spec))
 		json_object_set_new(account->settings, "groups", cod_spec_own_groups(account->settings));
-	if (!account->dialect->locate(account, err))
+	if (!account->driver->locate(account, err))
 		return false;
 	*ret = cod_take(account);
 	return true;
@@ -63,7 +63,7 @@ bool cod_account_of(const struct cod_cluster *cluster, struct cod_account **ret,
 
 bool cod_account_log_in(struct cod_account *account, struct cod_error *err)
 {
-	return account->logged_in || (account->logged_in = account->dialect->log_in(account, err));
+	return account->logged_in || (account->logged_in = account->driver->log_in(account, err));
 }
 
 const char *cod_account_setting(const struct cod_account *account, const char *name)
@@ -117,8 +117,8 @@ char *cod_account_resource_name(const struct cod_account *account, const char *s
 const char *cod_account_type(const struct cod_account *account, const json_t *group)
 {
 	if (!group)
-		return cod_account_setting(account, "head-node-type") ?: account->dialect->head_type;
-	return json_string_value(json_array_get(json_object_get(group, "node-type"), 0)) ?: account->dialect->node_type;
+		return cod_account_setting(account, "head-node-type") ?: account->driver->head_type;
+	return json_string_value(json_array_get(json_object_get(group, "node-type"), 0)) ?: account->driver->node_type;
 }
 
 json_t *cod_account_types(const struct cod_account *account, const json_t *group)

@@ -16,18 +16,18 @@
 
 struct cod_account {
 	const struct cod_provider *provider;
-	const struct cod_dialect *dialect;
+	const struct cod_cloud_driver *driver;
 	const struct cod_cluster *cluster; /* these three are NULL for work on images, types or all clusters */
 	const char *id, *name;
 	json_t *settings; /* the spec without its external groups, and with this command's access options over it */
 	json_t *facts;    /* what steps have learnt; "image_id" is there from the start */
-	json_t *session;  /* the dialect's credentials and tokens, and any "ca_file"; never stored or logged */
+	json_t *session;  /* the driver's credentials and tokens, and any "ca_file"; never stored or logged */
 	struct cod_http *http;
 	int64_t poll_ms;
 	bool on_head; /* it is the head that calls, as its own identity; it has no image id, tags or user-data */
 	bool resumes; /* an earlier command has created things, which the lists may not show yet */
 	bool logged_in;
-	bool hurried; /* one short attempt at each call, as for a dry run */
+	bool single_attempt; /* one short attempt at each call, as for a dry run */
 };
 
 void cod_account_free(struct cod_account *account);

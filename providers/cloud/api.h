@@ -4,26 +4,11 @@
 #include "common/json.h"
 #include "providers/cloud/account.h"
 
-/* Each is the code of the error that it causes. */
-enum cod_fault {
-	COD_FAULT_REFUSED = EINVAL,
-	COD_FAULT_NOT_FOUND = ENOENT,
-	COD_FAULT_EXISTS = EEXIST,
-	COD_FAULT_BUSY = EBUSY, /* in use, or another operation runs on it */
-	COD_FAULT_THROTTLED = EAGAIN,
-	COD_FAULT_TRANSIENT = ECOMM,
-	COD_FAULT_CREDENTIALS = EKEYREJECTED, /* a clock that is far off is told from this by the reply's Date */
-	COD_FAULT_CLOCK = ETIME,
-	COD_FAULT_PERMISSION = EACCES,
-	COD_FAULT_QUOTA = COD_NO_QUOTA,
-	COD_FAULT_CAPACITY = COD_NO_CAPACITY,
-};
-
 struct cod_api_request {
 	const char *what;   /* for messages: "create the network", or the name of the API's action */
 	const char *method; /* NULL is GET */
 	const char *url;
-	const char *service; /* for the dialect's authorise() */
+	const char *service; /* for the driver's authorise() */
 	const char *const *headers;
 	const json_t *json; /* the body, sent as application/json; or else these two */
 	const void *body;
@@ -41,7 +26,7 @@ bool cod_api_call(struct cod_account *account, const struct cod_api_request *req
 bool cod_api_json(struct cod_account *account, const struct cod_api_request *request, json_t **ret,
                   struct cod_error *err);
 /* Fails as a call would have, with the remedy; for a fault that arrives later, inside an operation. */
-bool cod_api_fail(const struct cod_account *account, enum cod_fault fault, const char *what, const char *message,
+bool cod_api_fail(const struct cod_account *account, enum cod_error_kind fault, const char *what, const char *message,
                   struct cod_error *err);
 
 /*

@@ -16,7 +16,7 @@ static bool list(const struct cod_cluster *cluster, json_t **ret_machines, struc
 {
 	struct cod_account *account;
 	json_auto_t *machines = json_array();
-	if (!cod_account_of(cluster, &account, err) || !account->dialect->list_machines(account, machines, err))
+	if (!cod_account_of(cluster, &account, err) || !account->driver->list_machines(account, machines, err))
 		return false;
 	*ret_machines = cod_take(machines);
 	return true;
@@ -30,18 +30,18 @@ static bool grow(const struct cod_cluster *cluster, const char *name, int64_t si
 	const json_t *group = cod_spec_group(cluster->spec, name);
 	json_auto_t *types = cod_account_types(account, group);
 	cod_json_each (type, size > 0 ? types : NULL) {
-		cod_progress("Asking %s for %lld node%s", account->dialect->title, (long long)size, cod_plural(size));
-		if (account->dialect->grow(account, group, size, json_string_value(type), err)) {
+		cod_progress("Asking %s for %lld node%s", account->driver->title, (long long)size, cod_plural(size));
+		if (account->driver->grow(account, group, size, json_string_value(type), err)) {
 			if (type_index > 0)
 				cod_note("Group %s got %s instead.", name, json_string_value(type));
 			return true;
 		}
 		/* Quotas are by family of types, so another type may get round one too. */
-		if ((err->code != COD_FAULT_CAPACITY && err->code != COD_FAULT_QUOTA) ||
+		if ((err->kind != COD_ERROR_CAPACITY && err->kind != COD_ERROR_QUOTA) ||
 		    type_index + 1 == json_array_size(types))
 			return false;
-		cod_note("%s has no %s for more of %s; trying %s.", account->dialect->title,
-		         err->code == COD_FAULT_QUOTA ? "quota" : "capacity", json_string_value(type),
+		cod_note("%s has no %s for more of %s; trying %s.", account->driver->title,
+		         err->kind == COD_ERROR_QUOTA ? "quota" : "capacity", json_string_value(type),
 		         json_string_value(json_array_get(types, type_index + 1)));
 	}
 	return true;
@@ -50,7 +50,7 @@ static bool grow(const struct cod_cluster *cluster, const char *name, int64_t si
 static bool find_machines(struct cod_account *account, const json_t *instances, json_t **ret, struct cod_error *err)
 {
 	json_auto_t *machines = json_array();
-	if (!account->dialect->list_machines(account, machines, err))
+	if (!account->driver->list_machines(account, machines, err))
 		return false;
 	*ret = json_array();
 	cod_json_each (machine, machines)
@@ -74,14 +74,14 @@ static bool remove_machines(const struct cod_cluster *cluster, const json_t *ins
 	json_auto_t *machines = NULL;
 	return cod_account_of(cluster, &account, err) && find_machines(account, instances, &machines, err) &&
 	       (json_array_size(machines) == 0 ||
-	        (account->dialect->remove_machines(account, machines, err) &&
+	        (account->driver->remove_machines(account, machines, err) &&
 	         cod_api_await(account, "the nodes to go", MACHINES_TIMEOUT_MS, check_gone, (void *)instances, err)));
 }
 
 static bool halt(const struct cod_cluster *cluster, struct cod_error *err)
 {
 	struct cod_account *account;
-	return cod_account_of(cluster, &account, err) && account->dialect->stop(account, err);
+	return cod_account_of(cluster, &account, err) && account->driver->stop(account, err);
 }
 
 const struct cod_group_operations cod_cloud_groups = {
@@ -120,7 +120,7 @@ static bool choose_image(struct cod_account *account, struct cod_cluster *cluste
 static bool note_head(struct cod_account *account, void *record, bool *ret_done, struct cod_error *err)
 {
 	json_auto_t *machines = json_array();
-	if (!account->dialect->list_machines(account, machines, err))
+	if (!account->driver->list_machines(account, machines, err))
 		return false;
 	json_t *head = cod_machines_head(machines);
 	*ret_done = cod_json_flag(head, "running") && *cod_json_text(head, "public_address");
@@ -146,8 +146,8 @@ bool cod_cloud_stop(struct cod_cluster *cluster, struct cod_error *err)
 	struct cod_account *account;
 	json_object_del(cluster->record, "head");
 	/* A head that resizes may have grown a group again in its last moments. */
-	return cod_account_of(cluster, &account, err) && account->dialect->stop(account, err) &&
-	       (!cod_spec_autoscales(cluster->spec) || account->dialect->stop(account, err));
+	return cod_account_of(cluster, &account, err) && account->driver->stop(account, err) &&
+	       (!cod_spec_autoscales(cluster->spec) || account->driver->stop(account, err));
 }
 
 bool cod_cloud_update_templates(struct cod_cluster *cluster, struct cod_error *err)
@@ -156,7 +156,7 @@ bool cod_cloud_update_templates(struct cod_cluster *cluster, struct cod_error *e
 	if (!cod_account_of(cluster, &account, err))
 		return false;
 	cod_json_each (group, cod_spec_groups(account->settings))
-		if (!account->dialect->update_template(account, group, err))
+		if (!account->driver->update_template(account, group, err))
 			return false;
 	return true;
 }
@@ -165,7 +165,7 @@ bool cod_cloud_remove_group(struct cod_cluster *cluster, const json_t *group, st
 {
 	struct cod_account *account;
 	return cod_group_is_external(group) ||
-	       (cod_account_of(cluster, &account, err) && account->dialect->remove_group(account, group, err));
+	       (cod_account_of(cluster, &account, err) && account->driver->remove_group(account, group, err));
 }
 
 bool cod_cloud_destroy(struct cod_cluster *cluster, struct cod_error *err)
@@ -183,7 +183,7 @@ bool cod_cloud_destroy(struct cod_cluster *cluster, struct cod_error *err)
 		cod_note("Warning: nothing of cluster %s was found on %s. If these credentials are another account's, "
 		         "it is still "
 		         "billed; with the right ones, run: cod delete %s --provider %s",
-		         cluster->name, account->dialect->title, cluster->token.id, account->provider->name);
+		         cluster->name, account->driver->title, cluster->token.id, account->provider->name);
 	cod_cloud_mention_images(account);
 	return true;
 }
@@ -195,6 +195,6 @@ bool cod_cloud_console(const struct cod_cluster *cluster, const char *instance, 
 	if (!cod_account_of(cluster, &account, err) || !find_machines(account, wanted, &machines, err))
 		return false;
 	if (json_array_size(machines) == 0)
-		return cod_fail(err, ENOENT, "%s has no machine %s in this cluster", account->dialect->title, instance);
-	return account->dialect->console(account, json_array_get(machines, 0), ret_text, err);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "%s has no machine %s in this cluster", account->driver->title, instance);
+	return account->driver->console(account, json_array_get(machines, 0), ret_text, err);
 }

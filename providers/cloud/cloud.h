@@ -1,4 +1,4 @@
-/* The operations of a provider that has a dialect. */
+/* The operations of a provider that has a driver. */
 #pragma once
 
 #include "common/clock.h"
@@ -19,7 +19,7 @@ bool cod_cloud_keeps_image(const struct cod_cluster *cluster);
 
 /* The rest of a cloud's row in the provider table. */
 #define COD_CLOUD_PROVIDER(its_dialect)                                                                                \
-	.dialect = (its_dialect), .discovery = "metadata", .boot_timeout_ms = 15 * COD_MINUTE,                         \
+	.driver = (its_dialect), .discovery = "metadata", .boot_timeout_ms = 15 * COD_MINUTE,                         \
 	.boot_timeout_per_node_ms = COD_SECOND, .checks = cod_cloud_checks, .groups = &cod_cloud_groups,               \
 	.service = &cod_cloud_service, .start = cod_cloud_start, .stop = cod_cloud_stop, .destroy = cod_cloud_destroy, \
 	.update_templates = cod_cloud_update_templates, .remove_group = cod_cloud_remove_group,                        \

@@ -27,7 +27,7 @@ static bool find_by(struct cod_account *account, const char *key, const char *va
                     struct cod_error *err)
 {
 	json_auto_t *homes = json_array();
-	if (!account->dialect->list_homes(account, homes, err))
+	if (!account->driver->list_homes(account, homes, err))
 		return false;
 	*ret = json_incref(cod_json_find(homes, key, value));
 	return true;
@@ -51,9 +51,9 @@ bool cod_home_create(struct cod_account *account, const json_t *group, struct co
 	if (kept_id && !find_by(account, "id", kept_id, &home, err))
 		return false;
 	if (kept_id && !home)
-		return cod_fail(err, ENOENT, "the volume %s, which was to be this cluster's home, is gone", kept_id);
-	return (kept_id ? account->dialect->claim_home(account, home, err)
-	                : account->dialect->create_home(account, &home, err)) &&
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "the volume %s, which was to be this cluster's home, is gone", kept_id);
+	return (kept_id ? account->driver->claim_home(account, home, err)
+	                : account->driver->create_home(account, &home, err)) &&
 	       json_object_set(account->facts, "home", home) == 0;
 }
 
@@ -61,8 +61,8 @@ bool cod_home_create(struct cod_account *account, const json_t *group, struct co
 static bool list_kept(struct cod_account *account, json_t *kept, struct cod_error *err)
 {
 	json_auto_t *homes = json_array(), *clusters = json_array();
-	if (!account->dialect->list_homes(account, homes, err) ||
-	    (json_array_size(homes) > 0 && !account->dialect->find_clusters(account, clusters, err)))
+	if (!account->driver->list_homes(account, homes, err) ||
+	    (json_array_size(homes) > 0 && !account->driver->find_clusters(account, clusters, err)))
 		return false;
 	cod_json_each (home, homes)
 		if (!cod_json_find(clusters, "id", cod_json_text(home, "owner")))
@@ -120,8 +120,8 @@ static bool try_removal(struct cod_account *account, void *context, bool *ret_do
 		return false;
 	removal->clean_looks = home ? 0 : removal->clean_looks + 1;
 	*ret_done = removal->clean_looks >= CLEAN_LOOKS;
-	return !home || account->dialect->delete_home(account, home, err) || err->code == COD_FAULT_BUSY ||
-	       err->code == COD_FAULT_NOT_FOUND;
+	return !home || account->driver->delete_home(account, home, err) || err->kind == COD_ERROR_BUSY ||
+	       err->kind == COD_ERROR_NOT_FOUND;
 }
 
 static bool remove_by(struct cod_account *account, const char *key, const char *value, struct cod_error *err)
@@ -151,7 +151,7 @@ static bool delete_kept(const struct cod_provider *provider, const json_t *spec,
 		return false;
 	/* A launch that takes a home over becomes its owner, at any moment. */
 	if (now && !cod_equal(cod_json_text(now, "owner"), cod_json_text(home, "owner")))
-		return cod_fail(err, EBUSY, "cluster %s has taken that home over, so it is not erased",
+		return cod_fail(err, COD_ERROR_BUSY, "cluster %s has taken that home over, so it is not erased",
 		                cod_json_text(now, "name"));
 	return remove_by(account, "owner", cod_json_text(home, "owner"), err);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 #define COD_TAG_HOME "cod-home"        /* the name of the cluster that has it, or last had it */
 #define COD_TAG_OWNER "cod-home-owner" /* that cluster's id */
@@ -14,7 +14,7 @@ json_t *cod_home_tags(const struct cod_account *account);
 
 /*
  * The step that makes the volume, or takes over a kept one, and sets the fact "home" to it as list_homes() gives it.
- * A dialect puts it before the head's step, once the zone is known. A cluster from before there were volumes has none.
+ * A driver puts it before the head's step, once the zone is known. A cluster from before there were volumes has none.
  */
 #define COD_HOME_STEP                                                                                                  \
 	{                                                                                                              \

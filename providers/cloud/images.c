@@ -14,21 +14,21 @@ bool cod_cloud_publish(struct cod_account *account, const char *name, const json
                        struct cod_error *err)
 {
 	json_auto_t *images = json_array(), *tags = cod_image_tags(name, image_file);
-	if (!account->dialect->list_images(account, images, err))
+	if (!account->driver->list_images(account, images, err))
 		return false;
 	const json_t *existing = cod_json_find(images, "digest", cod_json_text(tags, COD_TAG_DIGEST));
 	if (existing) {
 		*ret_id = cod_copy(cod_json_text(existing, "id"));
 		return true;
 	}
-	cod_note("Publishing image %s to %s. This takes some minutes, once.", name, account->dialect->title);
-	return account->dialect->publish(account, cod_json_text(image_file, "path"), tags, ret_id, err);
+	cod_note("Publishing image %s to %s. This takes some minutes, once.", name, account->driver->title);
+	return account->driver->publish(account, cod_json_text(image_file, "path"), tags, ret_id, err);
 }
 
 void cod_cloud_mention_images(struct cod_account *account)
 {
 	json_auto_t *images = json_array();
-	if (!account->dialect->list_images(account, images, &(struct cod_error){ 0 }))
+	if (!account->driver->list_images(account, images, &(struct cod_error){ 0 }))
 		return;
 	const char *region = cod_account_setting(account, "region");
 	cod_json_each (image, images)

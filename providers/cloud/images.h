@@ -1,7 +1,7 @@
 /* cod's images in a cloud. They belong to no cluster, and are known by the hash of their file. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 /* COD_TAG_IMAGE is the image's name; COD_TAG_DIGEST is the first 32 digits of its file's SHA-256. */
 json_t *cod_image_tags(const char *name, const json_t *image_file);

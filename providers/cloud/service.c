@@ -13,13 +13,13 @@
 
 static bool is_image_id(const struct cod_provider *provider, const char *image)
 {
-	return cod_matches(image, provider->dialect->image_id_pattern);
+	return cod_matches(image, provider->driver->image_id_pattern);
 }
 
 static bool find_clusters_of(struct cod_account *account, json_t **ret, struct cod_error *err)
 {
 	json_auto_t *found = json_array();
-	if (!account->dialect->find_clusters(account, found, err))
+	if (!account->driver->find_clusters(account, found, err))
 		return false;
 	*ret = json_array();
 	/* Anyone with access to the account can write these tags. */
@@ -41,7 +41,7 @@ static bool list_types(const struct cod_provider *provider, const json_t *spec, 
 {
 	cod_autoaccount struct cod_account *account = NULL;
 	return cod_account_open(provider, spec, &account, err) &&
-	       account->dialect->list_types(account, NULL, types, err);
+	       account->driver->list_types(account, NULL, types, err);
 }
 
 static bool publish(const struct cod_provider *provider, const json_t *spec, const char *name, const json_t *image_file,
@@ -55,14 +55,14 @@ static bool publish(const struct cod_provider *provider, const json_t *spec, con
 static bool list_images(const struct cod_provider *provider, const json_t *spec, json_t *images, struct cod_error *err)
 {
 	cod_autoaccount struct cod_account *account = NULL;
-	return cod_account_open(provider, spec, &account, err) && account->dialect->list_images(account, images, err);
+	return cod_account_open(provider, spec, &account, err) && account->driver->list_images(account, images, err);
 }
 
 static bool delete_image(const struct cod_provider *provider, const json_t *spec, const json_t *image,
                          struct cod_error *err)
 {
 	cod_autoaccount struct cod_account *account = NULL;
-	return cod_account_open(provider, spec, &account, err) && account->dialect->delete_image(account, image, err);
+	return cod_account_open(provider, spec, &account, err) && account->driver->delete_image(account, image, err);
 }
 
 static bool has_feature(const struct cod_account *account, const char *feature)
@@ -73,7 +73,7 @@ static bool has_feature(const struct cod_account *account, const char *feature)
 /* What is in an image of the cloud's own cannot be known, so that is trusted. */
 static bool check_interconnect(const struct cod_account *account, const json_t *group, struct cod_error *err)
 {
-	const struct cod_interconnect *network = &account->dialect->interconnect;
+	const struct cod_interconnect *network = &account->driver->interconnect;
 	const char *name = cod_json_text(group, "name");
 	if (network->why_not)
 		return cod_fail_usage(err, "group %s: interconnect: %s", name, network->why_not);
@@ -97,8 +97,8 @@ static bool check_options(const struct cod_account *account, struct cod_error *e
 		return cod_fail_usage(
 			err, "a cloud's network has no multicast, so mdns cannot work there; leave out --discovery");
 	cod_json_each (group, cod_spec_groups(account->settings)) {
-		if (cod_json_flag(group, "spot") && account->dialect->why_no_spot)
-			return cod_fail_usage(err, "--spot: %s", account->dialect->why_no_spot);
+		if (cod_json_flag(group, "spot") && account->driver->why_no_spot)
+			return cod_fail_usage(err, "--spot: %s", account->driver->why_no_spot);
 		if (cod_json_flag(group, "interconnect") && !check_interconnect(account, group, err))
 			return false;
 	}
@@ -118,7 +118,7 @@ static json_t *describe_machines(const struct cod_account *account)
 		                  "types", cod_account_types(account, group), "disk_gb",
 		                  json_object_get(group, "node-disk-size"), "spot", cod_json_flag(group, "spot"),
 		                  "interconnect",
-		                  cod_json_flag(group, "interconnect") ? account->dialect->interconnect.name : NULL));
+		                  cod_json_flag(group, "interconnect") ? account->driver->interconnect.name : NULL));
 	return machines;
 }
 
@@ -168,7 +168,7 @@ static void promise_gpus(const struct cod_account *account, json_t *group, const
 static bool check_reach(const struct cod_account *account, const json_t *group, const json_t *types,
                         struct cod_error *err)
 {
-	const struct cod_interconnect *network = &account->dialect->interconnect;
+	const struct cod_interconnect *network = &account->driver->interconnect;
 	const char *name = cod_json_text(group, "name");
 	cod_json_each (type, types)
 		if (!json_object_get(type, "interconnect"))
@@ -176,11 +176,11 @@ static bool check_reach(const struct cod_account *account, const json_t *group, 
 				err,
 				"group %s: interconnect: type %s cannot have %s's fast network; 'cod types "
 				"--provider %s' shows which can",
-				name, cod_json_text(type, "name"), account->dialect->title, account->provider->name);
+				name, cod_json_text(type, "name"), account->driver->title, account->provider->name);
 	return !network->nodes_max ||
 	       cod_max(cod_json_integer(group, "nodes"), cod_json_integer(group, "max-nodes")) <= network->nodes_max ||
 	       cod_fail_usage(err, "group %s: interconnect: %s on %s joins at most %lld nodes; make the group smaller",
-	                      name, network->name, account->dialect->title, (long long)network->nodes_max);
+	                      name, network->name, account->driver->title, (long long)network->nodes_max);
 }
 
 static bool fit_group(const struct cod_account *account, json_t *group, const json_t *offered, json_t *warnings,
@@ -201,14 +201,14 @@ static bool check_types(struct cod_account *account, json_t *spec, json_t *plan,
 		cod_json_each (type, json_object_get(machine, "types"))
 			if (!cod_json_contains(wanted, json_string_value(type)))
 				json_array_append(wanted, type);
-	if (!account->dialect->list_types(account, wanted, offered, err))
+	if (!account->driver->list_types(account, wanted, offered, err))
 		return false;
 	cod_json_each (type, wanted)
 		if (!cod_json_find(offered, "name", json_string_value(type)))
 			return cod_fail_usage(err,
 			                      "%s offers no x86-64 machine of type %s here; 'cod types --provider %s' "
 			                      "lists those that it does",
-			                      account->dialect->title, json_string_value(type),
+			                      account->driver->title, json_string_value(type),
 			                      account->provider->name);
 	json_auto_t *groups = cod_spec_own_groups(spec);
 	cod_json_each (group, groups)
@@ -226,14 +226,14 @@ static bool check_name(struct cod_account *account, struct cod_error *err)
 	        cod_fail_usage(err,
 	                       "the name %s is in use on %s; choose another with --name, or remove that cluster with "
 	                       "'cod delete %s --provider %s'",
-	                       name, account->dialect->title, name, account->provider->name));
+	                       name, account->driver->title, name, account->provider->name));
 }
 
 static bool find_price(struct cod_account *account, const char *type, double *ret_dollars, struct cod_error *err)
 {
-	return account->dialect->price(account, type, ret_dollars, err) &&
-	       (*ret_dollars <= PRICE_MAX || cod_fail(err, ERANGE, "%s lists $%g an hour for %s, which cannot be right",
-	                                              account->dialect->title, *ret_dollars, type));
+	return account->driver->price(account, type, ret_dollars, err) &&
+	       (*ret_dollars <= PRICE_MAX || cod_fail(err, COD_ERROR_FAILED, "%s lists $%g an hour for %s, which cannot be right",
+	                                              account->driver->title, *ret_dollars, type));
 }
 
 /* The spec keeps them, the head's at its top. A price that cannot be had is no reason not to launch. */
@@ -242,7 +242,7 @@ static void add_prices(struct cod_account *account, json_t *spec, json_t *plan, 
 	double total = 0, each;
 	struct cod_error err;
 	json_auto_t *groups = cod_spec_own_groups(spec);
-	account->hurried = true;
+	account->single_attempt = true;
 	cod_json_each (machine, json_object_get(plan, "machines")) {
 		if (!find_price(account, cod_json_text(machine, "type"), &each, &err)) {
 			if (warns)
@@ -266,11 +266,11 @@ static bool plan_launch(const struct cod_provider *provider, json_t *spec, enum 
 		return false;
 	json_object_set_new(plan, "machines", describe_machines(account));
 
-	account->hurried = purpose == COD_PLANNING_DRY_RUN;
+	account->single_attempt = purpose == COD_PLANNING_DRY_RUN;
 	bool checked = cod_account_log_in(account, err) && check_types(account, spec, plan, err) &&
 	               (purpose == COD_PLANNING_UPDATE || check_name(account, err));
-	if (!checked && (!account->hurried ||
-	                 (err->code != ENOKEY && err->code != COD_FAULT_TRANSIENT && err->code != COD_FAULT_THROTTLED)))
+	if (!checked && (!account->single_attempt ||
+	                 (err->kind != COD_ERROR_NO_CREDENTIALS && err->kind != COD_ERROR_TRANSIENT && err->kind != COD_ERROR_THROTTLED)))
 		return false;
 	json_object_set_new(plan, "checked", json_boolean(checked));
 	if (!checked)
@@ -279,7 +279,7 @@ static bool plan_launch(const struct cod_provider *provider, json_t *spec, enum 
 	if (purpose != COD_PLANNING_UPDATE && !cod_home_plan(account, spec, checked, err))
 		return false;
 	cod_steps_describe(account, json_object_get(plan, "resources"));
-	if (checked && account->dialect->price)
+	if (checked && account->driver->price)
 		add_prices(account, spec, plan, purpose != COD_PLANNING_LAUNCH);
 	/* Later commands must find the cluster whatever their environment says. */
 	cod_spec_keep_location(spec, account->settings);

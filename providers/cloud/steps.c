@@ -30,7 +30,7 @@ static bool look_for(struct cod_account *account, const struct cod_step *step, c
 {
 	*ret_found = false;
 	for (int look = 0; step->find && look < looks && !*ret_found; look++)
-		if ((look > 0 && !cod_sleep(account->poll_ms) && !cod_keep_going(err)) ||
+		if ((look > 0 && !cod_sleep(account->poll_ms) && !cod_check_interrupt(err)) ||
 		    !step->find(account, group, ret_found, err))
 			return false;
 	return true;
@@ -51,14 +51,14 @@ static bool ensure(struct cod_account *account, const struct cod_step *step, con
 		}
 		if (step->create(account, group, err))
 			return true;
-		if ((err->code != COD_FAULT_TRANSIENT && err->code != COD_FAULT_EXISTS) || attempt == CREATE_ATTEMPTS)
+		if ((err->kind != COD_ERROR_TRANSIENT && err->kind != COD_ERROR_EXISTS) || attempt == CREATE_ATTEMPTS)
 			return false;
 	}
 }
 
 bool cod_steps_create(struct cod_account *account, struct cod_error *err)
 {
-	for (const struct cod_step *step = account->dialect->steps; step->create; step++) {
+	for (const struct cod_step *step = account->driver->steps; step->create; step++) {
 		if (!is_wanted(account, step))
 			continue;
 		if (!step->per_group && !ensure(account, step, NULL, err))
@@ -72,7 +72,7 @@ bool cod_steps_create(struct cod_account *account, struct cod_error *err)
 
 void cod_steps_describe(const struct cod_account *account, json_t *lines)
 {
-	for (const struct cod_step *step = account->dialect->steps; step->create; step++) {
+	for (const struct cod_step *step = account->driver->steps; step->create; step++) {
 		if (!step->what || !is_wanted(account, step))
 			continue;
 		if (!step->per_group)
@@ -97,7 +97,7 @@ static bool try_removal(struct cod_account *account, void *context, bool *ret_do
 	bool found = false;
 	if (!removal->step->remove(account, &found, err)) {
 		/* "Not found" is something that went between the look and the call. */
-		if (err->code != COD_FAULT_BUSY && err->code != COD_FAULT_NOT_FOUND)
+		if (err->kind != COD_ERROR_BUSY && err->kind != COD_ERROR_NOT_FOUND)
 			return false;
 		found = true;
 		/* What holds it may be something that an earlier step's list did not show yet; the next pass will. */
@@ -113,7 +113,7 @@ static bool try_removal(struct cod_account *account, void *context, bool *ret_do
 /* A step that fails does not keep the others from being tried: whatever can be taken off the bill is. */
 static bool remove_pass(struct cod_account *account, bool *ret_found, struct cod_error *err)
 {
-	const struct cod_step *first = account->dialect->steps, *step = first;
+	const struct cod_step *first = account->driver->steps, *step = first;
 	while (step->create)
 		step++;
 	bool all_tried = true;
@@ -125,8 +125,8 @@ static bool remove_pass(struct cod_account *account, bool *ret_found, struct cod
 			if (all_tried)
 				*err = failure;
 			all_tried = false;
-			if (failure.code == EINTR || failure.code == ENOKEY || failure.code == COD_FAULT_CREDENTIALS ||
-			    failure.code == COD_FAULT_CLOCK || failure.code == COD_FAULT_TRANSIENT)
+			if (failure.kind == COD_ERROR_INTERRUPTED || failure.kind == COD_ERROR_NO_CREDENTIALS || failure.kind == COD_ERROR_BAD_CREDENTIALS ||
+			    failure.kind == COD_ERROR_CLOCK || failure.kind == COD_ERROR_TRANSIENT)
 				return false;
 		} else if (removal.obstacles > 0 && all_tried) {
 			*err = failure;
@@ -139,7 +139,7 @@ static bool remove_pass(struct cod_account *account, bool *ret_found, struct cod
 bool cod_steps_remove(struct cod_account *account, bool *ret_found_any, struct cod_error *err)
 {
 	/* Something that was made a moment ago may be in no list yet, so one look that finds nothing proves little. */
-	cod_fail(err, EBUSY, "things keep appearing");
+	cod_fail(err, COD_ERROR_BUSY, "things keep appearing");
 	for (int pass = 0, clean = 0; pass < PASSES_MAX; pass++) {
 		bool found = false;
 		if (!remove_pass(account, &found, err))

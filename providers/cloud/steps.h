@@ -1,7 +1,7 @@
-/* Runs a dialect's steps. */
+/* Runs a driver's steps. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 /* Creates what is missing. */
 bool cod_steps_create(struct cod_account *account, struct cod_error *err);

@@ -5,7 +5,7 @@
 bool cod_cloud_wants_stock_image(const struct cod_account *account)
 {
 	return cod_account_setting(account, "stock") &&
-	       !cod_matches(cod_json_text(account->settings, "image"), account->dialect->image_id_pattern);
+	       !cod_matches(cod_json_text(account->settings, "image"), account->driver->image_id_pattern);
 }
 
 bool cod_cloud_check_stock(const struct cod_account *account, struct cod_error *err)
@@ -28,18 +28,18 @@ bool cod_cloud_check_stock(const struct cod_account *account, struct cod_error *
 	return cod_account_stock_image(account)->name ||
 	       cod_fail_usage(err,
 	                      "%s offers no image of %s; use --stock %s, or import one and give its id with --image",
-	                      account->dialect->title, distribution, account->dialect->stock_images->distribution);
+	                      account->driver->title, distribution, account->driver->stock_images->distribution);
 }
 
 bool cod_cloud_find_stock_image(struct cod_account *account, char **ret_id, struct cod_error *err)
 {
 	const struct cod_stock_image *image = cod_account_stock_image(account);
 	*ret_id = NULL;
-	if (!account->dialect->find_stock_image)
+	if (!account->driver->find_stock_image)
 		*ret_id = cod_copy(image->name);
-	else if (!account->dialect->find_stock_image(account, image, ret_id, err))
+	else if (!account->driver->find_stock_image(account, image, ret_id, err))
 		return false;
-	return (*ret_id && cod_matches(*ret_id, account->dialect->image_id_pattern)) ||
-	       cod_fail(err, ENOENT, "%s lists no image of %s here; give the id of one with --image",
-	                account->dialect->title, image->distribution);
+	return (*ret_id && cod_matches(*ret_id, account->driver->image_id_pattern)) ||
+	       cod_fail(err, COD_ERROR_NOT_FOUND, "%s lists no image of %s here; give the id of one with --image",
+	                account->driver->title, image->distribution);
 }

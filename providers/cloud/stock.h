@@ -1,7 +1,7 @@
 /* A cloud's own images of Debian and Ubuntu. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 /* Whether the cloud's image is to be looked up: "stock" is set, and "image" does not name one of that distribution. */
 bool cod_cloud_wants_stock_image(const struct cod_account *account);

@@ -1,9 +1,9 @@
-/* A machine type, as every dialect reports one. */
+/* A machine type, as every driver reports one. */
 #pragma once
 
 #include "common/json.h"
 
-/* The figures are doubles, so that a dialect can add and scale whatever a reply holds without overflow. */
+/* The figures are doubles, so that a driver can add and scale whatever a reply holds without overflow. */
 struct cod_machine_type {
 	const char *name;
 	double cpus, memory_mib, gpus;

@@ -1,7 +1,7 @@
 /* Where on Google Cloud cod works, and as whom. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 #define COD_GCP_PROJECT_PATTERN "[a-z0-9][a-z0-9.:-]{0,127}"
 #define COD_GCP_URL_PATTERN "https?://[][A-Za-z0-9.:-]+(/[A-Za-z0-9._/-]*)?"

@@ -46,7 +46,7 @@ const char *cod_gcp_path_in(const char *link)
 static bool call(struct cod_account *account, struct cod_api_request request, json_t **ret, struct cod_error *err)
 {
 	if (!*request.url)
-		return cod_fail(err, EBADMSG, "GCP, %s: an earlier answer held a malformed link", request.what);
+		return cod_fail(err, COD_ERROR_MALFORMED, "GCP, %s: an earlier answer held a malformed link", request.what);
 	/* On an instance it is the log-in that finds the project. */
 	if (!cod_account_log_in(account, err))
 		return false;
@@ -60,7 +60,7 @@ bool cod_gcp_get(struct cod_account *account, const char *what, const char *path
 {
 	*ret = NULL;
 	return call(account, (struct cod_api_request){ .what = what, .url = path }, ret, err) ||
-	       err->code == COD_FAULT_NOT_FOUND;
+	       err->kind == COD_ERROR_NOT_FOUND;
 }
 
 struct listing {
@@ -86,7 +86,7 @@ static bool fetch_page(struct cod_account *account, const void *context, const c
 	/* An outage elsewhere is no matter, but one here must not pass for an empty list. */
 	cod_json_each (place, json_object_get(page, "unreachables"))
 		if (strstr(json_string_value(place) ?: "", cod_account_setting(account, "region")))
-			return cod_api_fail(account, COD_FAULT_TRANSIENT, listing->what, json_string_value(place), err);
+			return cod_api_fail(account, COD_ERROR_TRANSIENT, listing->what, json_string_value(place), err);
 	const char *name;
 	json_t *scope;
 	json_object_foreach (json_object_get(page, "items"), name, scope)

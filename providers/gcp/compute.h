@@ -1,7 +1,7 @@
 /* Compute Engine's API. A path is relative to the project, as in global/networks/NAME. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 enum cod_gcp_scope {
 	COD_GCP_GLOBAL,
@@ -18,7 +18,7 @@ extern const struct cod_gcp_kind cod_gcp_networks, cod_gcp_subnets, cod_gcp_fire
 	cod_gcp_addresses, cod_gcp_policies, cod_gcp_templates, cod_gcp_groups, cod_gcp_instances, cod_gcp_images,
 	cod_gcp_disks, cod_gcp_types;
 
-enum cod_fault cod_gcp_classify(const struct cod_http_reply *reply, char **ret_message);
+enum cod_error_kind cod_gcp_classify(const struct cod_http_reply *reply, char **ret_message);
 /* Fails with @error, a "code" and a "message" from an operation or a group. */
 bool cod_gcp_fail(const struct cod_account *account, const char *what, const json_t *error, struct cod_error *err);
 

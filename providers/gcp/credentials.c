@@ -14,7 +14,7 @@
 static bool keep_token(struct cod_account *account, const char *token, const char *source, struct cod_error *err)
 {
 	if (!cod_matches(token, "[A-Za-z0-9._~+/=-]+"))
-		return cod_fail(err, EBADMSG, "%s gave no usable access token for GCP; log in again", source);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s gave no usable access token for GCP; log in again", source);
 	cod_json_set_text(account->session, "token", token);
 	return true;
 }
@@ -48,7 +48,7 @@ static bool make_assertion(const json_t *key, char **ret_jwt, struct cod_error *
 	cod_cleanup(EVP_MD_CTX_freep) EVP_MD_CTX *signer = cod_must(EVP_MD_CTX_new());
 	if (!EVP_PKEY_is_a(secret, "RSA") || EVP_DigestSignInit(signer, NULL, EVP_sha256(), NULL, secret) != 1 ||
 	    EVP_DigestSign(signer, signature, &size, (unsigned char *)jwt, strlen(jwt)) != 1)
-		return cod_fail(err, EBADMSG, "the service account's private_key is no RSA key; make a new key");
+		return cod_fail(err, COD_ERROR_MALFORMED, "the service account's private_key is no RSA key; make a new key");
 	append_base64url(&jwt, signature, size);
 	*ret_jwt = cod_take(jwt);
 	return true;
@@ -66,7 +66,7 @@ static bool exchange(struct cod_account *account, const json_t *key, const char 
 	if (!url) {
 		url = json_string_value(json_object_get(key, "token_uri")) ?: TOKEN_URL;
 		if (!cod_matches(url, "https://([a-z0-9-]+\\.)+(googleapis|google)\\.com/[A-Za-z0-9/]*"))
-			return cod_fail(err, EINVAL,
+			return cod_fail(err, COD_ERROR_INVALID,
 			                "the token_uri in the credentials file is not Google's; to log in "
 			                "there all the same, set CLOUDSDK_AUTH_TOKEN_HOST to it");
 	}
@@ -91,8 +91,8 @@ static bool ask_gcloud(struct cod_account *account, const char *key_path, struct
 	cod_autofree char *output = NULL;
 	if (cod_process_run(&command, &output, err))
 		return keep_token(account, cod_trim(output), "gcloud", err);
-	if (err->code != EINTR)
-		err->code = ENOKEY;
+	if (err->kind != COD_ERROR_INTERRUPTED)
+		err->kind = COD_ERROR_NO_CREDENTIALS;
 	return cod_fail_within(err, "there are no credentials for GCP from gcloud%s%s",
 	                       key_path ? ", which is needed for " : "", key_path ?: "");
 }
@@ -126,8 +126,8 @@ static bool use_instance(struct cod_account *account, struct cod_metadata *metad
 	                      METADATA_PATIENCE_MS, &token, err) ||
 	    !cod_metadata_get(metadata, "/computeMetadata/v1/project/project-id", METADATA_PATIENCE_MS, &project,
 	                      err)) {
-		if (err->code != EINTR)
-			err->code = ENOKEY;
+		if (err->kind != COD_ERROR_INTERRUPTED)
+			err->kind = COD_ERROR_NO_CREDENTIALS;
 		return cod_fail_within(err, "there are no credentials for GCP from this instance's service account");
 	}
 	if (cod_matches(project.data, COD_GCP_PROJECT_PATTERN))
@@ -147,7 +147,7 @@ static bool find_token(struct cod_account *account, struct cod_error *err)
 	cod_cleanup(cod_metadata_freep) struct cod_metadata *metadata = detect_instance();
 	if (account->on_head)
 		return metadata ? use_instance(account, metadata, err)
-		                : cod_fail(err, ENOKEY, "this head is not on GCP, so it has no credentials there");
+		                : cod_fail(err, COD_ERROR_NO_CREDENTIALS, "this head is not on GCP, so it has no credentials there");
 	cod_autofree char *path = cod_gcp_key_path(account), *gcloud = cod_process_find("gcloud");
 	const char *token = cod_gcp_variable("CLOUDSDK_AUTH_ACCESS_TOKEN");
 	if (path)
@@ -161,7 +161,7 @@ static bool find_token(struct cod_account *account, struct cod_error *err)
 	if (metadata && !cod_equal(getenv("NO_GCE_CHECK"), "true"))
 		return use_instance(account, metadata, err);
 	return cod_fail(
-		err, ENOKEY,
+		err, COD_ERROR_NO_CREDENTIALS,
 		"there are no credentials for GCP in --gcp-key-file, CLOUDSDK_AUTH_ACCESS_TOKEN, "
 		"GOOGLE_APPLICATION_CREDENTIALS or gcloud's application_default_credentials.json, and gcloud is "
 		"not installed; give a service account's key, or install gcloud and run 'gcloud auth login'");
@@ -181,7 +181,7 @@ bool cod_gcp_authorise(struct cod_account *account, const struct cod_api_request
 	const char *payer =
 		cod_gcp_variable("GOOGLE_CLOUD_QUOTA_PROJECT") ?: cod_json_text(account->session, "quota_project");
 	if (*payer && !cod_matches(payer, COD_GCP_PROJECT_PATTERN))
-		return cod_fail(err, EINVAL,
+		return cod_fail(err, COD_ERROR_INVALID,
 		                "the quota project is not a project's id; check GOOGLE_CLOUD_QUOTA_PROJECT");
 	if (*payer && !account->on_head)
 		cod_strings_addf(headers, "X-Goog-User-Project: %s", payer);

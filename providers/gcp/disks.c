@@ -77,7 +77,7 @@ bool cod_gcp_create_home(struct cod_account *account, json_t **ret_home, struct 
 	              !cod_gcp_get(account, "read the disk", path, &disk, err)))
 		return false;
 	if (!disk)
-		return cod_api_fail(account, COD_FAULT_TRANSIENT, "read the disk", "it is not there yet", err);
+		return cod_api_fail(account, COD_ERROR_TRANSIENT, "read the disk", "it is not there yet", err);
 	*ret_home = home_of(disk);
 	return true;
 }
@@ -90,7 +90,7 @@ static bool check_medium(const struct cod_account *account, const json_t *home, 
 	       cod_fail_usage(err,
 	                      "the home of %s is a %s disk, which %s cannot attach; give a --head-node-type such as %s",
 	                      cod_json_text(home, "name"), medium, type,
-	                      hyper ? "c4-standard-4" : account->dialect->head_type);
+	                      hyper ? "c4-standard-4" : account->driver->head_type);
 }
 
 /* Another launch may have taken it since this one was planned. From here on, the fingerprint sees to that. */
@@ -101,7 +101,7 @@ static bool check_kept(struct cod_account *account, const json_t *home, struct c
 	json_auto_t *rules = json_array();
 	return cod_gcp_list_named(account, &cod_gcp_firewalls, rule, rules, err) &&
 	       (json_array_size(rules) == 0 || cod_equal(owner, account->id) ||
-	        cod_fail(err, EBUSY, "cluster %s has taken over that home meanwhile", cod_json_text(home, "name")));
+	        cod_fail(err, COD_ERROR_BUSY, "cluster %s has taken over that home meanwhile", cod_json_text(home, "name")));
 }
 
 bool cod_gcp_claim_home(struct cod_account *account, const json_t *home, struct cod_error *err)

@@ -46,7 +46,7 @@ bool cod_gcp_read_properties(const char *profile, json_t **ret, struct cod_error
 	json_auto_t *properties = json_object();
 	int bad_line = ini_parse_string(plain, on_property, properties);
 	if (bad_line != 0)
-		return cod_fail(err, EBADMSG, "%s, line %d: expected [section] or name = value", path, bad_line);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s, line %d: expected [section] or name = value", path, bad_line);
 	*ret = cod_take(properties);
 	return true;
 }
@@ -74,15 +74,15 @@ bool cod_gcp_read_key(const char *path, json_t **ret, struct cod_error *err)
 	json_error_t problem;
 	json_auto_t *key = json_loads(without_bom(text.data), 0, &problem);
 	if (text.size == 0)
-		return cod_fail(err, EBADMSG, "%s is empty; give a service account's key in JSON", path);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s is empty; give a service account's key in JSON", path);
 	if (!key)
 		return cod_fail(
-			err, EBADMSG,
+			err, COD_ERROR_MALFORMED,
 			"%s holds no credentials for GCP: line %d is not valid JSON in UTF-8; give the key as it "
 			"was downloaded",
 			path, problem.line);
 	if (!*cod_json_text(key, "type"))
-		return cod_fail(err, EBADMSG, "%s holds no credentials for GCP; give a service account's key in JSON",
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s holds no credentials for GCP; give a service account's key in JSON",
 		                path);
 	*ret = cod_take(key);
 	return true;

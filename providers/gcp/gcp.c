@@ -78,7 +78,7 @@ static const struct cod_stock_image stock_images[] = {
 	{ 0 },
 };
 
-static const struct cod_dialect dialect = {
+static const struct cod_cloud_driver driver = {
 	.title = "GCP",
 	.head_type = "n2-standard-4",
 	.node_type = "n2-standard-2",
@@ -112,7 +112,7 @@ static const struct cod_dialect dialect = {
 
 const struct cod_provider cod_provider_gcp = {
 	.name = "gcp",
-	COD_CLOUD_PROVIDER(&dialect),
+	COD_CLOUD_PROVIDER(&driver),
 	.image = { COD_FORMAT_RAW_TAR_GZ, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "gcp") },
 	.user_data_max = 192 * COD_KIB, /* 256 KiB in base64 */
 };

@@ -18,7 +18,7 @@ static bool list_members(struct cod_account *account, json_t *managers, json_t *
 		cod_autofree char *path = cod_format("%s/listManagedInstances", manager);
 		json_auto_t *own = json_array();
 		if (!cod_gcp_collect(account, "list the nodes", "POST", path, "managedInstances", own, err) &&
-		    err->code != COD_FAULT_NOT_FOUND)
+		    err->kind != COD_ERROR_NOT_FOUND)
 			return false;
 		cod_json_each (member, own) {
 			cod_json_set_text(member, "manager", manager);
@@ -227,7 +227,7 @@ static bool check_granted(struct cod_account *account, void *context, bool *ret_
 		return true;
 	cod_gcp_fail(account, "start the nodes", refusal, err);
 	/* The group tries again by itself. */
-	return err->code == COD_FAULT_TRANSIENT || err->code == COD_FAULT_THROTTLED || err->code == COD_FAULT_BUSY;
+	return err->kind == COD_ERROR_TRANSIENT || err->kind == COD_ERROR_THROTTLED || err->kind == COD_ERROR_BUSY;
 }
 
 bool cod_gcp_grow(struct cod_account *account, const json_t *group, int64_t size, const char *type,
@@ -269,7 +269,7 @@ static bool empty(struct cod_account *account, json_t *managers, struct cod_erro
 	json_t *group;
 	json_object_foreach (managers, manager, group)
 		if (!cod_gcp_act(account, "resize the group", manager, "resize?size=0", NULL, err) &&
-		    err->code != COD_FAULT_NOT_FOUND)
+		    err->kind != COD_ERROR_NOT_FOUND)
 			return false;
 	return true;
 }
@@ -284,7 +284,7 @@ bool cod_gcp_stop(struct cod_account *account, struct cod_error *err)
 	 */
 	bool may_refill = !account->cluster->folder || cod_spec_autoscales(account->settings);
 	return cod_gcp_find_managers(account, NULL, managers, err) && empty(account, managers, err) &&
-	       (cod_gcp_act(account, "stop the head", head, "stop", NULL, err) || err->code == COD_FAULT_NOT_FOUND) &&
+	       (cod_gcp_act(account, "stop the head", head, "stop", NULL, err) || err->kind == COD_ERROR_NOT_FOUND) &&
 	       (!may_refill || empty(account, managers, err)) &&
 	       cod_api_await(account, "the nodes to go", GROUP_TIMEOUT_MS, check_empty, managers, err);
 }

@@ -64,7 +64,7 @@ static bool try_change(struct cod_account *account, void *context, bool *ret_don
 		return false;
 	/* The whole policy is replaced, and only this keeps that from undoing what someone else has just done. */
 	if (!*cod_json_text(policy, "etag"))
-		return cod_fail(err, EBADMSG, "GCP gave the project's IAM policy with no etag, so cod leaves it alone");
+		return cod_fail(err, COD_ERROR_MALFORMED, "GCP gave the project's IAM policy with no etag, so cod leaves it alone");
 	bool bound = cod_json_find(json_object_get(policy, "bindings"), "role", change->role);
 	*ret_done = bound == (change->binding != NULL);
 	if (*ret_done)
@@ -87,7 +87,7 @@ static bool try_change(struct cod_account *account, void *context, bool *ret_don
 	*change->ret_changed = true;
 	*ret_done = call(account, "projects_url", request, NULL, err);
 	/* A conflict is another's change, or this one after its reply was lost. */
-	return *ret_done || err->code == COD_FAULT_EXISTS;
+	return *ret_done || err->kind == COD_ERROR_EXISTS;
 }
 
 bool cod_gcp_bind(struct cod_account *account, const char *role, json_t *binding, bool *ret_changed,

@@ -39,7 +39,7 @@ char *cod_gcp_head_identity(const struct cod_account *account)
 
 static bool fail_with_remedy(struct cod_error *err)
 {
-	if (err->code == COD_FAULT_PERMISSION || err->code == COD_FAULT_QUOTA)
+	if (err->kind == COD_ERROR_PERMISSION || err->kind == COD_ERROR_QUOTA)
 		cod_error_append(err, " Or give the head an existing service account with --head-identity.");
 	return false;
 }
@@ -50,7 +50,7 @@ static bool find_role(struct cod_account *account, bool *ret_found, struct cod_e
 	cod_autofree char *url = cod_format("/roles/" ROLE_ID, account->id);
 	struct cod_api_request request = { .what = "look for the head's role", .url = url };
 	json_auto_t *role = NULL;
-	if (!cod_gcp_call_iam(account, request, &role, err) && err->code != COD_FAULT_NOT_FOUND)
+	if (!cod_gcp_call_iam(account, request, &role, err) && err->kind != COD_ERROR_NOT_FOUND)
 		return false;
 	*ret_found = role && !cod_json_flag(role, "deleted");
 	return true;
@@ -77,7 +77,7 @@ static bool create(struct cod_account *account, const char *what, const char *ur
                    struct cod_error *err)
 {
 	struct cod_api_request request = { .what = what, .method = "POST", .url = url, .json = body };
-	return cod_gcp_call_iam(account, request, NULL, err) || err->code == COD_FAULT_EXISTS || fail_with_remedy(err);
+	return cod_gcp_call_iam(account, request, NULL, err) || err->kind == COD_ERROR_EXISTS || fail_with_remedy(err);
 }
 
 bool cod_gcp_create_service_account(struct cod_account *account, const json_t *group, struct cod_error *err)
@@ -118,11 +118,11 @@ bool cod_gcp_extend_role(struct cod_account *account, const json_t *group, struc
 	json_auto_t *role = NULL;
 	if (!cod_gcp_call_iam(account, request, &role, err)) {
 		/* A restart needs no IAM rights. */
-		if (err->code == COD_FAULT_PERMISSION)
+		if (err->kind == COD_ERROR_PERMISSION)
 			cod_note("Warning: cannot check that the head's role has " STOP_PERMISSION
 			         ", which stop-after needs: %s",
 			         err->message);
-		return err->code == COD_FAULT_PERMISSION;
+		return err->kind == COD_ERROR_PERMISSION;
 	}
 	json_t *permissions = json_object_get(role, "includedPermissions");
 	if (cod_json_contains(permissions, STOP_PERMISSION))
@@ -166,7 +166,7 @@ static bool remove_role(struct cod_account *account, bool *ret_found, struct cod
 		return true;
 	/* A second deletion, as after a lost reply, is refused in words of its own. */
 	bool left = true;
-	return err->code == COD_FAULT_REFUSED && find_role(account, &left, &(struct cod_error){ 0 }) && !left;
+	return err->kind == COD_ERROR_INVALID && find_role(account, &left, &(struct cod_error){ 0 }) && !left;
 }
 
 /* By the list and by number, since GCP answers "permission denied" for an address that it does not know. */
@@ -198,7 +198,7 @@ bool cod_gcp_remove_identity(struct cod_account *account, bool *ret_found, struc
 	/* With no mark, a denial is that of a launch which ended before it made anything. */
 	if (!cod_gcp_bind(account, role, NULL, &bound, err) || !remove_role(account, &has_role, err) ||
 	    !remove_service_account(account, &has_account, err))
-		return !marked && err->code == COD_FAULT_PERMISSION;
+		return !marked && err->kind == COD_ERROR_PERMISSION;
 	*ret_found = bound || has_role || has_account;
 	return true;
 }

@@ -100,7 +100,7 @@ bool cod_gcp_publish(struct cod_account *account, const char *path, const json_t
 bool cod_gcp_delete_image(struct cod_account *account, const json_t *image, struct cod_error *err)
 {
 	return cod_gcp_delete(account, &cod_gcp_images, cod_gcp_path_in(cod_json_text(image, "id")), err) ||
-	       err->code == COD_FAULT_NOT_FOUND;
+	       err->kind == COD_ERROR_NOT_FOUND;
 }
 
 bool cod_gcp_find_stock_image(struct cod_account *account, const struct cod_stock_image *image, char **ret_id,
@@ -113,7 +113,7 @@ bool cod_gcp_find_stock_image(struct cod_account *account, const struct cod_stoc
 	json_auto_t *newest = NULL;
 	if (!cod_api_json(account, &(struct cod_api_request){ .what = "find the stock image", .url = url }, &newest,
 	                  err))
-		return err->code == COD_FAULT_NOT_FOUND;
+		return err->kind == COD_ERROR_NOT_FOUND;
 	*ret_id = cod_format("projects/%s/global/images/%s", image->owner, cod_json_text(newest, "name"));
 	return true;
 }

@@ -1,7 +1,7 @@
 /* Images, which reach Compute Engine through a bucket that lasts as long as the import. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 bool cod_gcp_list_images(struct cod_account *account, json_t *images, struct cod_error *err);
 bool cod_gcp_publish(struct cod_account *account, const char *path, const json_t *tags, char **ret_id,

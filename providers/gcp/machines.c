@@ -192,7 +192,7 @@ bool cod_gcp_console(struct cod_account *account, const json_t *machine, char **
 	cod_autofree char *path = cod_format("%s/serialPort?port=1", cod_json_text(machine, "path"));
 	json_auto_t *output = NULL;
 	if (!cod_json_flag(machine, "running"))
-		return cod_fail(err, ENOENT, "GCP keeps no console of a machine that is stopped; start it first");
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "GCP keeps no console of a machine that is stopped; start it first");
 	if (!cod_gcp_get(account, "read the console", path, &output, err) || !output)
 		return false;
 	*ret_text = cod_copy(cod_json_text(output, "contents"));

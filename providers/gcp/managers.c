@@ -80,7 +80,7 @@ static bool ensure_managers(struct cod_account *account, const json_t *group, co
 	cod_json_each (template, templates) {
 		cod_autofree char *path = path_of(account, group, template_index);
 		if (!use_template(account, path, json_string_value(template), err) &&
-		    !(err->code == COD_FAULT_NOT_FOUND &&
+		    !(err->kind == COD_ERROR_NOT_FOUND &&
 		      create_manager(account, group, template_index, json_string_value(template), err)))
 			return false;
 	}
@@ -108,7 +108,7 @@ bool cod_gcp_update_template(struct cod_account *account, const json_t *group, s
 	for (size_t index = json_array_size(templates);; index++) {
 		cod_autofree char *path = path_of(account, group, index);
 		if (!use_template(account, path, json_string_value(json_array_get(templates, 0)), err))
-			return err->code == COD_FAULT_NOT_FOUND &&
+			return err->kind == COD_ERROR_NOT_FOUND &&
 			       cod_gcp_prune_templates(account, group, templates, err);
 	}
 }
@@ -125,7 +125,7 @@ static bool try_removal(struct cod_account *account, void *context, bool *ret_do
 	bool found = false;
 	for (size_t i = 0; i < COD_COUNT(kinds) && !found; i++)
 		if (!cod_gcp_remove_of(account, kinds[i], removal->group, &found, err) &&
-		    !(found && (err->code == COD_FAULT_BUSY || err->code == COD_FAULT_NOT_FOUND)))
+		    !(found && (err->kind == COD_ERROR_BUSY || err->kind == COD_ERROR_NOT_FOUND)))
 			return false;
 	removal->clean_looks = found ? 0 : removal->clean_looks + 1;
 	*ret_done = removal->clean_looks >= CLEAN_LOOKS;

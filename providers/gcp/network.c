@@ -112,7 +112,7 @@ static bool reserve(struct cod_account *account, const char *suffix, json_t *bod
 		return false;
 	cod_json_set_text(account->facts, fact, cod_json_text(address, "address"));
 	return *cod_account_fact(account, fact) ||
-	       cod_api_fail(account, COD_FAULT_TRANSIENT, "read the head's address", "it has none yet", err);
+	       cod_api_fail(account, COD_ERROR_TRANSIENT, "read the head's address", "it has none yet", err);
 }
 
 bool cod_gcp_reserve_private_address(struct cod_account *account, const json_t *group, struct cod_error *err)

@@ -21,7 +21,7 @@ static bool create_bucket(struct cod_account *account, const char *bucket, struc
 	                              "action", "type", "Delete", "condition", "age", 1);
 	struct cod_api_request request = { .what = "create a bucket", .method = "POST", .url = url, .json = body };
 	/* Its name is random, so one that exists is from a try whose reply was lost. */
-	return cod_api_json(account, &request, NULL, err) || err->code == COD_FAULT_EXISTS;
+	return cod_api_json(account, &request, NULL, err) || err->kind == COD_ERROR_EXISTS;
 }
 
 /* Only the upload's id is taken from the reply, so that the token goes to no other host. */
@@ -38,7 +38,7 @@ static bool begin_upload(struct cod_account *account, const char *bucket, char *
 		return false;
 	const char *id = strstr(cod_json_text(reply.headers, "location"), "upload_id=");
 	if (!id || !cod_matches(id, "upload_id=[A-Za-z0-9%=_.-]+(&.*)?"))
-		return cod_fail(err, EBADMSG, "GCP, begin the upload: the answer names no upload");
+		return cod_fail(err, COD_ERROR_MALFORMED, "GCP, begin the upload: the answer names no upload");
 	cod_append(url, "&%.*s", (int)strcspn(id, "&"), id);
 	return true;
 }
@@ -67,7 +67,7 @@ static bool send_chunk(struct cod_account *account, const struct cod_chunk *chun
 		from = last && cod_parse_integer(last, 0, end - 1, &from) ? from + 1 : 0;
 	}
 	return from == end ||
-	       cod_api_fail(account, COD_FAULT_TRANSIENT, "upload the image", "it does not keep what it is sent", err);
+	       cod_api_fail(account, COD_ERROR_TRANSIENT, "upload the image", "it does not keep what it is sent", err);
 }
 
 bool cod_gcp_stage(struct cod_account *account, const char *bucket, const char *path, struct cod_error *err)
@@ -83,7 +83,7 @@ bool cod_gcp_remove_bucket(struct cod_account *account, const char *bucket, stru
 	for (const char *const *part = COD_ARGV("/o/" COD_GCP_OBJECT, ""); *part; part++) {
 		cod_autofree char *url = cod_format("%s/storage/v1/b/%s%s", base(account), escaped, *part);
 		struct cod_api_request request = { .what = "delete the upload", .method = "DELETE", .url = url };
-		if (!cod_api_json(account, &request, NULL, err) && err->code != COD_FAULT_NOT_FOUND)
+		if (!cod_api_json(account, &request, NULL, err) && err->kind != COD_ERROR_NOT_FOUND)
 			return cod_fail_within(err, "the bucket %s is left", escaped);
 	}
 	return true;

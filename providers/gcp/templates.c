@@ -37,7 +37,7 @@ bool cod_gcp_prune_templates(struct cod_account *account, const json_t *group, c
 		const char *path = cod_gcp_path_in(cod_json_text(template, "selfLink"));
 		if (cod_equal(cod_json_text(tags, COD_TAG_GROUP), cod_json_text(group, "name")) &&
 		    !cod_json_contains(kept, path) && !cod_gcp_delete(account, &cod_gcp_templates, path, err) &&
-		    err->code != COD_FAULT_BUSY && err->code != COD_FAULT_NOT_FOUND)
+		    err->kind != COD_ERROR_BUSY && err->kind != COD_ERROR_NOT_FOUND)
 			return false;
 	}
 	return true;

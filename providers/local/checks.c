@@ -35,7 +35,7 @@ static enum cod_verdict check_overlay(int64_t nodes, struct cod_error *detail)
 {
 	(void)nodes;
 	if (!cod_userns_check(detail)) {
-		cod_error_set(detail, 0, false, "cannot be tried until user namespaces work");
+		cod_error_set(detail, COD_ERROR_NONE, "cannot be tried until user namespaces work");
 		return COD_WARNING;
 	}
 	cod_autofree char *state = cod_state_path(""), *trial = cod_format("%strial-%d", state, getpid());
@@ -50,7 +50,7 @@ static enum cod_verdict check_disk(int64_t nodes, struct cod_error *detail)
 	cod_autofree char *state = cod_state_path("");
 	long long free_mib = cod_path_free_space(state) / (int64_t)COD_MIB;
 	long long needed_mib = (long long)((HEAD_DISK + (size_t)nodes * NODE_DISK) / COD_MIB);
-	cod_error_set(detail, 0, false, "%s has %lld MiB of disk space free", state, free_mib);
+	cod_error_set(detail, COD_ERROR_NONE, "%s has %lld MiB of disk space free", state, free_mib);
 	if (free_mib >= needed_mib)
 		return COD_FINE;
 	cod_error_append(detail, " and the cluster needs %lld; free some, or set COD_HOME to another disk", needed_mib);
@@ -59,7 +59,7 @@ static enum cod_verdict check_disk(int64_t nodes, struct cod_error *detail)
 
 static enum cod_verdict check_size(int64_t nodes, struct cod_error *detail)
 {
-	cod_error_set(detail, 0, false, "one host can run up to %d nodes", COD_LOCAL_MACHINES_MAX - 1);
+	cod_error_set(detail, COD_ERROR_NONE, "one host can run up to %d nodes", COD_LOCAL_MACHINES_MAX - 1);
 	return nodes < COD_LOCAL_MACHINES_MAX ? COD_FINE : COD_PROBLEM;
 }
 
@@ -72,7 +72,7 @@ static enum cod_verdict check_neighbours(int64_t nodes, struct cod_error *detail
 		return cod_check_conclude(true, "its limit cannot be read from this network namespace", detail);
 	while ((fits + 1) * (fits + 1) <= limit)
 		fits++;
-	cod_error_set(detail, 0, false, "the host's neighbour table lets about %lld machines all talk to each other",
+	cod_error_set(detail, COD_ERROR_NONE, "the host's neighbour table lets about %lld machines all talk to each other",
 	              (long long)fits);
 	if (machines <= fits)
 		return COD_FINE;

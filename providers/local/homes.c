@@ -55,11 +55,11 @@ bool cod_local_home_take(const struct cod_cluster *cluster, struct cod_error *er
 	if (!*id || cod_file_exists(folder))
 		return true;
 	if (!cod_matches(id, OWNER))
-		return cod_fail(err, ENOENT, "that home is partly erased; finish with 'cod delete %.12s --erase-home'",
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "that home is partly erased; finish with 'cod delete %.12s --erase-home'",
 		                id);
 	cod_autofree char *kept = kept_path(id);
 	if (rename(kept, folder) < 0)
-		return cod_fail(err, errno,
+		return cod_fail_errno(err,
 		                "cannot take over the kept home %s: %m; 'cod list' shows those that are left", id);
 	remove_empty_folders();
 	return true;
@@ -76,7 +76,7 @@ bool cod_local_home_keep(const struct cod_cluster *cluster, struct cod_error *er
 	cod_autofree char *homes = cod_state_path(KEPT), *kept = kept_path(goes_back ? taken : cluster->token.id);
 	return (goes_back || cod_file_store(label, cluster->name, strlen(cluster->name), 0644, err)) &&
 	       clear(folder, true, err) && cod_folder_make(homes, 0700, err) &&
-	       (rename(folder, kept) == 0 || cod_fail(err, errno, "cannot move the home to %s: %m", kept));
+	       (rename(folder, kept) == 0 || cod_fail_errno(err, "cannot move the home to %s: %m", kept));
 }
 
 static bool list(const struct cod_provider *provider, const json_t *spec, json_t *kept, struct cod_error *err)
@@ -102,7 +102,7 @@ static bool erase(const struct cod_provider *provider, const json_t *spec, const
 	(void)provider, (void)spec;
 	cod_autofree char *whole = kept_path(cod_json_text(home, "owner")), *doomed = cod_format("%s" ERASING, whole);
 	if (rename(whole, doomed) < 0 && !cod_file_exists(doomed))
-		return cod_fail(err, errno, "cannot erase %s: %m", whole);
+		return cod_fail_errno(err, "cannot erase %s: %m", whole);
 	if (!clear(doomed, false, err) || !cod_userns_remove(doomed, err))
 		return false;
 	remove_empty_folders();

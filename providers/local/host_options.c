@@ -63,7 +63,7 @@ static bool can_go_out(struct cod_error *err)
 {
 	return (cod_process_need(COD_SLIRP, "slirp4netns", err) &&
 	        (access(COD_TUN_DEVICE, R_OK | W_OK) == 0 ||
-	         cod_fail(err, errno,
+	         cod_fail_errno(err,
 	                  "cannot use " COD_TUN_DEVICE
 	                  ": %m; allow it with: sudo modprobe tun && sudo chmod 666 " COD_TUN_DEVICE))) ||
 	       cod_fail_within(err, "for --outbound");

@@ -14,7 +14,7 @@ bool cod_overlay_mount(const char *image, const char *folder, bool kept, struct 
 	    !cod_folder_make(root, 0755, err))
 		return false;
 	return mount("overlay", root, "overlay", 0, options) == 0 ||
-	       cod_fail(err, errno,
+	       cod_fail_errno(err,
 	                "cannot mount an overlay: %m. That takes Linux 5.11 or later, and COD_HOME on a local disk, "
 	                "not on "
 	                "NFS or another overlay");

@@ -49,7 +49,7 @@ bool cod_sandbox_open(const struct cod_cluster *cluster, const char *image, stru
 	if (cod_json_flag(cluster->spec, "outbound"))
 		cod_strings_add(&argv, "--outbound");
 	cod_strings_add(&argv, folder, image);
-	return err->code == ESRCH &&
+	return err->kind == COD_ERROR_NO_PROCESS &&
 	       (image ? cod_userns_make_folder(folder, err) : cod_folder_make(folder, 0700, err)) &&
 	       cod_process_run(&(struct cod_command){ .argv = cod_strings_argv(&argv),
 	                                              .detached = true,
@@ -96,7 +96,7 @@ const struct cod_check cod_sandbox_namespace_check = { "user namespaces", check_
 static bool list(const struct cod_cluster *cluster, json_t **ret_machines, struct cod_error *err)
 {
 	json_auto_t *answer = NULL;
-	if (!call(cluster, json_pack("{s:s}", "do", "list"), &answer, err) && err->code != ESRCH)
+	if (!call(cluster, json_pack("{s:s}", "do", "list"), &answer, err) && err->kind != COD_ERROR_NO_PROCESS)
 		return false;
 	*ret_machines = answer ? json_incref(json_object_get(answer, "machines")) : json_array();
 	return true;
@@ -115,13 +115,13 @@ static bool remove_machines(const struct cod_cluster *cluster, const json_t *ins
 	     cod_backoff_sleep(&backoff)) {
 		json_auto_t *answer = NULL;
 		if (!call(cluster, json_pack("{s:s, s:O}", "do", "remove", "instances", instances), &answer, err))
-			return err->code == ESRCH;
+			return err->kind == COD_ERROR_NO_PROCESS;
 		if (cod_json_integer(answer, "left") == 0)
 			return true;
-		if (!cod_keep_going(err))
+		if (!cod_check_interrupt(err))
 			return false;
 	}
-	return cod_fail(err, ETIMEDOUT, "the machines do not shut down");
+	return cod_fail(err, COD_ERROR_TIMEOUT, "the machines do not shut down");
 }
 
 static bool halt(const struct cod_cluster *cluster, struct cod_error *err)
@@ -139,11 +139,11 @@ static bool end_supervisor(const struct cod_cluster *cluster, int signal_number,
 	cod_autofree char *folder = cod_sandbox_folder(cluster);
 	cod_autoclose int pidfd = -1;
 	if (!cod_control_call(folder, json_pack("{s:s}", "do", "hold"), NULL, &pidfd, err))
-		return err->code == ESRCH;
+		return err->kind == COD_ERROR_NO_PROCESS;
 	if (pidfd_send_signal(pidfd, signal_number, NULL, 0) < 0 && errno != ESRCH)
-		return cod_fail(err, errno, "cannot signal " COD_SUPERVISOR ": %m");
+		return cod_fail_errno(err, "cannot signal " COD_SUPERVISOR ": %m");
 	return cod_process_ended(pidfd, SHUTDOWN_TIMEOUT_MS) ||
-	       cod_fail(err, ETIMEDOUT, "the machines do not shut down; a suspended 'cod exec' can hold them up");
+	       cod_fail(err, COD_ERROR_TIMEOUT, "the machines do not shut down; a suspended 'cod exec' can hold them up");
 }
 
 bool cod_sandbox_stop(struct cod_cluster *cluster, struct cod_error *err)

@@ -44,12 +44,12 @@ static bool lock_trees(int *ret_lock, struct cod_error *err)
 static bool unpack_here(void *image_fd, struct cod_error *err)
 {
 	if (mkdir("root", 0755) < 0 || chdir("root") < 0)
-		return cod_fail(err, errno, "cannot make a folder to unpack the image in: %m");
+		return cod_fail_errno(err, "cannot make a folder to unpack the image in: %m");
 	if (!cod_archive_unpack(*(int *)image_fd, err))
 		return false;
 	/* A tree that a power cut had left with empty files would be trusted ever after. */
 	cod_autoclose int here = open(".", O_RDONLY | O_CLOEXEC);
-	return syncfs(here) == 0 || cod_fail(err, errno, "cannot write the unpacked image: %m");
+	return syncfs(here) == 0 || cod_fail_errno(err, "cannot write the unpacked image: %m");
 }
 
 static bool unpack(const char *path, const char *sha256, const char *folder, struct cod_error *err)
@@ -59,14 +59,14 @@ static bool unpack(const char *path, const char *sha256, const char *folder, str
 	if (!cod_sha256_file(path, actual, err))
 		return false;
 	if (!cod_equal(actual, sha256))
-		return cod_fail(err, EBADMSG,
+		return cod_fail(err, COD_ERROR_MALFORMED,
 		                "%s is damaged; remove the image with 'cod-image delete' and build it again", path);
 
 	cod_autoclose int image_fd = open(path, O_RDONLY | O_CLOEXEC);
 	cod_autofree char *draft = cod_cache_path("trees/draft");
 	struct cod_userns_task task = { .folder = draft, .run = unpack_here, .context = &image_fd };
 	if (cod_userns_remove(draft, err) && cod_userns_make_folder(draft, err) && cod_userns_run(&task, err) &&
-	    (rename(draft, folder) == 0 || cod_fail(err, errno, "cannot make %s: %m", folder)))
+	    (rename(draft, folder) == 0 || cod_fail_errno(err, "cannot make %s: %m", folder)))
 		return true;
 	cod_userns_remove(draft, &(struct cod_error){ 0 });
 	return false;
@@ -85,7 +85,7 @@ bool cod_tree_acquire(const char *path, const char *sha256, const char *id, cons
 	if (!cod_folder_make(clusters, 0700, err))
 		return false;
 	if (symlink(cluster_folder, link) < 0)
-		return cod_fail(err, errno, "cannot make %s: %m", link);
+		return cod_fail_errno(err, "cannot make %s: %m", link);
 	*ret_root = cod_format("%s/root", folder);
 	return true;
 }
@@ -142,7 +142,7 @@ bool cod_trees_prune(const json_t *manifests, struct cod_error *err)
 			continue;
 		/* Renamed first, so that half a tree never passes for a whole one. */
 		if (rename(folder, draft) < 0)
-			return cod_fail(err, errno, "cannot remove %s: %m", folder);
+			return cod_fail_errno(err, "cannot remove %s: %m", folder);
 		if (!cod_userns_remove(draft, err))
 			return false;
 	}

@@ -91,21 +91,21 @@ bool cod_oci_send(struct cod_account *account, const struct cod_oci_call *call, 
 	};
 	if (cod_api_call(account, &request, ret, err))
 		return true;
-	if (err->code != COD_FAULT_NOT_FOUND || call->may_be_gone)
+	if (err->kind != COD_ERROR_NOT_FOUND || call->may_be_gone)
 		return false;
 	/* A token may know only the dynamic groups that matched when it was given, so the next try gets a new one. */
 	if (account->on_head)
 		account->logged_in = false;
 	cod_autofree char *words = cod_format("%s; OCI says the same of what does not exist in this region",
 	                                      strstr(err->message, ": ") + 2);
-	return cod_api_fail(account, COD_FAULT_PERMISSION, call->what, words, err);
+	return cod_api_fail(account, COD_ERROR_PERMISSION, call->what, words, err);
 }
 
 static bool parse(const struct cod_http_reply *reply, const char *what, json_t **ret, struct cod_error *err)
 {
 	/* The namespace comes as a bare string. */
 	*ret = json_loadb(reply->body.data, reply->body.size, JSON_DECODE_ANY, NULL);
-	return *ret || cod_fail(err, EBADMSG, "OCI, %s: the answer is not JSON", what);
+	return *ret || cod_fail(err, COD_ERROR_MALFORMED, "OCI, %s: the answer is not JSON", what);
 }
 
 bool cod_oci_json(struct cod_account *account, const struct cod_oci_call *call, json_t **ret, struct cod_error *err)
@@ -127,7 +127,7 @@ static bool fetch_page(struct cod_account *account, const void *context, const c
 	if (!cod_oci_send(account, &call, &reply, err) || !parse(&reply, call.what, &found, err))
 		return false;
 	if (json_array_extend(items, found) < 0)
-		return cod_fail(err, EBADMSG, "OCI, %s: the answer is not a list", call.what);
+		return cod_fail(err, COD_ERROR_MALFORMED, "OCI, %s: the answer is not a list", call.what);
 	*ret_next = cod_copy(cod_json_text(reply.headers, "opc-next-page"));
 	return true;
 }
@@ -141,19 +141,19 @@ bool cod_oci_pages(struct cod_account *account, const struct cod_oci_call *call,
 	return true;
 }
 
-enum cod_fault cod_oci_fault_in(const char *message, enum cod_fault otherwise)
+enum cod_error_kind cod_oci_fault_in(const char *message, enum cod_error_kind otherwise)
 {
 	static const struct {
 		const char *words;
-		enum cod_fault fault;
+		enum cod_error_kind fault;
 	} signs[] = {
-		{ "out of host capacity", COD_FAULT_CAPACITY },
-		{ "OutOfCapacity", COD_FAULT_CAPACITY },
-		{ "LimitExceeded", COD_FAULT_QUOTA },
-		{ "service limits were exceeded", COD_FAULT_QUOTA },
-		{ "QuotaExceeded", COD_FAULT_QUOTA },
-		{ "RelatedResourceNotAuthorizedOrNotFound", COD_FAULT_NOT_FOUND },
-		{ "AlreadyExists", COD_FAULT_EXISTS },
+		{ "out of host capacity", COD_ERROR_CAPACITY },
+		{ "OutOfCapacity", COD_ERROR_CAPACITY },
+		{ "LimitExceeded", COD_ERROR_QUOTA },
+		{ "service limits were exceeded", COD_ERROR_QUOTA },
+		{ "QuotaExceeded", COD_ERROR_QUOTA },
+		{ "RelatedResourceNotAuthorizedOrNotFound", COD_ERROR_NOT_FOUND },
+		{ "AlreadyExists", COD_ERROR_EXISTS },
 	};
 	for (size_t i = 0; i < COD_COUNT(signs); i++)
 		if (strcasestr(message, signs[i].words))
@@ -161,25 +161,25 @@ enum cod_fault cod_oci_fault_in(const char *message, enum cod_fault otherwise)
 	return otherwise;
 }
 
-static enum cod_fault fault_of_status(long status)
+static enum cod_error_kind fault_of_status(long status)
 {
 	switch (status) {
 	case 401:
-		return COD_FAULT_CREDENTIALS;
+		return COD_ERROR_BAD_CREDENTIALS;
 	case 403:
-		return COD_FAULT_PERMISSION;
+		return COD_ERROR_PERMISSION;
 	case 404:
-		return COD_FAULT_NOT_FOUND;
+		return COD_ERROR_NOT_FOUND;
 	case 409:
-		return COD_FAULT_BUSY;
+		return COD_ERROR_BUSY;
 	case 429:
-		return COD_FAULT_THROTTLED;
+		return COD_ERROR_THROTTLED;
 	default:
-		return status >= 500 && status != 501 ? COD_FAULT_TRANSIENT : COD_FAULT_REFUSED;
+		return status >= 500 && status != 501 ? COD_ERROR_TRANSIENT : COD_ERROR_INVALID;
 	}
 }
 
-enum cod_fault cod_oci_classify(const struct cod_http_reply *reply, char **ret_message)
+enum cod_error_kind cod_oci_classify(const struct cod_http_reply *reply, char **ret_message)
 {
 	json_auto_t *body = json_loadb(reply->body.data, reply->body.size, 0, NULL);
 	const char *code = cod_json_text(body, "code"), *request = cod_json_text(reply->headers, "opc-request-id");

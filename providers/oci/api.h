@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/clock.h"
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 #define COD_OCI_WAIT_MS (20 * COD_MINUTE)
 #define COD_OCI_SMALLEST_DISK_GB 50
@@ -41,6 +41,6 @@ bool cod_oci_send(struct cod_account *account, const struct cod_oci_call *call, 
 bool cod_oci_json(struct cod_account *account, const struct cod_oci_call *call, json_t **ret, struct cod_error *err);
 /* Every page of a list. */
 bool cod_oci_pages(struct cod_account *account, const struct cod_oci_call *call, json_t **ret, struct cod_error *err);
-enum cod_fault cod_oci_classify(const struct cod_http_reply *reply, char **ret_message);
+enum cod_error_kind cod_oci_classify(const struct cod_http_reply *reply, char **ret_message);
 /* What kind of fault an error's words tell of, or @otherwise. */
-enum cod_fault cod_oci_fault_in(const char *message, enum cod_fault otherwise);
+enum cod_error_kind cod_oci_fault_in(const char *message, enum cod_error_kind otherwise);

@@ -118,7 +118,7 @@ bool cod_oci_configuration_for(struct cod_account *account, const json_t *group,
 		return false;
 	*ret_id = id_for(account, group, type);
 	return **ret_id ||
-	       cod_fail(err, ENOENT, "OCI has no instance configuration for %s in group %s; 'cod start' makes it anew",
+	       cod_fail(err, COD_ERROR_NOT_FOUND, "OCI has no instance configuration for %s in group %s; 'cod start' makes it anew",
 	                type, cod_json_text(group, "name"));
 }
 
@@ -151,7 +151,7 @@ bool cod_oci_prune_configurations(struct cod_account *account, const json_t *gro
 			                     .collection = CONFIGURATIONS, .id = cod_json_text(each, "id"),
 			                     .may_be_gone = true };
 		if (!cod_equal(call.id, cod_account_fact(account, role_of(each))) &&
-		    !cod_oci_json(account, &call, NULL, err) && err->code != COD_FAULT_NOT_FOUND)
+		    !cod_oci_json(account, &call, NULL, err) && err->kind != COD_ERROR_NOT_FOUND)
 			return false;
 	}
 	return true;

@@ -1,7 +1,7 @@
 /* A node group has an instance configuration for each of its types. None can be edited, so they are replaced. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 bool cod_oci_find_configurations(struct cod_account *account, const json_t *group, bool *ret_found,
                                  struct cod_error *err);

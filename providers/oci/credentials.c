@@ -14,9 +14,9 @@ static bool load_key(struct cod_account *account, const json_t *profile, struct 
 	cod_autofree char *path = cod_oci_expand_path(flag ?: cod_json_text(profile, "key_file"));
 	cod_cleanup(cod_bytes_free) struct cod_bytes file = { 0 };
 	if (!*content && !*path)
-		return cod_fail(err, ENOKEY, "the credentials for OCI lack a key; give --oci-key-file");
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS, "the credentials for OCI lack a key; give --oci-key-file");
 	if (!*content && !cod_oci_read_text(path, &file, err)) {
-		err->code = err->code == EBADMSG ? EBADMSG : ENOKEY;
+		err->kind = err->kind == COD_ERROR_MALFORMED ? COD_ERROR_MALFORMED : COD_ERROR_NO_CREDENTIALS;
 		return cod_fail_within(err, "the key of the credentials for OCI");
 	}
 
@@ -25,7 +25,7 @@ static bool load_key(struct cod_account *account, const json_t *profile, struct 
 	cod_cleanup(BIO_freep) BIO *input = cod_must(BIO_new_mem_buf(*content ? content : file.data, -1));
 	cod_cleanup(EVP_PKEY_freep) EVP_PKEY *key = PEM_read_bio_PrivateKey(input, NULL, NULL, (void *)phrase);
 	if (!key)
-		return cod_fail(err, EBADMSG,
+		return cod_fail(err, COD_ERROR_MALFORMED,
 		                "%s is not a private key in PEM format, or needs another pass phrase; give that as "
 		                "pass_phrase in the profile, or in OCI_CLI_PASSPHRASE",
 		                *content ? "OCI_CLI_KEY_CONTENT" : path);
@@ -39,7 +39,7 @@ static bool use_api_key(struct cod_account *account, const json_t *profile, stru
 	const char *user = cod_account_setting(account, "oci-user") ?: cod_json_text(profile, "user");
 	const char *print = cod_account_setting(account, "oci-fingerprint") ?: cod_json_text(profile, "fingerprint");
 	if (!cod_matches(user, "[A-Za-z0-9_.:-]+") || !cod_matches(print, "[0-9A-Fa-f:]+"))
-		return cod_fail(err, ENOKEY,
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS,
 		                "the credentials for OCI lack a valid user or fingerprint; give --oci-user and "
 		                "--oci-fingerprint");
 	json_object_set_new(account->session, "key_id",
@@ -68,7 +68,7 @@ static bool use_session(struct cod_account *account, const json_t *profile, stru
 		token = cod_file_text(path);
 	}
 	if (!cod_matches(token, COD_OCI_TOKEN_PATTERN))
-		return cod_fail(err, ENOKEY,
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS,
 		                "the credentials for OCI lack a token in the security_token_file '%s'; log in with: "
 		                "oci session authenticate",
 		                path);
@@ -89,7 +89,7 @@ static bool find_credentials(struct cod_account *account, const json_t *profile,
 	if (!cod_equal(kind, "api_key") && !cod_equal(kind, "security_token"))
 		return cod_fail_usage(err, "OCI_CLI_AUTH must be api_key, security_token or instance_principal");
 	if (!cod_account_setting(account, "oci-tenancy"))
-		return cod_fail(err, ENOKEY, "the credentials for OCI lack a tenancy; give --oci-tenancy");
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS, "the credentials for OCI lack a tenancy; give --oci-tenancy");
 	return cod_equal(kind, "api_key") ? use_api_key(account, profile, err) : use_session(account, profile, err);
 }
 

@@ -100,7 +100,7 @@ static bool learn_home_region(struct cod_account *account, struct cod_error *err
 		if (cod_json_flag(region, "isHomeRegion") && cod_matches(name, COD_OCI_REGION_PATTERN))
 			cod_json_set_text(account->facts, "home_region", name);
 	}
-	return *cod_account_fact(account, "home_region") || cod_fail(err, EBADMSG, "OCI names no home region");
+	return *cod_account_fact(account, "home_region") || cod_fail(err, COD_ERROR_MALFORMED, "OCI names no home region");
 }
 
 /* Those of the cluster or, for an account that has none, of any cluster in this region and compartment. */
@@ -126,7 +126,7 @@ static bool list(struct cod_account *account, const char *collection, json_t **r
 
 static bool fail_with_remedy(struct cod_error *err)
 {
-	if (err->code == COD_FAULT_PERMISSION || err->code == COD_FAULT_QUOTA || err->code == COD_FAULT_EXISTS)
+	if (err->kind == COD_ERROR_PERMISSION || err->kind == COD_ERROR_QUOTA || err->kind == COD_ERROR_EXISTS)
 		cod_error_append(err,
 		                 " With --head-identity, cod makes no dynamic group or policy, and the head uses one "
 		                 "that an administrator has made.");
@@ -235,9 +235,9 @@ bool cod_oci_remove_identity(struct cod_account *account, bool *ret_found, struc
 	for (const char *const *collection = COD_ARGV(POLICIES, GROUPS); *collection && !*ret_found; collection++) {
 		json_auto_t *own = NULL;
 		if (!list(account, *collection, &own, err)) {
-			if (err->code == COD_FAULT_PERMISSION)
+			if (err->kind == COD_ERROR_PERMISSION)
 				note_denial(account);
-			return err->code == COD_FAULT_PERMISSION;
+			return err->kind == COD_ERROR_PERMISSION;
 		}
 		*ret_found = json_array_size(own) > 0;
 		cod_json_each (resource, own) {
@@ -278,7 +278,7 @@ bool cod_oci_list_identities(struct cod_account *account, json_t *resources, str
 	json_auto_t *groups = NULL;
 	/* Nor does trouble in the home region keep anyone from the clusters in this one. */
 	if (!list(account, GROUPS, &groups, err))
-		return err->code != EINTR;
+		return err->kind != COD_ERROR_INTERRUPTED;
 	json_array_extend(resources, groups);
 	return true;
 }

@@ -1,7 +1,7 @@
 /* The head's rights: a dynamic group that matches it alone, and a policy. Both lie in the tenancy's root. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 /* Fails for a user who cannot even see such things, while nothing is billed yet. */
 bool cod_oci_check_identity_access(struct cod_account *account, const json_t *group, struct cod_error *err);

@@ -46,7 +46,7 @@ static bool discard(struct cod_account *account, const struct bucket *bucket, co
 {
 	struct cod_oci_call call = { "remove the image's bucket", "DELETE", .collection = bucket->path, .rest = rest,
 		                     .may_be_gone = true };
-	return storage(account, call, NULL, err) || err->code == COD_FAULT_NOT_FOUND;
+	return storage(account, call, NULL, err) || err->kind == COD_ERROR_NOT_FOUND;
 }
 
 /* Discards each item of the list at @list, by the path that is @prefix and then the item's @key. */
@@ -57,7 +57,7 @@ static bool discard_all(struct cod_account *account, const struct bucket *bucket
 	struct cod_oci_call call = { "empty the image's bucket", .service = COD_OCI_STORAGE, .collection = bucket->path,
 		                     .rest = list, .may_be_gone = true };
 	if (!cod_oci_pages(account, &call, &items, err))
-		return err->code == COD_FAULT_NOT_FOUND;
+		return err->kind == COD_ERROR_NOT_FOUND;
 	cod_json_each (item, items) {
 		cod_autofree char *id = cod_url_escape(cod_json_text(item, key)),
 				  *rest = cod_format("%s%s", prefix, id);
@@ -114,7 +114,7 @@ static bool upload_file(struct cod_account *account, const struct bucket *bucket
 	          json_pack("{s:s, s:s, s:O}", "name", bucket->name, "compartmentId",
 	                    cod_account_setting(account, "oci-compartment"), "freeformTags", tags),
 	          NULL, err) &&
-	    err->code != COD_FAULT_EXISTS)
+	    err->kind != COD_ERROR_EXISTS)
 		return false;
 	if (!post(account, bucket->path, "/u", json_pack("{s:s}", "object", OBJECT), &started, err))
 		return false;
@@ -126,7 +126,7 @@ static bool upload_file(struct cod_account *account, const struct bucket *bucket
 	json_auto_t *body = json_pack("{s:O}", "partsToCommit", parts);
 	struct cod_oci_call commit = { "finish the upload", "POST",       .collection = bucket->path,
 		                       .rest = rest,        .json = body, .may_be_gone = true };
-	return storage(account, commit, NULL, err) || err->code == COD_FAULT_NOT_FOUND;
+	return storage(account, commit, NULL, err) || err->kind == COD_ERROR_NOT_FOUND;
 }
 
 /* Through a pre-authenticated request, which is the only way for federated users and instances. */
@@ -185,7 +185,7 @@ static bool check_import(struct cod_account *account, void *id, bool *ret_done, 
 	json_auto_t *image = NULL, *listed = json_array();
 	struct cod_oci_call call = { "import the image", .collection = "images", .id = id, .awaits_sight = true,
 		                     .may_be_gone = true };
-	if (!cod_oci_json(account, &call, &image, err) && err->code != COD_FAULT_NOT_FOUND)
+	if (!cod_oci_json(account, &call, &image, err) && err->kind != COD_ERROR_NOT_FOUND)
 		return false;
 	if (!image || cod_oci_in_state(image, "DELETED"))
 		return cod_oci_explain(account, id, call.what, err);
@@ -244,7 +244,7 @@ static bool is_own_image(struct cod_account *account, bool *ret, struct cod_erro
 	struct cod_oci_call call = { "read the image", .collection = "images",
 		                     .id = cod_account_fact(account, "image_id"), .may_be_gone = true };
 	/* A cluster that exists needs no image to start its head, and a launch will say if it is missing. */
-	if (!cod_oci_json(account, &call, &image, err) && err->code != COD_FAULT_NOT_FOUND)
+	if (!cod_oci_json(account, &call, &image, err) && err->kind != COD_ERROR_NOT_FOUND)
 		return false;
 	*ret = cod_json_at(image, "freeformTags." COD_TAG_DIGEST);
 	return true;
@@ -278,7 +278,7 @@ bool cod_oci_allow_device_paths(struct cod_account *account, const json_t *group
 	call = (struct cod_oci_call){ call.what,         "POST", .collection = SCHEMAS, .json = body, .has_token = true,
 		                      .fails_busy = true };
 	/* An image has only one, which another launch may just have made. */
-	return cod_oci_json(account, &call, NULL, err) || err->code == COD_FAULT_BUSY || err->code == COD_FAULT_EXISTS;
+	return cod_oci_json(account, &call, NULL, err) || err->kind == COD_ERROR_BUSY || err->kind == COD_ERROR_EXISTS;
 }
 
 bool cod_oci_allow_shapes(struct cod_account *account, const json_t *group, struct cod_error *err)

@@ -1,7 +1,7 @@
 /* Custom images, which OCI imports from a bucket that exists only meanwhile. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 bool cod_oci_list_images(struct cod_account *account, json_t *images, struct cod_error *err);
 bool cod_oci_publish(struct cod_account *account, const char *path, const json_t *tags, char **ret_id,

@@ -19,7 +19,7 @@ static bool read_certificate(struct cod_metadata *metadata, const char *path, X5
 		return false;
 	cod_cleanup(BIO_freep) BIO *input = cod_must(BIO_new_mem_buf(pem.data, (int)pem.size));
 	*ret = PEM_read_bio_X509(input, NULL, NULL, "");
-	return *ret || cod_fail(err, EBADMSG, "the metadata service has no certificate at %s", path);
+	return *ret || cod_fail(err, COD_ERROR_MALFORMED, "the metadata service has no certificate at %s", path);
 }
 
 /* Takes over @der, as one of OpenSSL's i2d functions made it. */
@@ -105,7 +105,7 @@ static bool trade(struct cod_account *account, const char *url, const char *key_
 	if (!cod_api_json(account, &request, &answer, err))
 		return false;
 	if (!cod_matches(cod_json_text(answer, "token"), COD_OCI_TOKEN_PATTERN))
-		return cod_fail(err, EBADMSG, "OCI gave this instance no token");
+		return cod_fail(err, COD_ERROR_MALFORMED, "OCI gave this instance no token");
 	json_object_set_new(account->session, "key_id", json_sprintf("ST$%s", cod_json_text(answer, "token")));
 	cod_json_set_text(account->session, "key", pem);
 	return true;
@@ -117,7 +117,7 @@ bool cod_oci_log_in_as_instance(struct cod_account *account, struct cod_error *e
 	cod_autofree char *config = cod_oci_config_path(), *url = NULL;
 	if (!metadata || !cod_equal(cod_metadata_cloud(metadata), "oci"))
 		return cod_fail(
-			err, ENOKEY,
+			err, COD_ERROR_NO_CREDENTIALS,
 			"there are no credentials for OCI in --oci-user, OCI_CLI_USER or %s, and this machine is "
 			"not one of OCI's; run 'oci setup config' or 'oci session authenticate'",
 			config);
@@ -131,7 +131,7 @@ bool cod_oci_log_in_as_instance(struct cod_account *account, struct cod_error *e
 		return cod_fail_within(err, "this instance's credentials");
 	const char *tenancy = claim(leaf, "opc-tenant:") ?: claim(leaf, "opc-identity:");
 	if (!cod_matches(tenancy, "[A-Za-z0-9_.:-]+"))
-		return cod_fail(err, EBADMSG, "this instance's certificate names no tenancy");
+		return cod_fail(err, COD_ERROR_MALFORMED, "this instance's certificate names no tenancy");
 
 	if (account->on_head) {
 		cod_cleanup(cod_bytes_free) struct cod_bytes id = { 0 };

@@ -57,7 +57,7 @@ static bool read_addresses(struct cod_account *account, const json_t *machine, c
 		json_auto_t *vnic = NULL;
 		struct cod_oci_call call = { "read a machine's address", .collection = "vnics",
 			                     .id = cod_json_text(attachment, "vnicId"), .may_be_gone = true };
-		if (!cod_oci_json(account, &call, &vnic, err) && err->code != COD_FAULT_NOT_FOUND)
+		if (!cod_oci_json(account, &call, &vnic, err) && err->kind != COD_ERROR_NOT_FOUND)
 			return false;
 		bool is_node = json_object_get(machine, "group");
 		if (cod_json_flag(vnic, "isPrimary") && (is_node || *cod_json_text(vnic, "publicIp"))) {
@@ -127,7 +127,7 @@ bool cod_oci_recall_launch(struct cod_account *account, struct cod_error *err)
 	    !cod_oci_find_cluster_group(account, NULL, &has_firewall, err))
 		return false;
 	if (!has_head || !has_firewall)
-		return cod_fail(err, ENOENT, "OCI has no %s for this cluster; 'cod start' makes it anew",
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "OCI has no %s for this cluster; 'cod start' makes it anew",
 		                has_head ? "security group" : "head");
 	return await_head_address(account, err);
 }
@@ -241,7 +241,7 @@ static bool check_capture(struct cod_account *account, void *id, bool *ret_done,
 		return false;
 	*ret_done = cod_oci_in_state(history, "SUCCEEDED");
 	return !cod_oci_in_state(history, "FAILED") ||
-	       cod_fail(err, EIO, "OCI failed to capture the console; try again in a minute");
+	       cod_fail(err, COD_ERROR_FAILED, "OCI failed to capture the console; try again in a minute");
 }
 
 bool cod_oci_console(struct cod_account *account, const json_t *machine, char **ret_text, struct cod_error *err)

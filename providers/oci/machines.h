@@ -1,7 +1,7 @@
 /* Instances: the head, and whatever is asked of any one machine. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 /* What the head's and the nodes' launches share. @group is NULL for the head. */
 bool cod_oci_launch_details(struct cod_account *account, const json_t *group, json_t **ret, struct cod_error *err);

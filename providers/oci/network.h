@@ -1,7 +1,7 @@
 /* The cluster's own network, or its firewall in the user's subnet. Steps note "head-subnet" and "nodes-subnet". */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 bool cod_oci_owns_network(const struct cod_account *account);
 bool cod_oci_borrows_subnet(const struct cod_account *account);

@@ -78,7 +78,7 @@ static const struct cod_stock_image stock_images[] = {
 	{ 0 },
 };
 
-static const struct cod_dialect dialect = {
+static const struct cod_cloud_driver driver = {
 	.title = "OCI",
 	.head_type = "VM.Standard.E5.Flex",
 	.node_type = "VM.Standard.E5.Flex",
@@ -116,5 +116,5 @@ const struct cod_provider cod_provider_oci = {
 	.name = "oci",
 	.image = { COD_FORMAT_QCOW2, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "oci") },
 	.user_data_max = 23000, /* 32,000 bytes in base64, less room for the other keys */
-	COD_CLOUD_PROVIDER(&dialect),
+	COD_CLOUD_PROVIDER(&driver),
 };

@@ -59,7 +59,7 @@ static bool pool_of(struct cod_account *account, const char *group, const char *
 		return false;
 	*ret_id = cod_account_fact(account, role);
 	return found ||
-	       cod_fail(err, ENOENT, "OCI has no instance pool for group %s; 'cod start' makes it anew", group);
+	       cod_fail(err, COD_ERROR_NOT_FOUND, "OCI has no instance pool for group %s; 'cod start' makes it anew", group);
 }
 
 static bool await_rest(struct cod_account *account, const char *pool, struct cod_error *err)
@@ -171,7 +171,7 @@ static bool give_up(struct cod_account *account, const char *pool, struct cod_er
 	json_auto_t *members = NULL;
 	return cod_oci_list_members(account, pool, &members, err) &&
 	       resize(account, pool, (int64_t)json_array_size(members), err) && await_rest(account, pool, err) &&
-	       (await_listed(account, members, err) || err->code == ETIMEDOUT);
+	       (await_listed(account, members, err) || err->kind == COD_ERROR_TIMEOUT);
 }
 
 bool cod_oci_grow(struct cod_account *account, const json_t *group, int64_t size, const char *type,
@@ -187,7 +187,7 @@ bool cod_oci_grow(struct cod_account *account, const json_t *group, int64_t size
 	                  &growth, err))
 		return await_listed(account, members, err);
 	struct cod_error failure;
-	if (err->code != EINTR && !give_up(account, id, &failure))
+	if (err->kind != COD_ERROR_INTERRUPTED && !give_up(account, id, &failure))
 		cod_error_append(err, " The pool may still be asking for them, since %s", failure.message);
 	return false;
 }
@@ -211,7 +211,7 @@ static bool remove_machine(struct cod_account *account, const char *pool, const 
 		"remove a node",    "DELETE", .collection = "instances", .id = id, .rest = "?preserveBootVolume=false",
 		.may_be_gone = true
 	};
-	return account->on_head || cod_oci_json(account, &terminate, NULL, err) || err->code == COD_FAULT_NOT_FOUND;
+	return account->on_head || cod_oci_json(account, &terminate, NULL, err) || err->kind == COD_ERROR_NOT_FOUND;
 }
 
 bool cod_oci_remove_machines(struct cod_account *account, const json_t *machines, struct cod_error *err)
@@ -253,7 +253,7 @@ static bool try_removal(struct cod_account *account, void *context, bool *ret_do
 	                (found || cod_oci_delete_all(account, "instanceConfigurations", removal->group, &found, err));
 	removal->clean_looks = accepted && !found ? removal->clean_looks + 1 : 0;
 	*ret_done = removal->clean_looks == CLEAN_LOOKS;
-	return accepted || err->code == COD_FAULT_BUSY || err->code == COD_FAULT_NOT_FOUND;
+	return accepted || err->kind == COD_ERROR_BUSY || err->kind == COD_ERROR_NOT_FOUND;
 }
 
 bool cod_oci_remove_group(struct cod_account *account, const json_t *group, struct cod_error *err)

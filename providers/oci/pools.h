@@ -1,7 +1,7 @@
 /* A node group is an instance pool. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 bool cod_oci_find_pool(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err);
 bool cod_oci_create_pool(struct cod_account *account, const json_t *group, struct cod_error *err);

@@ -31,7 +31,7 @@ bool cod_oci_read_text(const char *path, struct cod_bytes *ret, struct cod_error
 	if (!cod_file_read(path, COD_MIB, ret, err))
 		return false;
 	if (strlen(ret->data) != ret->size)
-		return cod_fail(err, EBADMSG, "%s is in UTF-16, or is not text; save it as UTF-8", path);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s is in UTF-16, or is not text; save it as UTF-8", path);
 	for (char *at = cod_unix_lines(ret->data); (at = strchr(at, '\r'));)
 		*at = '\n';
 	ret->size = strlen(ret->data);
@@ -73,7 +73,7 @@ static bool read_file(const char *path, const char *profile, json_t *keys, bool 
 	json_auto_t *sections = json_object();
 	int line = ini_parse_string(text.data, keep_key, sections);
 	if (line != 0)
-		return cod_fail(err, EBADMSG, "%s:%d: expected [PROFILE] or key=value", path, line);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s:%d: expected [PROFILE] or key=value", path, line);
 	json_object_update(keys, json_object_get(sections, "DEFAULT"));
 	*ret_has_profile = json_object_update(keys, json_object_get(sections, profile)) == 0;
 	return true;

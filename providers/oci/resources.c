@@ -136,7 +136,7 @@ bool cod_oci_delete_all(struct cod_account *account, const char *collection, con
 		};
 		if (cod_oci_in_state(resource, "TERMINATING") || cod_oci_json(account, &call, NULL, err))
 			continue;
-		if (err->code != COD_FAULT_BUSY && err->code != COD_FAULT_NOT_FOUND)
+		if (err->kind != COD_ERROR_BUSY && err->kind != COD_ERROR_NOT_FOUND)
 			return false;
 		all_accepted = false;
 	}
@@ -169,7 +169,7 @@ bool cod_oci_remove(struct cod_account *account, const char *collection, bool *r
 	/* What holds it may have been too new to be listed in its own turn, and then no waiting would help. */
 	struct cod_error failure = *err;
 	bool found;
-	while (failure.code == COD_FAULT_BUSY && (collection = user_of(collection)))
+	while (failure.kind == COD_ERROR_BUSY && (collection = user_of(collection)))
 		if (cod_oci_delete_all(account, collection, NULL, &found, &failure))
 			break;
 	return false;
@@ -198,7 +198,7 @@ bool cod_oci_check_work(struct cod_account *account, const char *id, const char 
 		return true;
 	cod_autofree char *message =
 		cod_format("%s: %s", cod_json_text_at(errors, "0.code"), cod_json_text_at(errors, "0.message"));
-	enum cod_fault otherwise = strstr(message, "NotAuthorized") ? COD_FAULT_PERMISSION : COD_FAULT_REFUSED;
+	enum cod_error_kind otherwise = strstr(message, "NotAuthorized") ? COD_ERROR_PERMISSION : COD_ERROR_INVALID;
 	return cod_api_fail(account, cod_oci_fault_in(message, otherwise), what, message, err);
 }
 
@@ -216,6 +216,6 @@ bool cod_oci_explain(struct cod_account *account, const char *resource, const ch
 	cod_json_each (request, requests)
 		if (!cod_oci_check_work(account, cod_json_text(request, "id"), what, err))
 			return false;
-	return cod_api_fail(account, COD_FAULT_REFUSED, what,
+	return cod_api_fail(account, COD_ERROR_INVALID, what,
 	                    "it is gone, with no reason given; see the audit log in OCI's console", err);
 }

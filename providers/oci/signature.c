@@ -33,7 +33,7 @@ static bool sign_text(const char *text, const char *key_pem, char **ret_base64, 
 	cod_cleanup(EVP_MD_CTX_freep) EVP_MD_CTX *context = cod_must(EVP_MD_CTX_new());
 	if (!EVP_PKEY_is_a(key, "RSA") || EVP_DigestSignInit(context, NULL, EVP_sha256(), NULL, key) != 1 ||
 	    EVP_DigestSign(context, signature, &size, (const unsigned char *)text, strlen(text)) != 1)
-		return cod_fail(err, EINVAL, "cannot sign with the key; OCI's API keys are RSA keys");
+		return cod_fail(err, COD_ERROR_INVALID, "cannot sign with the key; OCI's API keys are RSA keys");
 	*ret_base64 = cod_base64(signature, size);
 	return true;
 }

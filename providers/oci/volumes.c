@@ -103,7 +103,7 @@ static bool check_holder(struct cod_account *account, const json_t *attachment, 
 	const char *id = cod_json_text(attachment, "instanceId");
 	return cod_oci_get(account, "instances", id, &holder, err) &&
 	       (cod_oci_in_state(holder, "TERMINATING") || cod_oci_in_state(holder, "TERMINATED") ||
-	        cod_fail(err, EINVAL, "the volume for /home is attached to %s; detach it there, and try again", id));
+	        cod_fail(err, COD_ERROR_INVALID, "the volume for /home is attached to %s; detach it there, and try again", id));
 }
 
 /* Sets *@ret to the head's attachment, or leaves it alone while the volume or the head is busy. */
@@ -132,9 +132,9 @@ static bool find_or_attach(struct cod_account *account, json_t **ret, struct cod
 		.has_token = true,
 		.fails_busy = true,
 	};
-	if (cod_oci_json(account, &call, ret, err) || err->code == COD_FAULT_BUSY)
+	if (cod_oci_json(account, &call, ret, err) || err->kind == COD_ERROR_BUSY)
 		return true;
-	if (err->code == COD_FAULT_REFUSED && strstr(err->message, "device"))
+	if (err->kind == COD_ERROR_INVALID && strstr(err->message, "device"))
 		cod_error_append(err, " Enable consistent volume naming among the image's capabilities.");
 	return false;
 }
@@ -151,7 +151,7 @@ static bool check_attached(struct cod_account *account, void *context, bool *ret
 		return false;
 	*ret_done = cod_oci_in_state(attachment, "ATTACHED");
 	return *ret_done || cod_oci_in_state(attachment, "ATTACHING") ||
-	       cod_fail(err, EIO, "OCI failed to attach the volume for /home; try again");
+	       cod_fail(err, COD_ERROR_FAILED, "OCI failed to attach the volume for /home; try again");
 }
 
 bool cod_oci_attach_home(struct cod_account *account, const json_t *group, struct cod_error *err)

@@ -1,7 +1,7 @@
 /* The home volume: a block volume, and its attachment to the head. */
 #pragma once
 
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 
 bool cod_oci_list_homes(struct cod_account *account, json_t *homes, struct cod_error *err);
 bool cod_oci_create_home(struct cod_account *account, json_t **ret_home, struct cod_error *err);

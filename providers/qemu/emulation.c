@@ -55,7 +55,7 @@ static bool try_kvm(void *context, struct cod_error *err)
 		if (memmem(seen.data, seen.size, "KVM internal error", strlen("KVM internal error")))
 			break;
 	}
-	return cod_fail(err, ENOTSUP, "KVM does not work here");
+	return cod_fail(err, COD_ERROR_FAILED, "KVM does not work here");
 }
 
 const char *cod_qemu_choose_accelerator(const char *folder)

@@ -41,7 +41,7 @@ static bool make_blank(const char *disk, struct cod_error *err)
 	cod_autofree char *draft = cod_format("%s.new", disk);
 	cod_autoclose int fd = open(draft, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	return (fd >= 0 && ftruncate(fd, SIZE_GB * GB) == 0 && fsync(fd) == 0 && rename(draft, disk) == 0) ||
-	       cod_fail(err, errno, "cannot make %s: %m", disk);
+	       cod_fail_errno(err, "cannot make %s: %m", disk);
 }
 
 bool cod_qemu_home_provide(const struct cod_cluster *cluster, struct cod_error *err)
@@ -53,10 +53,10 @@ bool cod_qemu_home_provide(const struct cod_cluster *cluster, struct cod_error *
 	if (!*id)
 		return cod_folder_make(folder, 0700, err) && make_blank(disk, err);
 	if (!cod_matches(id, OWNER_PATTERN))
-		return cod_fail(err, EINVAL, "'%.40s' is not the id of a kept home", id);
+		return cod_fail(err, COD_ERROR_INVALID, "'%.40s' is not the id of a kept home", id);
 	cod_autofree char *kept = kept_path(id, "");
 	if (rename(kept, folder) < 0)
-		return cod_fail(err, errno, "cannot take over the home in %s: %m", kept);
+		return cod_fail_errno(err, "cannot take over the home in %s: %m", kept);
 	remove_empty_folders();
 	return true;
 }
@@ -68,7 +68,7 @@ bool cod_qemu_home_keep(const struct cod_cluster *cluster, struct cod_error *err
 	return !cod_qemu_home_exists(cluster) ||
 	       (cod_file_store(name, cluster->name, strlen(cluster->name), 0600, err) &&
 	        cod_folder_make(parent, 0700, err) &&
-	        (rename(folder, kept) == 0 || cod_fail(err, errno, "cannot move the home to %s: %m", kept)));
+	        (rename(folder, kept) == 0 || cod_fail_errno(err, "cannot move the home to %s: %m", kept)));
 }
 
 static bool list(const struct cod_provider *provider, const json_t *spec, json_t *kept, struct cod_error *err)
@@ -97,13 +97,13 @@ static bool delete_kept(const struct cod_provider *provider, const json_t *spec,
 	cod_autofree char *parent = cod_state_path(KEPT);
 	cod_autofree char *folder = cod_format("%s/%s", parent, cod_json_text(home, "id"));
 	if (!cod_matches(cod_json_text(home, "id"), OWNER_PATTERN))
-		return cod_fail(err, EINVAL, "%s is not a kept home", folder);
+		return cod_fail(err, COD_ERROR_INVALID, "%s is not a kept home", folder);
 	/* Under another name, so that no launch can take it over from here on. */
 	cod_autofree char *doomed = cod_format("%s/" ERASING, parent);
 	if (!cod_tree_remove(doomed, err))
 		return false;
 	if (rename(folder, doomed) < 0)
-		return cod_fail(err, errno, "cannot erase %s: %m", folder);
+		return cod_fail_errno(err, "cannot erase %s: %m", folder);
 	if (!cod_tree_remove(doomed, err))
 		return false;
 	remove_empty_folders();

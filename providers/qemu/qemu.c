@@ -112,7 +112,7 @@ static enum cod_verdict check_tun(int64_t nodes, struct cod_error *detail)
 {
 	(void)nodes;
 	return cod_check_conclude(access(COD_TUN_DEVICE, R_OK | W_OK) == 0 ||
-	                                  cod_fail(detail, errno,
+	                                  cod_fail_errno(detail,
 	                                           "cannot use " COD_TUN_DEVICE
 	                                           ": %m; allow it with: sudo modprobe tun && "
 	                                           "sudo chmod 666 " COD_TUN_DEVICE),
@@ -123,7 +123,7 @@ static enum cod_verdict check_memory(int64_t nodes, struct cod_error *detail)
 {
 	long long host_mib = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / (long)COD_MIB;
 	long long needed_mib = (nodes + 1) * COD_QEMU_MEMORY_MIB;
-	cod_error_set(detail, 0, false, "the machines need %lld MiB of memory, and this host has %lld", needed_mib,
+	cod_error_set(detail, COD_ERROR_NONE, "the machines need %lld MiB of memory, and this host has %lld", needed_mib,
 	              host_mib);
 	if (needed_mib <= host_mib)
 		return COD_FINE;

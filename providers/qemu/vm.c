@@ -44,7 +44,7 @@ static bool make_disk(struct cod_error *err)
 	return cod_file_exists(DISK) ||
 	       (cod_run(err, "qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", "../../" COD_QEMU_IMAGE,
 	                "draft", DISK_SIZE) &&
-	        (rename("draft", DISK) == 0 || cod_fail(err, errno, "cannot make the disk: %m")));
+	        (rename("draft", DISK) == 0 || cod_fail_errno(err, "cannot make the disk: %m")));
 }
 
 /* The machine knows it by @serial. */
@@ -61,7 +61,7 @@ static bool add_scratch(struct cod_strings *argv, struct cod_error *err)
 	cod_autoclose int fd = open(SCRATCH, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	add_disk(SCRATCH, COD_SCRATCH_SERIAL, argv);
 	return (fd >= 0 && ftruncate(fd, SCRATCH_SIZE) == 0) ||
-	       cod_fail(err, errno, "cannot make the scratch disk: %m");
+	       cod_fail_errno(err, "cannot make the scratch disk: %m");
 }
 
 /* systemd-network-generator takes a configuration from the firmware's tables, so the bridge needs no DHCP server. */
@@ -111,7 +111,7 @@ static bool run(struct cod_arguments *arguments, struct cod_error *err)
 	if (!cod_file_read(words[USER_DATA], 16 * COD_MIB, &user_data, err))
 		return false;
 	if (chdir(words[FOLDER]) < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, monitor) < 0)
-		return cod_fail(err, errno, "cannot prepare the machine: %m");
+		return cod_fail_errno(err, "cannot prepare the machine: %m");
 
 	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
 	cod_qemu_command(words[ACCELERATOR], DISK, &argv);

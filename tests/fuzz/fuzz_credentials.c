@@ -1,6 +1,6 @@
 /* Each cloud's files, variables, commands and token services, through to a signed request. */
 #include "common/crypto.h"
-#include "providers/cloud/dialect.h"
+#include "providers/cloud/driver.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <openssl/pem.h>
@@ -78,7 +78,7 @@ static void sign(struct cod_account *account)
 	struct cod_api_request request = {
 		.what = "list", .method = "GET", .url = url, .service = "ec2", .headers = COD_ARGV(NULL)
 	};
-	if (!fuzz_explained(account->dialect->authorise(account, &request, &headers, &err), &err))
+	if (!fuzz_explained(account->driver->authorise(account, &request, &headers, &err), &err))
 		return;
 	fuzz_check(headers.count > 0);
 	for (size_t i = 0; i < headers.count; i++)
@@ -99,7 +99,7 @@ void fuzz_target(const struct fuzz_input *input)
 	account->on_head = fuzz_text("on the head");
 
 	/* The second time is as after a token has expired. */
-	for (int time = 0; time < 2 && fuzz_explained(account->dialect->log_in(account, &err), &err); time++) {
+	for (int time = 0; time < 2 && fuzz_explained(account->driver->log_in(account, &err), &err); time++) {
 		check_location(account);
 		sign(account);
 	}

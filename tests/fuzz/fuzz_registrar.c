@@ -192,7 +192,7 @@ void fuzz_target(const struct fuzz_input *input)
 		head.reconciler = cod_reconciler_new();
 	}
 	open_roster(&head);
-	head.census = cod_census_new(head.config.spec, head.roster, COD_SECOND);
+	head.census = cod_instance_cache_new(head.config.spec, head.roster, COD_SECOND);
 	struct cod_server *server = cod_server_new(base, &head, cod_registrar_routes, COD_MESSAGE_MAX);
 
 	for (const struct fuzz_piece *piece = input->pieces; piece < input->pieces + input->count; piece++)
@@ -202,6 +202,6 @@ void fuzz_target(const struct fuzz_input *input)
 			post(&head, server, piece);
 
 	cod_server_free(server);
-	cod_census_free(head.census);
+	cod_instance_cache_free(head.census);
 	cod_roster_close(head.roster);
 }

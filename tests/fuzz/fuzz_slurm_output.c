@@ -14,7 +14,7 @@ static const char spec_text[] = "{\"name\": \"lab\", \"groups\": [{\"name\": \"c
 
 static const struct cod_member members[] = {
 	{ "i-1", .group = "cpu", .address = "10.0.0.1", .shape = { 1, 2, 2, 4000, 0, "" }, .phase = COD_PHASE_RUNNING },
-	{ "i-2", .group = "cpu", .address = "10.0.0.2", .shape = { 1, 2, 2, 4000, 0, "" }, .standing = COD_DOOMED },
+	{ "i-2", .group = "cpu", .address = "10.0.0.2", .shape = { 1, 2, 2, 4000, 0, "" }, .standing = COD_INTERRUPTED },
 	{ "i-3", .group = "cpu", .address = "10.0.0.3", .shape = { 1, 2, 2, 4000, 0, "" }, .standing = COD_RETIRING },
 	{ "i-4", .group = "gpu", .address = "10.0.0.4", .shape = { 2, 4, 1, 8000, 2, "" },
 	  .phase = COD_PHASE_PREPARED },
@@ -96,7 +96,7 @@ static void enrol(struct cod_roster *roster)
 
 static void check_view(const struct cod_view *view)
 {
-	for (const struct cod_record *record = view->records; record && record < view->records + view->count; record++)
+	for (const struct cod_slurm_node *record = view->records; record && record < view->records + view->count; record++)
 		fuzz_check(cod_view_find(view, record->name) && !strpbrk(record->name, " \n") &&
 		           cod_shape_cpus(&record->shape) >= 0 && record->shape.memory_mib >= 0 &&
 		           record->shape.gpus >= 0);
@@ -107,13 +107,13 @@ static void reconcile(const json_t *spec)
 	cod_cleanup(cod_roster_closep) struct cod_roster *roster = NULL;
 	fuzz_check(cod_roster_open(":memory:", &roster, &(struct cod_error){ 0 }));
 	enrol(roster);
-	cod_cleanup(cod_census_freep) struct cod_census *census = cod_census_new(spec, roster, COD_SECOND);
+	cod_cleanup(cod_instance_cache_freep) struct cod_instance_cache *census = cod_instance_cache_new(spec, roster, COD_SECOND);
 	json_auto_t *listed = json_pack("[{s:s, s:s, s:s, s:s}]", "instance", "i-4", "group", "gpu", "address",
 	                                "10.0.0.4", "state", "running");
 	struct cod_pass_context context = { spec, roster, census, .own_shape = { 1, 2, 1, 2000, 0, "" }, .notify = -1 };
 	for (int pass = 0; pass < PASSES; pass++) {
 		cod_cleanup(cod_outcome_free) struct cod_outcome outcome = { 0 };
-		cod_census_listed(census, listed, cod_now_ms(), NULL);
+		cod_instance_cache_listed(census, listed, cod_now_ms(), NULL);
 		cod_pass_run(&context, &outcome);
 		check_view(&outcome.view);
 		fuzz_pass_time(pass * 6 * COD_MINUTE);

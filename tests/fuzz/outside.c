@@ -56,10 +56,10 @@ bool stand_in_cod_backoff_sleep(struct cod_backoff *backoff)
 }
 
 /* As a user would, in the end. */
-STAND_IN(cod_keep_going);
-bool stand_in_cod_keep_going(struct cod_error *err)
+STAND_IN(cod_check_interrupt);
+bool stand_in_cod_check_interrupt(struct cod_error *err)
 {
-	return idle_calls < IDLE_CALLS_MAX || cod_fail(err, EINTR, "interrupted");
+	return idle_calls < IDLE_CALLS_MAX || cod_fail(err, COD_ERROR_INTERRUPTED, "interrupted");
 }
 
 static bool answer(const char *request, const struct fuzz_piece **ret, struct cod_error *err)
@@ -67,13 +67,13 @@ static bool answer(const char *request, const struct fuzz_piece **ret, struct co
 	*ret = fuzz_answer(request);
 	idle_calls += !*ret || (*ret)->reads > 1;
 	fuzz_trace(*ret ? "answered" : "unanswered", request);
-	return stand_in_cod_keep_going(err);
+	return stand_in_cod_check_interrupt(err);
 }
 
 static bool deliver(const struct fuzz_piece *piece, size_t limit, struct cod_bytes *ret, struct cod_error *err)
 {
 	if (piece->body.size > limit)
-		return cod_fail(err, EFBIG, "larger than the limit");
+		return cod_fail(err, COD_ERROR_TOO_LARGE, "larger than the limit");
 	*ret = (struct cod_bytes){ 0 };
 	cod_bytes_append(ret, piece->body.data, piece->body.size);
 	return true;
@@ -84,7 +84,7 @@ bool stand_in_cod_file_read(const char *path, size_t limit, struct cod_bytes *re
 {
 	const struct fuzz_piece *piece;
 	return answer(path, &piece, err) &&
-	       (piece ? deliver(piece, limit, ret, err) : cod_fail(err, ENOENT, "cannot read %s", path));
+	       (piece ? deliver(piece, limit, ret, err) : cod_fail(err, COD_ERROR_NOT_FOUND, "cannot read %s", path));
 }
 
 STAND_IN(cod_file_optional_text);
@@ -144,7 +144,7 @@ bool stand_in_cod_http_send(struct cod_http *http, const struct cod_http_request
 		return false;
 	piece = piece ?: &(struct fuzz_piece){ .status = 404, .body = { "", 0 } };
 	if (piece->status < 100)
-		return cod_fail(err, ECOMM, "the connection was lost");
+		return cod_fail(err, COD_ERROR_TRANSIENT, "the connection was lost");
 	if (!deliver(piece, request->reply_max ?: COD_MIB, &body, err))
 		return false;
 	*ret = (struct cod_http_reply){ piece->status, json_deep_copy(piece->headers) ?: json_object(), body };
@@ -160,7 +160,7 @@ bool stand_in_cod_process_run(const struct cod_command *command, char **ret_outp
 	if (!answer(words, &piece, err))
 		return false;
 	if (piece && piece->status != 200)
-		return cod_fail(err, EIO, "%s failed: %s", command->argv[0], piece->body.data);
+		return cod_fail(err, COD_ERROR_FAILED, "%s failed: %s", command->argv[0], piece->body.data);
 	if (ret_output)
 		*ret_output = cod_copy(piece ? piece->body.data : "");
 	return true;
@@ -184,7 +184,7 @@ bool stand_in_cod_net_resolve(const char *host, char ret[INET_ADDRSTRLEN], struc
 {
 	struct in_addr address;
 	return (inet_pton(AF_INET, host, &address) == 1 && inet_ntop(AF_INET, &address, ret, INET_ADDRSTRLEN)) ||
-	       cod_fail(err, EHOSTUNREACH, "cannot resolve %s", host);
+	       cod_fail(err, COD_ERROR_UNREACHABLE, "cannot resolve %s", host);
 }
 
 /* The text is still made, so that its arguments are read. */

@@ -76,7 +76,7 @@ static bool grow(struct cod_error *err)
 {
 	while ((int64_t)cloud_count_running() < calls.size) {
 		if (mishap(10))
-			return cod_fail(err, pick(2) ? COD_NO_CAPACITY : COD_NO_QUOTA, "there are no more");
+			return cod_fail(err, pick(2) ? COD_ERROR_CAPACITY : COD_ERROR_QUOTA, "there are no more");
 		cloud_start_machine();
 		expect((int64_t)cloud_count_running() <= sim.max, "the head never grows a group past its maximum");
 	}
@@ -101,12 +101,12 @@ static bool remove_machines(void)
 static void finish_change(void)
 {
 	struct cod_error err;
-	bool done = (!mishap(8) || cod_fail(&err, pick(2) ? EACCES : EAGAIN, "the call is refused")) &&
+	bool done = (!mishap(8) || cod_fail(&err, pick(2) ? COD_ERROR_PERMISSION : COD_ERROR_THROTTLED, "the call is refused")) &&
 	            (calls.instances ? remove_machines() : grow(&err)) &&
-	            (!mishap(10) || cod_fail(&err, ECOMM, "the answer is lost"));
+	            (!mishap(10) || cod_fail(&err, COD_ERROR_TRANSIENT, "the answer is lost"));
 	trace("the cloud %s: %s", calls.instances ? "removes" : "grows", done ? "done" : err.message);
 	if (calls.head_awaits)
-		cod_census_call_ended(sim.head.census, GROUP, calls.size, done ? NULL : &err);
+		cod_instance_cache_call_ended(sim.head.census, GROUP, calls.size, done ? NULL : &err);
 	calls.changing = calls.head_awaits = false;
 }
 
@@ -139,7 +139,7 @@ void cloud_tick(void)
 		finish_change();
 	if (calls.listing && (sim.poll_ms == 0 || pick(2))) {
 		json_auto_t *listing = cod_take(calls.listing);
-		cod_census_listed(sim.head.census, listing, calls.listing_began,
+		cod_instance_cache_listed(sim.head.census, listing, calls.listing_began,
 		                  mishap(10) ? &(struct cod_error){ .message = "throttled" } : NULL);
 	}
 }

@@ -46,7 +46,7 @@ static void join(struct machine *machine)
 	bool resumed = find_member(machine, &known);
 	member.lost_jobs = machine->just_booted || !resumed;
 	if (!(resumed && known.standing == COD_ACTIVE) &&
-	    !cod_census_check_joiner(sim.head.census, &member, sim.now, &err)) {
+	    !cod_instance_cache_check_joiner(sim.head.census, &member, sim.now, &err)) {
 		cod_group_calls_list(NULL);
 		return;
 	}
@@ -73,7 +73,7 @@ static void heartbeat(struct machine *machine)
 	if (machine->phase == COD_PHASE_PREPARING && sim.now >= machine->ready_at)
 		machine->phase = machine->health == FAILS_TO_PREPARE ? COD_PHASE_FAILED : COD_PHASE_PREPARED;
 	if (machine->phase == COD_PHASE_FAILED && member.phase != COD_PHASE_FAILED)
-		cod_census_boot_failed(sim.head.census, machine->instance, "its hook failed");
+		cod_instance_cache_boot_failed(sim.head.census, machine->instance, "its hook failed");
 	if (member.admission != machine->admission && member.admission > 0 && machine->phase != COD_PHASE_FAILED) {
 		trace("%s starts slurmd as %s", machine->instance, machine->name);
 		machine->admission = member.admission;
@@ -83,7 +83,7 @@ static void heartbeat(struct machine *machine)
 	}
 	cod_roster_heard(sim.head.roster, &member, machine->phase, "", &err);
 	if (machine->reclaimed_at && !machine->has_notice)
-		machine->has_notice = cod_roster_set_standing(sim.head.roster, &member, COD_DOOMED, &err);
+		machine->has_notice = cod_roster_set_standing(sim.head.roster, &member, COD_INTERRUPTED, &err);
 	if (machine->has_slurmd && sim.now - machine->reported_at >= REPORT_MS) {
 		queue_report(machine, &member);
 		machine->reported_at = sim.now;

@@ -74,7 +74,7 @@ static void start_head(void)
 		.spec = sim.spec, .own_shape = { 1, 2, 1, 900, 0, "" }, .notify = -1, .default_memory = json_object()
 	};
 	expect(cod_roster_open(ROSTER, &sim.head.roster, &err), "the roster opens");
-	sim.head.census = cod_census_new(sim.spec, sim.head.roster, sim.poll_ms);
+	sim.head.census = cod_instance_cache_new(sim.spec, sim.head.roster, sim.poll_ms);
 	sim.head_is_up = true;
 }
 
@@ -82,7 +82,7 @@ static void bury_head(void)
 {
 	sim.head_is_up = false;
 	cloud_forget_calls();
-	cod_census_free(cod_take(sim.head.census));
+	cod_instance_cache_free(cod_take(sim.head.census));
 	cod_roster_close(cod_take(sim.head.roster));
 	cod_pass_context_free(&sim.head);
 	cod_outcome_free(&sim.outcome);
@@ -188,7 +188,7 @@ static bool has_settled(void)
 			return false;
 	for (const struct record *record = sim.records; record < sim.records + RECORDS_MAX; record++) {
 		if (record->exists && (record->is_future || record->unclaimable ||
-		                       (record->shown.flags & (COD_RECORD_CLOSED | COD_RECORD_NO_PARTITION))))
+		                       (record->shown.flags & (COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_NO_PARTITION))))
 			return false;
 		records += record->exists;
 		taken += record->exists && record->machine && record->machine->in_contact;
@@ -201,9 +201,9 @@ static bool has_settled(void)
 /* The head that has given up after repeated boot failures waits for a person, who runs `cod start`. */
 static void heed_status(void)
 {
-	json_auto_t *groups = cod_census_describe(sim.head.census);
+	json_auto_t *groups = cod_instance_cache_describe(sim.head.census);
 	if (strstr(cod_json_text_at(groups, "0.problem"), "cod start"))
-		cod_census_pause(sim.head.census, false);
+		cod_instance_cache_pause(sim.head.census, false);
 }
 
 static void run_history(uint64_t seed, bool tracing)

@@ -73,7 +73,7 @@ static bool can_return_to_its_records(const struct job *job)
 	each_record (record)
 		count += sim.saved_holders[record - sim.records] == job && !record->job && record->machine &&
 		         record->machine->in_contact &&
-		         !(record->shown.flags & (COD_RECORD_CLOSED | COD_RECORD_UNTAKEN));
+		         !(record->shown.flags & (COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_UNTAKEN));
 	return count == job->nodes;
 }
 

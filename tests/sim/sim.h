@@ -45,7 +45,7 @@ struct machine {
 };
 
 struct record {
-	struct cod_record shown;
+	struct cod_slurm_node shown;
 	bool exists, is_future, has_feature, unclaimable;
 	struct job *job;
 	struct machine *machine; /* whose slurmd has it */

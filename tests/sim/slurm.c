@@ -14,12 +14,12 @@ struct record *slurm_find(const char *name)
 
 static void close_record(struct record *record, unsigned flags, const char *reason)
 {
-	record->shown.flags = (record->shown.flags & ~COD_RECORD_BY_SLURM) | flags;
+	record->shown.flags = (record->shown.flags & ~COD_SLURM_NODE_BY_SLURM) | flags;
 	snprintf(record->shown.reason, sizeof(record->shown.reason), "%s", reason);
-	if (flags & COD_RECORD_DOWN)
+	if (flags & COD_SLURM_NODE_DOWN)
 		record->unclaimable = false;
 	/* Even a drain takes a job off a record that is powering up. */
-	if ((flags & COD_RECORD_DOWN) || (record->shown.flags & COD_RECORD_UNTAKEN))
+	if ((flags & COD_SLURM_NODE_DOWN) || (record->shown.flags & COD_SLURM_NODE_UNTAKEN))
 		queue_release(record->job, false);
 }
 
@@ -27,7 +27,7 @@ static void rebuild_partition(void)
 {
 	each_record (record)
 		if (record->has_feature)
-			record->shown.flags &= ~COD_RECORD_NO_PARTITION;
+			record->shown.flags &= ~COD_SLURM_NODE_NO_PARTITION;
 }
 
 static struct record *add_record(const char *name, const struct cod_shape *shape, unsigned flags)
@@ -64,7 +64,7 @@ void slurm_register(struct machine *machine)
 		       "a dead machine's record goes before its address is used again");
 	record->machine = machine;
 	record->unclaimable = false;
-	record->shown.flags &= ~(COD_RECORD_UNTAKEN | COD_RECORD_DOWN);
+	record->shown.flags &= ~(COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_DOWN);
 	record->shown.busy_at = sim.now;
 }
 
@@ -81,7 +81,7 @@ void slurm_lose_jobs(const struct machine *machine)
 
 static bool is_in_partition(const struct record *record)
 {
-	return !(record->shown.flags & COD_RECORD_NO_PARTITION);
+	return !(record->shown.flags & COD_SLURM_NODE_NO_PARTITION);
 }
 
 void slurm_submit(void)
@@ -100,7 +100,7 @@ void slurm_submit(void)
 static bool is_free(const struct record *record)
 {
 	return !record->job && !record->is_future && !record->unclaimable && is_in_partition(record) &&
-	       !(record->shown.flags & COD_RECORD_CLOSED);
+	       !(record->shown.flags & COD_SLURM_NODE_CLOSED);
 }
 
 static void place(struct job *job)
@@ -110,12 +110,12 @@ static void place(struct job *job)
 		available += is_free(record);
 	for (int spares = 0; spares <= 1 && available >= job->nodes; spares++) {
 		each_record (record)
-			if (wanted > 0 && is_free(record) && (spares || !(record->shown.flags & COD_RECORD_UNTAKEN))) {
+			if (wanted > 0 && is_free(record) && (spares || !(record->shown.flags & COD_SLURM_NODE_UNTAKEN))) {
 				wanted--;
 				record->job = job;
 				job->state = CONFIGURING;
-				if (record->shown.flags & COD_RECORD_POWERED_DOWN) {
-					record->shown.flags ^= COD_RECORD_POWERED_DOWN | COD_RECORD_POWERING_UP;
+				if (record->shown.flags & COD_SLURM_NODE_POWERED_DOWN) {
+					record->shown.flags ^= COD_SLURM_NODE_POWERED_DOWN | COD_SLURM_NODE_POWERING_UP;
 					record->powering_up_at = sim.now;
 				}
 			}
@@ -144,14 +144,14 @@ static void advance(struct job *job)
 void slurm_tick(void)
 {
 	each_record (record) {
-		if ((record->shown.flags & COD_RECORD_POWERING_UP) &&
+		if ((record->shown.flags & COD_SLURM_NODE_POWERING_UP) &&
 		    sim.now - record->powering_up_at > RESUME_TIMEOUT_MS) {
-			close_record(record, COD_RECORD_DOWN | COD_RECORD_BY_SLURM, "ResumeTimeout reached");
-			record->shown.flags ^= COD_RECORD_POWERED_DOWN | COD_RECORD_POWERING_UP;
+			close_record(record, COD_SLURM_NODE_DOWN | COD_SLURM_NODE_BY_SLURM, "ResumeTimeout reached");
+			record->shown.flags ^= COD_SLURM_NODE_POWERED_DOWN | COD_SLURM_NODE_POWERING_UP;
 		}
 		/* ReturnToService lifts a DOWN while slurmd answers. */
-		if ((record->shown.flags & COD_RECORD_DOWN) && answers(record) && pick(2))
-			record->shown.flags &= ~COD_RECORD_DOWN;
+		if ((record->shown.flags & COD_SLURM_NODE_DOWN) && answers(record) && pick(2))
+			record->shown.flags &= ~COD_SLURM_NODE_DOWN;
 	}
 	for (struct job *job = sim.jobs; job < sim.jobs + sim.job_count; job++) {
 		if (job->state == PENDING && sim.now >= job->due_at && !sim.is_paused)
@@ -167,11 +167,11 @@ void slurm_admin_acts(void)
 	each_record (record) {
 		if (sim.calm && cod_record_closed_by_admin(&record->shown) &&
 		    !(record->machine && record->machine->has_notice)) {
-			record->shown.flags &= ~COD_RECORD_CLOSED;
-		} else if (record->machine && !(record->shown.flags & COD_RECORD_CLOSED) && mishap(100)) {
+			record->shown.flags &= ~COD_SLURM_NODE_CLOSED;
+		} else if (record->machine && !(record->shown.flags & COD_SLURM_NODE_CLOSED) && mishap(100)) {
 			bool by_slurm = pick(2);
 			trace("%s drains %s", by_slurm ? "Slurm" : "an admin", record->shown.name);
-			close_record(record, COD_RECORD_DRAIN | (by_slurm ? COD_RECORD_BY_SLURM : 0), "bad fan");
+			close_record(record, COD_SLURM_NODE_DRAIN | (by_slurm ? COD_SLURM_NODE_BY_SLURM : 0), "bad fan");
 		}
 	}
 }
@@ -183,12 +183,12 @@ bool slurm_call_arrives(const char *what, const char *names, struct cod_error *e
 	bool arrives = sim.head_is_up && !mishap(60);
 	trace("scontrol %s %s%s", what, names, arrives ? "" : " (lost)");
 	sim.had_failed_call |= !arrives;
-	return arrives || cod_fail(err, EIO, "the call was lost");
+	return arrives || cod_fail(err, COD_ERROR_FAILED, "the call was lost");
 }
 
 static bool answer_arrives(bool done, struct cod_error *err)
 {
-	return (done && !mishap(60)) || cod_fail(err, EIO, "scontrol failed");
+	return (done && !mishap(60)) || cod_fail(err, COD_ERROR_FAILED, "scontrol failed");
 }
 
 bool cod_slurm_is_listening(void)
@@ -199,10 +199,10 @@ bool cod_slurm_is_listening(void)
 bool cod_slurm_read_nodes(struct cod_view *ret, struct cod_error *err)
 {
 	(void)err;
-	*ret = (struct cod_view){ .records = cod_new(RECORDS_MAX, sizeof(struct cod_record)) };
+	*ret = (struct cod_view){ .records = cod_new(RECORDS_MAX, sizeof(struct cod_slurm_node)) };
 	each_record (record) {
 		ret->records[ret->count] = record->shown;
-		ret->records[ret->count++].flags |= record->job ? COD_RECORD_BUSY | COD_RECORD_ALLOCATED : 0;
+		ret->records[ret->count++].flags |= record->job ? COD_SLURM_NODE_BUSY | COD_SLURM_NODE_ALLOCATED : 0;
 	}
 	cod_view_sort(ret);
 	meanwhile();
@@ -225,15 +225,15 @@ bool cod_slurm_create(const char *names, enum cod_record_kind kind, const json_t
 	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
 		/* Creating a name that exists deletes its record, and ends the call. */
 		struct record *record = slurm_find(name);
-		expect(!record || !(record->shown.flags & COD_RECORD_CLOUD), "a record that exists is never created");
+		expect(!record || !(record->shown.flags & COD_SLURM_NODE_CLOUD), "a record that exists is never created");
 		if (record) {
 			delete_record(record);
 			return answer_arrives(false, err);
 		}
 		bool is_future = kind == COD_STAND_IN;
 		record = add_record(name, shape,
-		                    COD_RECORD_NO_PARTITION |
-		                            (is_future ? 0 : COD_RECORD_CLOUD | COD_RECORD_POWERED_DOWN));
+		                    COD_SLURM_NODE_NO_PARTITION |
+		                            (is_future ? 0 : COD_SLURM_NODE_CLOUD | COD_SLURM_NODE_POWERED_DOWN));
 		record->is_future = is_future;
 		record->has_feature = group && kind != COD_UNOPENED;
 	}
@@ -256,9 +256,9 @@ static bool change_each(const char *what, const char *names, const char *reason,
 		else if (cod_equal(what, "evict"))
 			queue_release(record->job, false);
 		else if (reason)
-			close_record(record, cod_equal(what, "DOWN") ? COD_RECORD_DOWN : COD_RECORD_DRAIN, marked);
+			close_record(record, cod_equal(what, "DOWN") ? COD_SLURM_NODE_DOWN : COD_SLURM_NODE_DRAIN, marked);
 		else
-			record->shown.flags &= cod_equal(what, "UNDRAIN") ? ~COD_RECORD_DRAIN : ~COD_RECORD_CLOSED;
+			record->shown.flags &= cod_equal(what, "UNDRAIN") ? ~COD_SLURM_NODE_DRAIN : ~COD_SLURM_NODE_CLOSED;
 		record->has_feature |= cod_equal(what, "RESUME");
 	}
 	return answer_arrives(done, err);

@@ -38,21 +38,21 @@ TEST(a_failed_command_gives_its_last_words)
 	assert_contains(err.message, "status 3");
 	assert_contains(err.message, "100000\nthe end");
 	assert_false(cod_run(&err, "no-such-program"));
-	assert_int_equal(err.code, ENOENT);
+	assert_int_equal(err.kind, COD_ERROR_NOT_FOUND);
 }
 
 TEST(a_command_has_a_deadline)
 {
 	assert_false(cod_process_run(&(struct cod_command){ .argv = COD_ARGV("sleep", "600"), .timeout_ms = 10 }, NULL,
 	                             &err));
-	assert_int_equal(err.code, ETIMEDOUT);
+	assert_int_equal(err.kind, COD_ERROR_TIMEOUT);
 }
 
 TEST(a_file_over_the_limit_is_refused)
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
 	assert_false(cod_file_read("/dev/zero", 100, &bytes, &err));
-	assert_int_equal(err.code, EFBIG);
+	assert_int_equal(err.kind, COD_ERROR_TOO_LARGE);
 	assert_true(cod_file_store("five", "12345", 5, 0600, &err));
 	assert_true(cod_file_read("five", 5, &bytes, &err));
 	assert_string_equal(bytes.data, "12345");

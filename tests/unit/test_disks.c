@@ -1,5 +1,5 @@
 #include "common/process.h"
-#include "firstboot/disks.h"
+#include "system/disks.h"
 #include "tests/unit/unit.h"
 
 #define SIZE ((off_t)(16 * COD_MIB))
@@ -44,7 +44,7 @@ TEST(anothers_ext4_serves_only_where_any_label_will_do)
 	assert_true(cod_run(&err, "mke2fs", "-q", "-t", "ext4", "-L", "theirs", blank("theirs")));
 	assert_untouched("theirs", true, true);
 	assert_untouched("theirs", false, false);
-	assert_int_equal(err.code, EEXIST);
+	assert_int_equal(err.kind, COD_ERROR_EXISTS);
 }
 
 TEST(a_superblock_with_a_bad_checksum_is_not_blank)

@@ -14,7 +14,7 @@ static int read_text(const char *text, bool *ret_has_foreign)
 {
 	json_auto_t *config = NULL;
 	if (!cod_user_data_read(&(struct cod_bytes){ (char *)text, strlen(text) }, &config, ret_has_foreign, &err))
-		return err.code;
+		return err.kind;
 	assert_int_equal(cod_json_integer(config, "version"), 1);
 	return 0;
 }
@@ -49,14 +49,14 @@ TEST(other_tools_may_wrap_it)
 		int code;
 		bool has_foreign;
 	} cases[] = {
-		{ "", ENOENT, false },
-		{ "#!/bin/sh\n", ENOENT, true },
-		{ "#cloud-config\nwrite_files:\n- path: /etc/cod/node.json\n", ENOENT, true },
+		{ "", COD_ERROR_NOT_FOUND, false },
+		{ "#!/bin/sh\n", COD_ERROR_NOT_FOUND, true },
+		{ "#cloud-config\nwrite_files:\n- path: /etc/cod/node.json\n", COD_ERROR_NOT_FOUND, true },
 		{ "\xef\xbb\xbf\r\n" OWN "\r\n", 0, false },
 		{ "#cloud-config\n{\"runcmd\":[],\"write_files\":[{\"path\":\"/etc/cod/node.json\","
 		  "\"content\":\"{\\\"version\\\":1}\"}]}",
 		  0, true },
-		{ "#cloud-config\n{\"write_files\":[{\"path\":\"/etc/cod/node.json\",\"content\":\"{\"}]}", EBADMSG,
+		{ "#cloud-config\n{\"write_files\":[{\"path\":\"/etc/cod/node.json\",\"content\":\"{\"}]}", COD_ERROR_MALFORMED,
 		  false },
 		{ "MIME-Version: 1.0\r\ncontent-type: Multipart/Mixed;\r\n boundary=b\r\n\r\nA "
 		  "preamble\r\n--b\r\n\r\n" OWN "\r\n--b--\r\nAn epilogue",
@@ -65,7 +65,7 @@ TEST(other_tools_may_wrap_it)
 		  "I2Nsb3VkLWNvbmZpZwp7IndyaXRlX2ZpbGVzIjpbeyJwYXRoIjoiL2V0Yy9jb2Qvbm9kZS5qc29u\n"
 		  "IiwiY29udGVudCI6IntcInZlcnNpb25cIjoxfSJ9XX0K\n--= b\n\n#!/bin/sh\n--= b--\n",
 		  0, true },
-		{ "Content-Type: multipart/mixed; boundary=b\n\n--b\n\n" OWN "--b\n\n" OWN "--b--\n", EBADMSG, false },
+		{ "Content-Type: multipart/mixed; boundary=b\n\n--b\n\n" OWN "--b\n\n" OWN "--b--\n", COD_ERROR_MALFORMED, false },
 	};
 	for (size_t i = 0; i < COD_COUNT(cases); i++) {
 		bool has_foreign;
@@ -81,7 +81,7 @@ TEST(user_data_that_is_cut_short_gives_the_whole_config_or_none)
 	for (size_t size = 0; size < sizeof(whole); size++) {
 		cod_autofree char *cut = strndup(whole, size);
 		bool has_foreign;
-		assert_int_equal(read_text(cut, &has_foreign), size >= strlen(whole) - 1 ? 0 : ENOENT);
+		assert_int_equal(read_text(cut, &has_foreign), size >= strlen(whole) - 1 ? 0 : COD_ERROR_NOT_FOUND);
 	}
 }
 
@@ -91,7 +91,7 @@ TEST(gzip_is_bounded_and_checked)
 	cod_cleanup(cod_bytes_free) struct cod_bytes packed = { 0 }, plain = { 0 };
 	cod_gzip(&(struct cod_bytes){ zeros, COD_MIB }, &packed);
 	assert_false(cod_gunzip(&packed, COD_MIB - 1, &plain, &err));
-	assert_int_equal(err.code, EFBIG);
+	assert_int_equal(err.kind, COD_ERROR_TOO_LARGE);
 	assert_true(cod_gunzip(&packed, COD_MIB, &plain, &err));
 	assert_int_equal(plain.size, COD_MIB);
 
@@ -99,7 +99,7 @@ TEST(gzip_is_bounded_and_checked)
 	bool has_foreign;
 	packed.size--;
 	assert_false(cod_user_data_read(&packed, &config, &has_foreign, &err));
-	assert_true(err.code == ENOENT && has_foreign);
+	assert_true(err.kind == COD_ERROR_NOT_FOUND && has_foreign);
 	assert_contains(err.message, "cut short");
 }
 

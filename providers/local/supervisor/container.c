@@ -39,7 +39,7 @@ static bool mount_system_folders(struct cod_error *err)
 	for (size_t i = 0; i < COD_COUNT(mounts); i++) {
 		mkdir(mounts[i].path, 0755);
 		if (mount(mounts[i].type, mounts[i].path, mounts[i].type, mounts[i].flags, mounts[i].options) < 0)
-			return cod_fail(err, errno, "cannot mount /%s: %m%s", mounts[i].path,
+			return cod_fail_errno(err, "cannot mount /%s: %m%s", mounts[i].path,
 			                errno == EPERM ? "; a container that hides parts of it cannot host machines"
 			                               : "");
 	}
@@ -51,11 +51,11 @@ static bool make_devices(struct cod_error *err)
 	for (size_t i = 0; i < COD_COUNT(devices); i++) {
 		cod_autofree char *host = cod_format("/dev/%s", devices[i]);
 		if (mknod(host + 1, S_IFREG | 0666, 0) < 0 || mount(host, host + 1, NULL, MS_BIND, NULL) < 0)
-			return cod_fail(err, errno, "cannot provide %s: %m", host);
+			return cod_fail_errno(err, "cannot provide %s: %m", host);
 	}
 	for (size_t i = 0; i < COD_COUNT(device_links); i++)
 		if (symlink(device_links[i][1], device_links[i][0]) < 0)
-			return cod_fail(err, errno, "cannot make /%s: %m", device_links[i][0]);
+			return cod_fail_errno(err, "cannot make /%s: %m", device_links[i][0]);
 	return true;
 }
 
@@ -70,15 +70,15 @@ static bool enter_root(const struct cod_boot *boot, struct cod_error *err)
 		if (!cod_folder_make(*path + 1, 0755, err) || !cod_folder_make(target, 0755, err))
 			return false;
 		if (mount(*path + 1, target, NULL, MS_BIND, NULL) < 0)
-			return cod_fail(err, errno, "cannot mount %s: %m", *path);
+			return cod_fail_errno(err, "cannot mount %s: %m", *path);
 	}
 	if (chdir(root) < 0)
-		return cod_fail(err, errno, "cannot enter the machine's root: %m");
+		return cod_fail_errno(err, "cannot enter the machine's root: %m");
 	if (!mount_system_folders(err) || !make_devices(err))
 		return false;
 	/* This stacks the old root on the new one, from where it can be dropped. */
 	return (syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 && chdir("/") == 0) ||
-	       cod_fail(err, errno, "cannot change the root: %m");
+	       cod_fail_errno(err, "cannot change the root: %m");
 }
 
 static bool write_seed(const json_t *machine, struct cod_error *err)
@@ -97,10 +97,10 @@ bool cod_container_boot(const struct cod_boot *boot, struct cod_error *err)
 	if (!cod_netlink_open(&outer, err))
 		return false;
 	if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC) < 0)
-		return cod_fail(err, errno, "cannot make namespaces: %m");
+		return cod_fail_errno(err, "cannot make namespaces: %m");
 	const char *instance = cod_json_text(boot->machine, "instance");
 	if (sethostname(instance, strnlen(instance, COD_NODE_NAME_MAX)) < 0)
-		return cod_fail(err, errno, "cannot set the host name: %m");
+		return cod_fail_errno(err, "cannot set the host name: %m");
 	struct cod_shares shares = { .list = boot->shares };
 	if (!cod_network_plug_in(outer, boot->bridge, cod_json_text(boot->machine, "address"), err) ||
 	    !cod_shares_pick_up(&shares, err) || !enter_root(boot, err) || !cod_shares_put_down(&shares, err) ||
@@ -113,5 +113,5 @@ bool cod_container_boot(const struct cod_boot *boot, struct cod_error *err)
 		cod_strings_add(&init, FIRSTBOOT, "boot");
 	execve(init.items[0], init.items,
 	       (char *const *)COD_ARGV("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"));
-	return cod_fail(err, errno, "cannot run %s in the image: %m", init.items[0]);
+	return cod_fail_errno(err, "cannot run %s in the image: %m", init.items[0]);
 }

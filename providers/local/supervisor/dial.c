@@ -22,8 +22,8 @@ static bool dial(struct cod_arguments *arguments, struct cod_error *err)
 	if (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(fd, &address, sizeof(address)) < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &none, sizeof(none)) < 0)
-		return cod_fail(err, errno, "cannot connect to %s: %m", host);
-	return cod_net_send_packet(STDOUT_FILENO, "", fd) || cod_fail(err, errno, "cannot pass the connection on: %m");
+		return cod_fail_errno(err, "cannot connect to %s: %m", host);
+	return cod_net_send_packet(STDOUT_FILENO, "", fd) || cod_fail_errno(err, "cannot pass the connection on: %m");
 }
 
 const struct cod_verb cod_supervisor_dial_verb = {

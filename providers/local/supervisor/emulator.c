@@ -14,5 +14,5 @@ bool cod_emulator_boot(const struct cod_boot *boot, struct cod_error *err)
 	                cod_json_text(boot->machine, "address"));
 	cod_strings_addf(&argv, "%d", tap);
 	execv(argv.items[0], argv.items);
-	return cod_fail(err, errno, "cannot run %s: %m", argv.items[0]);
+	return cod_fail_errno(err, "cannot run %s: %m", argv.items[0]);
 }

@@ -23,7 +23,7 @@ static bool become(const char *name, struct cod_error *err)
 	while (users && (user = fgetpwent(users)) && !cod_equal(user->pw_name, name))
 		continue;
 	if (!user)
-		return cod_fail(err, ENOENT, "the machine has no user named %s", name);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "the machine has no user named %s", name);
 	gid_t memberships[GROUPS_MAX] = { user->pw_gid };
 	size_t count = 1;
 	for (const struct group *group; groups && (group = fgetgrent(groups));)
@@ -31,7 +31,7 @@ static bool become(const char *name, struct cod_error *err)
 			if (cod_equal(*member, name) && count < GROUPS_MAX)
 				memberships[count++] = group->gr_gid;
 	if (setgroups(count, memberships) < 0 || setgid(user->pw_gid) < 0 || setuid(user->pw_uid) < 0)
-		return cod_fail(err, errno, "cannot become %s: %m", name);
+		return cod_fail_errno(err, "cannot become %s: %m", name);
 
 	clearenv();
 	setenv("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", true);
@@ -44,7 +44,7 @@ static bool become(const char *name, struct cod_error *err)
 	setenv("BASH_ENV", BASH_ENV, true);
 	cod_process_raise_file_limit();
 	umask(022);
-	return chdir(user->pw_dir) == 0 || chdir("/") == 0 || cod_fail(err, errno, "cannot enter the machine: %m");
+	return chdir(user->pw_dir) == 0 || chdir("/") == 0 || cod_fail_errno(err, "cannot enter the machine: %m");
 }
 
 /* The command gets pipes of its own: it could not reopen the caller's as /dev/stdout, and must not have a terminal. */
@@ -111,7 +111,7 @@ static bool run_command(struct cod_arguments *arguments, struct cod_error *err)
 	for (int i = 0; i < 3; i++) {
 		int ends[2];
 		if (pipe2(ends, O_CLOEXEC) < 0)
-			return cod_fail(err, errno, "cannot make a pipe: %m");
+			return cod_fail_errno(err, "cannot make a pipe: %m");
 		inner[i] = ends[i != STDIN_FILENO];
 		streams[i].from = i == STDIN_FILENO ? i : ends[0];
 		streams[i].to = i == STDIN_FILENO ? ends[1] : i;
@@ -126,7 +126,7 @@ static bool run_command(struct cod_arguments *arguments, struct cod_error *err)
 	pid_t pid;
 	if (!cod_process_start(&command, &pid, err)) {
 		fprintf(stderr, "%s\n", err->message);
-		arguments->exit_status = err->code == ENOENT ? 127 : 126; /* as a shell has it */
+		arguments->exit_status = err->kind == COD_ERROR_NOT_FOUND ? 127 : 126; /* as a shell has it */
 		return true;
 	}
 	for (int i = 0; i < 3; i++)
@@ -147,7 +147,7 @@ static bool enter(struct cod_arguments *arguments, struct cod_error *err)
 	                      err))
 		return false;
 	if (setns(pidfd, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC) < 0)
-		return cod_fail(err, errno, "cannot enter machine %s: %m", arguments->words[1]);
+		return cod_fail_errno(err, "cannot enter machine %s: %m", arguments->words[1]);
 	return become(arguments->words[2], err) && run_command(arguments, err);
 }
 

@@ -99,7 +99,7 @@ static bool complete(const struct cod_fleet *fleet, json_t *machine, struct cod_
 	}
 	return (cod_instance_is_valid(cod_json_text(machine, "instance")) &&
 	        inet_pton(AF_INET, cod_json_text(machine, "address"), &(struct in_addr){ 0 }) == 1) ||
-	       cod_fail(err, EINVAL, "the machine's instance id or address is not valid");
+	       cod_fail(err, COD_ERROR_INVALID, "the machine's instance id or address is not valid");
 }
 
 static _Noreturn void become_machine(const struct cod_boot *boot, int console, int booting)
@@ -136,7 +136,7 @@ static bool power_on(const struct cod_fleet *fleet, struct cod_guest *guest, str
 	cod_autoclose int console = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
 	int booting[2];
 	if (console < 0 || pipe2(booting, O_CLOEXEC) < 0)
-		return cod_fail(err, errno, "cannot make a console: %m");
+		return cod_fail_errno(err, "cannot make a console: %m");
 
 	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_NEWPID | SIGCHLD, 0, 0, 0, 0);
 	if (pid == 0)
@@ -149,7 +149,7 @@ static bool power_on(const struct cod_fleet *fleet, struct cod_guest *guest, str
 	cod_closep(&booting[1]);
 	guest->booting = booting[0];
 	if (pid < 0)
-		return cod_fail(err, errno, "cannot start a machine: %m");
+		return cod_fail_errno(err, "cannot start a machine: %m");
 	guest->pid = pid;
 	guest->pidfd = pidfd_open(pid, 0);
 	guest->host_pid = cod_host_pid_of(guest->pidfd);
@@ -166,10 +166,10 @@ bool cod_fleet_start(struct cod_fleet *fleet, const json_t *machine, struct cod_
 	if (guest)
 		discard(fleet, guest);
 	if (cod_fleet_count_running(fleet, NULL) >= COD_LOCAL_MACHINES_MAX)
-		return cod_fail(err, EUSERS, "one host can run up to %d nodes", COD_LOCAL_MACHINES_MAX - 1);
+		return cod_fail(err, COD_ERROR_QUOTA, "one host can run up to %d nodes", COD_LOCAL_MACHINES_MAX - 1);
 	json_auto_t *completed = json_deep_copy(machine);
 	if (!completed)
-		return cod_fail(err, EINVAL, "no machine was described");
+		return cod_fail(err, COD_ERROR_INVALID, "no machine was described");
 	if (!complete(fleet, completed, err))
 		return false;
 
@@ -189,13 +189,13 @@ bool cod_guest_await_init(struct cod_guest *guest, struct cod_error *err)
 	char failure[sizeof(err->message)] = "";
 	if (guest->booting >= 0) {
 		if (poll(&(struct pollfd){ .fd = guest->booting, .events = POLLIN }, 1, BOOT_TIMEOUT_MS) <= 0)
-			return cod_fail(err, ETIMEDOUT, "machine %s does not start", instance_of(guest));
+			return cod_fail(err, COD_ERROR_TIMEOUT, "machine %s does not start", instance_of(guest));
 		ssize_t size = read(guest->booting, failure, sizeof(failure) - 1);
 		cod_closep(&guest->booting);
 		if (size > 0)
-			return cod_fail(err, EIO, "%s", failure);
+			return cod_fail(err, COD_ERROR_FAILED, "%s", failure);
 	}
-	return guest->pid || cod_fail(err, EHOSTDOWN, "machine %s is off", instance_of(guest));
+	return guest->pid || cod_fail(err, COD_ERROR_HEAD_DOWN, "machine %s is off", instance_of(guest));
 }
 
 void cod_guest_shut_down(struct cod_guest *guest)

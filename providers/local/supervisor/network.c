@@ -21,7 +21,7 @@ bool cod_netlink_open(struct mnl_socket **ret, struct cod_error *err)
 {
 	*ret = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
 	return (*ret && mnl_socket_bind(*ret, 0, MNL_SOCKET_AUTOPID) == 0) ||
-	       cod_fail(err, errno, "cannot open a netlink socket: %m");
+	       cod_fail_errno(err, "cannot open a netlink socket: %m");
 }
 
 static struct nlmsghdr *begin(char *buffer, uint16_t type, uint16_t flags)
@@ -51,7 +51,7 @@ static bool transact(struct mnl_socket *netlink, const struct nlmsghdr *message,
 	return (mnl_socket_sendto(netlink, message, message->nlmsg_len) >= 0 &&
 	        (size = mnl_socket_recvfrom(netlink, answer, sizeof(answer))) >= 0 &&
 	        mnl_cb_run(answer, (size_t)size, 0, 0, NULL, NULL) >= 0) ||
-	       cod_fail(err, errno, "cannot %s: %m%s", doing,
+	       cod_fail_errno(err, "cannot %s: %m%s", doing,
 	                errno == EOPNOTSUPP ? "; load the kernel's modules with: sudo modprobe -a bridge veth" : "");
 }
 
@@ -139,7 +139,7 @@ bool cod_network_make_tap(unsigned bridge, int *ret_fd, struct cod_error *err)
 	struct ifreq tap = { .ifr_name = "tap%d", .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
 	cod_autoclose int fd = open(COD_TUN_DEVICE, O_RDWR);
 	if (fd < 0 || ioctl(fd, TUNSETIFF, &tap) < 0)
-		return cod_fail(err, errno, "cannot make a tap device with " COD_TUN_DEVICE ": %m");
+		return cod_fail_errno(err, "cannot make a tap device with " COD_TUN_DEVICE ": %m");
 	char buffer[MESSAGE_SIZE];
 	struct nlmsghdr *message = begin_link(buffer, tap.ifr_name, 0);
 	mnl_attr_put_u32(message, IFLA_MASTER, bridge);
@@ -156,7 +156,7 @@ bool cod_network_make_lasting_tap(const char *name, struct cod_error *err)
 	snprintf(tap.ifr_name, sizeof(tap.ifr_name), "%s", name);
 	cod_autoclose int fd = open(COD_TUN_DEVICE, O_RDWR | O_CLOEXEC);
 	return (fd >= 0 && ioctl(fd, TUNSETIFF, &tap) == 0 && ioctl(fd, TUNSETPERSIST, 1) == 0) ||
-	       cod_fail(err, errno, "cannot make a tap device with " COD_TUN_DEVICE ": %m");
+	       cod_fail_errno(err, "cannot make a tap device with " COD_TUN_DEVICE ": %m");
 }
 
 bool cod_network_plug_in(struct mnl_socket *outer, unsigned bridge, const char *address, struct cod_error *err)

@@ -42,7 +42,7 @@ bool cod_outbound_prepare(struct cod_outbound *outbound, struct cod_error *err)
 	       ((mnl_socket_setsockopt(outbound->host, NETLINK_ADD_MEMBERSHIP, &(int){ RTNLGRP_IPV4_ROUTE },
 	                               sizeof(int)) == 0 &&
 	         pipe2(outbound->lifeline, O_CLOEXEC) == 0) ||
-	        cod_fail(err, errno, "cannot watch the host's addresses: %m"));
+	        cod_fail_errno(err, "cannot watch the host's addresses: %m"));
 }
 
 bool cod_outbound_open(struct cod_error *err)
@@ -78,14 +78,14 @@ static bool read_news(struct cod_outbound *outbound, bool *ret_done, struct cod_
 {
 	_Alignas(struct nlmsghdr) char buffer[NEWS_SIZE];
 	if (poll(&(struct pollfd){ .fd = cod_outbound_news(outbound), .events = POLLIN }, 1, TIMEOUT_MS) <= 0)
-		return cod_fail(err, ETIMEDOUT, "the host does not list its addresses");
+		return cod_fail(err, COD_ERROR_TIMEOUT, "the host does not list its addresses");
 	int left = (int)mnl_socket_recvfrom(outbound->host, buffer, sizeof(buffer));
 	if (left < 0)
-		return cod_fail(err, errno, "cannot read the host's addresses: %m");
+		return cod_fail_errno(err, "cannot read the host's addresses: %m");
 	for (const struct nlmsghdr *message = (void *)buffer; mnl_nlmsg_ok(message, left);
 	     message = mnl_nlmsg_next(message, &left)) {
 		if (message->nlmsg_type == NLMSG_ERROR)
-			return cod_fail(err, EIO, "the host refuses to list its addresses");
+			return cod_fail(err, COD_ERROR_FAILED, "the host refuses to list its addresses");
 		*ret_done |= message->nlmsg_type == NLMSG_DONE;
 		if (!forbid_if_hosts_own(message, err))
 			return false;
@@ -103,7 +103,7 @@ static bool forbid_host(struct cod_outbound *outbound, struct cod_error *err)
 		{ .rtm_family = AF_INET }
 	};
 	if (mnl_socket_sendto(outbound->host, &request, sizeof(request)) < 0)
-		return cod_fail(err, errno, "cannot ask for the host's addresses: %m");
+		return cod_fail_errno(err, "cannot ask for the host's addresses: %m");
 	for (bool done = false; !done;)
 		if (!read_news(outbound, &done, err))
 			return false;
@@ -131,7 +131,7 @@ int cod_outbound_news(const struct cod_outbound *outbound)
 void cod_outbound_follow_host(struct cod_outbound *outbound)
 {
 	struct cod_error err;
-	if (read_news(outbound, &(bool){ false }, &err) || (err.code == ENOBUFS && forbid_host(outbound, &err)))
+	if (read_news(outbound, &(bool){ false }, &err) || (err.system_errno == ENOBUFS && forbid_host(outbound, &err)))
 		return;
 	/* Better no way out than one to the host. */
 	fprintf(stderr, "%s; the way out is closed\n", err.message);
@@ -150,7 +150,7 @@ static bool start_slirp(int lifeline, pid_t supervisor, const char *log_path, st
 	cod_autoclose int log = open(log_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	int ends[2];
 	if (log < 0 || pipe2(ends, O_CLOEXEC) < 0)
-		return cod_fail(err, errno, "cannot prepare for " COD_SLIRP ": %m");
+		return cod_fail_errno(err, "cannot prepare for " COD_SLIRP ": %m");
 	cod_autoclose int ready = ends[0];
 	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, COD_SLIRP, "--cidr=" SLIRP_NETWORK, "--disable-host-loopback", "--enable-seccomp");
@@ -178,7 +178,7 @@ static bool start_slirp(int lifeline, pid_t supervisor, const char *log_path, st
 	cod_process_stop(pid, COD_SECOND);
 	cod_autofree char *said = NULL;
 	return cod_file_tail(log_path, LOG_TAIL, &said, err) &&
-	       cod_fail(err, EIO, COD_SLIRP " does not start: %s", cod_trim(said));
+	       cod_fail(err, COD_ERROR_FAILED, COD_SLIRP " does not start: %s", cod_trim(said));
 }
 
 bool cod_outbound_connect(struct cod_outbound *outbound, const char *folder, struct cod_error *err)

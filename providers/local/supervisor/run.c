@@ -60,7 +60,7 @@ static bool do_define(struct supervisor *self, struct exchange *exchange, struct
 {
 	json_t *machine = json_object_get(exchange->request, "machine");
 	return json_object_set(self->templates, cod_json_text(machine, "group"), machine) == 0 ||
-	       cod_fail(err, EINVAL, "no machine was described");
+	       cod_fail(err, COD_ERROR_INVALID, "no machine was described");
 }
 
 static bool do_grow(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
@@ -68,7 +68,7 @@ static bool do_grow(struct supervisor *self, struct exchange *exchange, struct c
 	const char *group = cod_json_text(exchange->request, "group");
 	const json_t *template = json_object_get(self->templates, group);
 	if (!template)
-		return cod_fail(err, ENOENT, "group %s is not defined; run 'cod start'", group);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "group %s is not defined; run 'cod start'", group);
 	struct cod_guest *guest;
 	while ((int64_t)cod_fleet_count_running(&self->fleet, group) < cod_json_integer(exchange->request, "size"))
 		if (!cod_fleet_start(&self->fleet, template, &guest, err))
@@ -95,7 +95,7 @@ static bool do_remove(struct supervisor *self, struct exchange *exchange, struct
 static bool pass(struct exchange *exchange, int fd, struct cod_error *err)
 {
 	exchange->passed_fd = fd;
-	return fd >= 0 || cod_fail(err, errno, "cannot open a descriptor: %m");
+	return fd >= 0 || cod_fail_errno(err, "cannot open a descriptor: %m");
 }
 
 static bool do_hold(struct supervisor *self, struct exchange *exchange, struct cod_error *err)
@@ -105,7 +105,7 @@ static bool do_hold(struct supervisor *self, struct exchange *exchange, struct c
 		return pass(exchange, pidfd_open(1, 0), err);
 	struct cod_guest *guest = cod_fleet_find(&self->fleet, instance);
 	if (!guest)
-		return cod_fail(err, ENOENT, "there is no machine %s", instance);
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no machine %s", instance);
 	return cod_guest_await_init(guest, err) && pass(exchange, dup(guest->pidfd), err);
 }
 
@@ -128,7 +128,7 @@ static bool do_trust(struct supervisor *self, struct exchange *exchange, struct 
 	return self->head_listener >= 0 ||
 	       (cod_net_listen(SOCK_STREAM, COD_CONTROL_PORT, &self->head_listener, err) &&
 	        (setsockopt(self->head_listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){ 60 }, sizeof(int)) == 0 ||
-	         cod_fail(err, errno, "cannot listen for the head: %m")));
+	         cod_fail_errno(err, "cannot listen for the head: %m")));
 }
 
 static const struct {
@@ -156,12 +156,12 @@ static bool handle(struct supervisor *self, struct exchange *exchange, struct co
 			continue;
 		if (exchange->from_head && !(requests[i].for_head &&
 		                             cod_secret_equal(cod_json_text(exchange->request, "key"), self->head_key)))
-			return cod_fail(err, EACCES, "that is not allowed from a machine");
+			return cod_fail(err, COD_ERROR_PERMISSION, "that is not allowed from a machine");
 		if (self->halting && !requests[i].while_halting)
-			return cod_fail(err, ESHUTDOWN, "the cluster is shutting down; try again in a moment");
+			return cod_fail(err, COD_ERROR_FAILED, "the cluster is shutting down; try again in a moment");
 		return requests[i].run(self, exchange, err);
 	}
-	return cod_fail(err, EINVAL, "this cluster's supervisor is too old for that; run 'cod stop' and 'cod start'");
+	return cod_fail(err, COD_ERROR_INVALID, "this cluster's supervisor is too old for that; run 'cod stop' and 'cod start'");
 }
 
 static void serve_client(struct supervisor *self, bool from_head)
@@ -181,7 +181,7 @@ static void serve_client(struct supervisor *self, bool from_head)
 	struct cod_error err = { 0 };
 	if (!handle(self, &exchange, &err)) {
 		cod_json_set_text(answer, "error", err.message);
-		json_object_set_new(answer, "full", json_boolean(err.code == EUSERS));
+		json_object_set_new(answer, "full", json_boolean(err.kind == COD_ERROR_QUOTA));
 	}
 	cod_autofree char *answer_text = cod_json_dump(answer);
 	cod_net_send_packet(client, answer_text, exchange.passed_fd);
@@ -229,7 +229,7 @@ static bool open_image(const struct supervisor *self, struct cod_error *err)
 {
 	cod_autofree char *mount_point = cod_format("%s/" COD_IMAGE_MOUNT, self->folder);
 	return !self->image || mount(self->image, mount_point, NULL, MS_BIND, NULL) == 0 ||
-	       cod_fail(err, errno, "cannot mount %s: %m", self->image);
+	       cod_fail_errno(err, "cannot mount %s: %m", self->image);
 }
 
 static bool open_host(void *context, struct cod_error *err)
@@ -257,7 +257,7 @@ static bool set_up(void *context, struct cod_error *err)
 	cod_autoclose int log = open("supervisor.log", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	return (self->signals >= 0 && setsid() >= 0 && log >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&
 	        dup2(log, STDERR_FILENO) >= 0) ||
-	       cod_fail(err, errno, "cannot detach: %m");
+	       cod_fail_errno(err, "cannot detach: %m");
 }
 
 static bool run(struct cod_arguments *arguments, struct cod_error *err)

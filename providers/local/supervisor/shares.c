@@ -16,14 +16,14 @@ static char *mount_point(const char *folder, size_t index)
 static bool copy_tree(const char *path, int *ret_tree, struct cod_error *err)
 {
 	*ret_tree = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
-	return *ret_tree >= 0 || cod_fail(err, errno, "cannot share %s: %m", path);
+	return *ret_tree >= 0 || cod_fail_errno(err, "cannot share %s: %m", path);
 }
 
 static bool attach_tree(int *tree, const char *path, struct cod_error *err)
 {
 	cod_autoclose int taken = cod_take_fd(tree);
 	return move_mount(taken, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS) == 0 ||
-	       cod_fail(err, errno, "cannot mount a shared folder on %s: %m", path);
+	       cod_fail_errno(err, "cannot mount a shared folder on %s: %m", path);
 }
 
 static bool map_id(pid_t pid, const char *map, unsigned from, unsigned to, struct cod_error *err)
@@ -42,12 +42,12 @@ static bool make_mapping(const struct stat *from, const struct stat *to, int *re
 		_exit(0);
 	}
 	if (pid < 0)
-		return cod_fail(err, errno, "cannot make a user namespace: %m");
+		return cod_fail_errno(err, "cannot make a user namespace: %m");
 	cod_autofree char *path = cod_format("/proc/%d/ns/user", pid);
 	bool made =
 		map_id(pid, "uid_map", from->st_uid, to->st_uid, err) &&
 		map_id(pid, "gid_map", from->st_gid, to->st_gid, err) &&
-		((*ret_fd = open(path, O_RDONLY | O_CLOEXEC)) >= 0 || cod_fail(err, errno, "cannot open %s: %m", path));
+		((*ret_fd = open(path, O_RDONLY | O_CLOEXEC)) >= 0 || cod_fail_errno(err, "cannot open %s: %m", path));
 	kill(pid, SIGKILL);
 	cod_process_wait(pid);
 	return made;
@@ -59,14 +59,14 @@ static bool copy_for_root(const char *source, const char *folder, int *ret_tree,
 	struct stat owner, admin; /* the supervisor's folder is the admin user's */
 	cod_autoclose int mapping = -1;
 	if (stat(source, &owner) < 0 || stat(folder, &admin) < 0)
-		return cod_fail(err, errno, "cannot share %s: %m", source);
+		return cod_fail_errno(err, "cannot share %s: %m", source);
 	if (!make_mapping(&owner, &admin, &mapping, err) || !copy_tree(source, ret_tree, err))
 		return false;
 	struct mount_attr change = { .attr_set = MOUNT_ATTR_IDMAP | MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
 		                     .propagation = MS_PRIVATE,
 		                     .userns_fd = (uint64_t)mapping };
 	return mount_setattr(*ret_tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof(change)) == 0 ||
-	       cod_fail(err, errno,
+	       cod_fail_errno(err,
 	                "cannot share %s as root: %m. That takes ID-mapped mounts (Linux 5.12, and a file system such "
 	                "as "
 	                "ext4, XFS or Btrfs); launch as an ordinary user instead",

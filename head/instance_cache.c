@@ -1,0 +1,294 @@
+#include "head/instance_cache.h"
+
+#include "cluster/spec.h"
+#include "common/clock.h"
+#include "common/thread.h"
+#include "head/roster/events.h"
+#include "providers/provider.h"
+
+#define PAUSE_MS (10 * COD_MINUTE)
+#define SHORTAGE_BACKOFF_MAX_MS (10 * COD_MINUTE)
+#define FAULT_BACKOFF_MAX_STEPS 3
+#define POLLS_UNTIL_LISTED 30
+
+struct cod_instance_cache {
+	pthread_mutex_t mutex;
+	const json_t *spec;
+	struct cod_roster *roster;
+	int64_t poll_ms, boot_timeout_ms, paused_until;
+	struct cod_listing listing;
+	char list_problem[1024];
+	struct cod_growth *growth;
+	int *faults; /* by group: calls in a row that failed */
+	size_t group_count;
+};
+
+struct cod_instance_cache *cod_instance_cache_new(const json_t *spec, struct cod_roster *roster, int64_t poll_ms)
+{
+	struct cod_instance_cache *self = cod_new(1, sizeof(*self));
+	size_t count = json_array_size(cod_spec_groups(spec));
+	*self = (struct cod_instance_cache){
+		.mutex = PTHREAD_MUTEX_INITIALIZER,
+		.spec = spec,
+		.roster = roster,
+		.poll_ms = poll_ms,
+		.boot_timeout_ms = cod_provider_boot_timeout_ms(spec),
+		.growth = cod_new(count, sizeof(struct cod_growth)),
+		.faults = cod_new(count, sizeof(int)),
+		.group_count = count,
+	};
+	return self;
+}
+
+void cod_instance_cache_free(struct cod_instance_cache *self)
+{
+	free(self->listing.machines);
+	free(self->growth);
+	free(self->faults);
+	free(self);
+}
+
+/* NULL unless the head resizes that group. */
+static struct cod_growth *growth_of(const struct cod_instance_cache *self, const char *name)
+{
+	cod_json_each (group, cod_spec_groups(self->spec))
+		if (cod_equal(cod_json_text(group, "name"), name) && cod_group_autoscales(group))
+			return &self->growth[group_index];
+	return NULL;
+}
+
+static void replace_listing(struct cod_instance_cache *self, const json_t *machines, int64_t began_at)
+{
+	int64_t now = cod_now_ms();
+	struct cod_listing fresh = { cod_new(json_array_size(machines), sizeof(struct cod_listed)), 0, began_at, now };
+	cod_json_each (machine, machines) {
+		if (!json_object_get(machine, "group"))
+			continue;
+		const struct cod_listed *known = cod_listing_find(&self->listing, cod_json_text(machine, "instance"));
+		struct cod_listed *listed = &fresh.machines[fresh.count++];
+		*listed = known ? *known : (struct cod_listed){ .seen_at = now, .useful_at = now };
+		snprintf(listed->instance, sizeof(listed->instance), "%s", cod_json_text(machine, "instance"));
+		snprintf(listed->group, sizeof(listed->group), "%s", cod_json_text(machine, "group"));
+		snprintf(listed->address, sizeof(listed->address), "%s", cod_json_text(machine, "address"));
+		listed->running = cod_json_flag(machine, "running");
+	}
+	cod_listing_sort(&fresh);
+	free(self->listing.machines);
+	self->listing = fresh;
+}
+
+/* A cloud's list lags behind what it has granted, but not for ever. */
+static void settle_grants(struct cod_instance_cache *self)
+{
+	cod_json_each (group, cod_spec_groups(self->spec)) {
+		struct cod_growth *growth = &self->growth[group_index];
+		const char *name = cod_json_text(group, "name");
+		int64_t listed = 0;
+		for (size_t i = 0; growth->granted && i < self->listing.count; i++)
+			listed += cod_equal(self->listing.machines[i].group, name) && self->listing.machines[i].running;
+		if (listed >= growth->granted ||
+		    self->listing.began_at - growth->called_at > POLLS_UNTIL_LISTED * self->poll_ms)
+			growth->granted = 0;
+	}
+}
+
+void cod_instance_cache_listed(struct cod_instance_cache *self, const json_t *machines, int64_t began_at,
+                       const struct cod_error *failure)
+{
+	COD_LOCKED(self);
+	if (failure && !*self->list_problem)
+		cod_event(self->roster, "problem", COD_HEAD_NAME, "cannot list the machines: %s", failure->message);
+	snprintf(self->list_problem, sizeof(self->list_problem), "%.1000s", failure ? failure->message : "");
+	if (!failure) {
+		replace_listing(self, machines, began_at);
+		settle_grants(self);
+	}
+}
+
+void cod_instance_cache_call_began(struct cod_instance_cache *self, const char *group)
+{
+	COD_LOCKED(self);
+	growth_of(self, group)->calling = true;
+}
+
+static bool has_given_up(const struct cod_growth *growth)
+{
+	return growth->boot_failures >= COD_BOOT_FAILURES_MAX;
+}
+
+void cod_instance_cache_call_ended(struct cod_instance_cache *self, const char *group, int64_t size, const struct cod_error *failure)
+{
+	COD_LOCKED(self);
+	struct cod_growth *growth = growth_of(self, group);
+	int *faults = &self->faults[growth - self->growth];
+	int64_t now = cod_now_ms(), step = 2 * cod_max(self->poll_ms, COD_SECOND);
+	growth->calling = false;
+	growth->called_at = now;
+	growth->granted = failure ? 0 : size;
+	if (!failure) {
+		if ((size > 0 || growth->refusals == 0) && !has_given_up(growth))
+			growth->problem[0] = '\0';
+		if (size > 0)
+			growth->refusals = 0;
+		*faults = 0;
+		return;
+	}
+
+	/* A right that was just granted takes minutes to work, so only a shortage is worth a long wait. */
+	bool shortage = size > 0 && (failure->kind == COD_ERROR_CAPACITY || failure->kind == COD_ERROR_QUOTA);
+	int64_t pause = shortage ? cod_min(step << cod_min(growth->refusals++, 16), SHORTAGE_BACKOFF_MAX_MS)
+	                         : step << cod_min((*faults)++, FAULT_BACKOFF_MAX_STEPS);
+	if (size > 0 && !shortage)
+		growth->refusals = 0;
+	*(size > 0 ? &growth->grow_at : &growth->remove_at) = now + pause;
+	if (!has_given_up(growth))
+		snprintf(growth->problem, sizeof(growth->problem), "%.1000s", failure->message);
+	if (shortage || *faults == 1)
+		cod_event(self->roster, "problem", group, "cannot %s; trying again in %lld s: %s",
+		          size > 0 ? "grow" : "remove machines", (long long)(pause / COD_SECOND), failure->message);
+}
+
+void cod_instance_cache_condemn(struct cod_instance_cache *self, const char *instance)
+{
+	COD_LOCKED(self);
+	struct cod_listed *machine = cod_listing_find(&self->listing, instance);
+	if (machine)
+		machine->terminating = true;
+}
+
+/* A straggler among machines that came up says nothing about the next one. */
+static void count_failure(struct cod_instance_cache *self, struct cod_listed *machine, const char *why)
+{
+	struct cod_growth *growth = machine ? growth_of(self, machine->group) : NULL;
+	if (!growth || machine->has_served || machine->has_failed)
+		return;
+	machine->has_failed = true;
+	if (machine->seen_at < growth->came_up_at || ++growth->boot_failures != COD_BOOT_FAILURES_MAX)
+		return;
+	snprintf(growth->problem, sizeof(growth->problem),
+	         "%d machines in a row did not come up, so no more are started until one does or 'cod start' is run. "
+	         "The last, %s: %.500s",
+	         COD_BOOT_FAILURES_MAX, machine->instance, why);
+	cod_event(self->roster, "problem", machine->group, "%s", growth->problem);
+}
+
+void cod_instance_cache_boot_failed(struct cod_instance_cache *self, const char *instance, const char *why)
+{
+	COD_LOCKED(self);
+	count_failure(self, cod_listing_find(&self->listing, instance), why);
+}
+
+static bool is_serving(const struct cod_member *member, const struct cod_slurm_node *record)
+{
+	return member->phase == COD_PHASE_RUNNING && record &&
+	       !(record->flags & (COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_INVALID)) &&
+	       ((record->flags & COD_SLURM_NODE_ALLOCATED) ||
+	        !(record->flags & (COD_SLURM_NODE_DOWN | COD_SLURM_NODE_SILENT | COD_SLURM_NODE_BY_SLURM)));
+}
+
+static void observe_member(struct cod_instance_cache *self, const struct cod_world *world, const struct cod_member *member)
+{
+	struct cod_listed *machine = cod_listing_find(&self->listing, member->instance);
+	struct cod_growth *growth = growth_of(self, member->group);
+	if (!machine || !growth)
+		return;
+	machine->has_joined = true;
+	if (member->standing == COD_GONE)
+		return;
+	const struct cod_slurm_node *record = cod_view_find(&world->view, member->name);
+	bool serving = is_serving(member, record);
+	/* What a person is working on, or the lease looks after, has no deadline. */
+	if (serving || member->standing == COD_RETIRING || member->standing == COD_OUTDATED ||
+	    member->phase == COD_PHASE_REBOOTING || (record && cod_record_closed_by_admin(record)))
+		machine->useful_at = world->now;
+	if (!serving || machine->has_served)
+		return;
+	machine->has_served = true;
+	if (has_given_up(growth))
+		growth->problem[0] = '\0';
+	growth->boot_failures = 0;
+	growth->came_up_at = world->now;
+}
+
+static void *duplicate(const void *items, size_t count, size_t size)
+{
+	void *copy = cod_new(count, size);
+	return count ? memcpy(copy, items, count * size) : copy;
+}
+
+void cod_instance_cache_observe(struct cod_instance_cache *self, struct cod_world *world)
+{
+	COD_LOCKED(self);
+	for (size_t i = 0; self->listing.count && i < world->members.count; i++)
+		observe_member(self, world, &world->members.items[i]);
+	for (struct cod_listed *machine = self->listing.machines;
+	     machine < self->listing.machines + self->listing.count; machine++)
+		if (!machine->running || world->now - machine->useful_at > self->boot_timeout_ms)
+			count_failure(self, machine,
+			              !machine->running     ? "it went off"
+			              : machine->has_joined ? "Slurm could not use it"
+			                                    : "it never joined");
+
+	world->listing = self->listing;
+	world->listing.machines = duplicate(self->listing.machines, self->listing.count, sizeof(struct cod_listed));
+	world->growth = duplicate(self->growth, self->group_count, sizeof(struct cod_growth));
+	world->poll_ms = self->poll_ms;
+	world->boot_timeout_ms = self->boot_timeout_ms;
+	world->paused = world->now < self->paused_until;
+}
+
+bool cod_instance_cache_check_joiner(struct cod_instance_cache *self, const struct cod_member *joiner, int64_t since,
+                             struct cod_error *err)
+{
+	COD_LOCKED(self);
+	const struct cod_listed *machine = cod_listing_find(&self->listing, joiner->instance);
+	if (machine && machine->terminating)
+		return cod_fail(err, COD_ERROR_PERMISSION, "this machine is being removed");
+	if (machine && cod_equal(machine->group, joiner->group) && cod_equal(machine->address, joiner->address))
+		return true;
+	if (!machine && cod_group_is_external(cod_spec_group(self->spec, joiner->group)))
+		return true;
+	if (self->listing.began_at < since)
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "it cannot check this machine against the provider's list yet%s%s",
+		                *self->list_problem ? ": " : "", self->list_problem);
+	return cod_fail(err, COD_ERROR_PERMISSION, "the provider lists no machine %s at %s in group %s", joiner->instance,
+	                joiner->address, joiner->group);
+}
+
+void cod_instance_cache_pause(struct cod_instance_cache *self, bool paused)
+{
+	COD_LOCKED(self);
+	self->paused_until = paused ? cod_now_ms() + PAUSE_MS : 0;
+	for (size_t i = 0; !paused && i < self->group_count; i++) {
+		struct cod_growth *growth = &self->growth[i];
+		growth->grow_at = growth->refusals = growth->boot_failures = 0;
+		growth->problem[0] = '\0';
+	}
+}
+
+bool cod_instance_cache_is_paused(struct cod_instance_cache *self)
+{
+	COD_LOCKED(self);
+	return cod_now_ms() < self->paused_until;
+}
+
+json_t *cod_instance_cache_describe(struct cod_instance_cache *self)
+{
+	COD_LOCKED(self);
+	json_t *groups = json_array();
+	cod_json_each (group, cod_spec_groups(self->spec)) {
+		if (!cod_group_autoscales(group))
+			continue;
+		const struct cod_growth *growth = &self->growth[group_index];
+		/* A call that failed, and that nothing has needed since, is history. */
+		bool current =
+			has_given_up(growth) || cod_now_ms() < cod_max(growth->grow_at, growth->remove_at) + COD_MINUTE;
+		const char *problem = *self->list_problem ? self->list_problem : current ? growth->problem : "";
+		json_t *entry = json_pack("{s:O, s:O, s:O}", "name", json_object_get(group, "name"), "min_nodes",
+		                          json_object_get(group, "min-nodes"), "max_nodes",
+		                          json_object_get(group, "max-nodes"));
+		cod_json_set_text(entry, "problem", *problem ? problem : NULL);
+		json_array_append_new(groups, entry);
+	}
+	return groups;
+}

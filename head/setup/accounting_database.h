@@ -1,0 +1,6 @@
+#pragma once
+
+#include "system/host.h"
+
+/* Starts MariaDB and slurmdbd on the head, making the database at the first boot. */
+bool cod_database_start(struct cod_host *machine, struct cod_error *err);

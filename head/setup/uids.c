@@ -1,0 +1,179 @@
+#include "head/setup/uids.h"
+
+#include "common/file.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+struct settling {
+	const json_t *spec;
+	struct cod_used_ids *ids;
+	json_t *earlier;     /* by name, the uid that the ledger has for it */
+	const char **owners; /* by uid, the user of the spec who has it */
+	bool has_searched;
+	int next;
+};
+
+static void settling_free(struct settling *self)
+{
+	json_decref(self->earlier);
+	free((void *)self->owners);
+}
+
+static json_t *index_by_name(const struct cod_used_ids *ids)
+{
+	json_t *uids = json_object();
+	for (int id = COD_LOWEST_UID; id <= COD_LAST_UID; id++) {
+		const struct cod_used_id *used = &ids->items[id];
+		if (used->use == COD_ID_USER || (used->use == COD_ID_HOME && !json_object_get(uids, used->holder)))
+			cod_json_set_integer(uids, used->holder, id);
+	}
+	return uids;
+}
+
+/* 0 if there is no such home, or if it is root's. */
+static int64_t owner_of_home(const char *name)
+{
+	cod_autofree char *home = cod_format("/home/%s", name);
+	struct stat status;
+	return stat(home, &status) == 0 ? status.st_uid : 0;
+}
+
+static bool refuse(const char *name, int64_t uid, const struct cod_used_id *used, struct cod_error *err)
+{
+	cod_fail(err, COD_ERROR_EXISTS, "user %s: uid %lld ", name, (long long)uid);
+	if (used->use == COD_ID_FILE)
+		cod_error_append(err, "owns %s", used->holder);
+	else if (used->use == COD_ID_HOME)
+		cod_error_append(err, "is %s's, the owner of /home/%s", used->holder, used->holder);
+	else if (used->use == COD_ID_ACCOUNT)
+		cod_error_append(err, "is %s's, a user or group that cod did not make", used->holder);
+	else
+		cod_error_append(err, "is or was %s's", used->holder);
+	return false;
+}
+
+static void give(struct settling *self, json_t *user, int64_t uid)
+{
+	const char *name = cod_json_text(user, "name");
+	int64_t earlier = cod_json_integer(self->earlier, name);
+	if (earlier && earlier != uid && !self->owners[earlier])
+		self->ids->items[earlier].use = COD_ID_FORMER_ACCOUNT;
+	free(self->ids->items[uid].holder);
+	self->ids->items[uid] = (struct cod_used_id){ COD_ID_USER, cod_copy(name) };
+	self->owners[uid] = name;
+	cod_json_set_integer(user, "uid", uid);
+}
+
+/* Only root can make or rename a folder in /home, so its name counts for more than the ledger does. */
+static bool take_uid_of_home(struct settling *self, json_t *user, int64_t uid, struct cod_error *err)
+{
+	const char *name = cod_json_text(user, "name");
+	int64_t asked = cod_json_integer(user, "uid");
+	if (uid < COD_LOWEST_UID || uid > COD_LAST_UID)
+		return cod_fail(err, COD_ERROR_EXISTS,
+		                "user %s: /home/%s belongs to uid %lld, and a user's is from %d to %d; move it away",
+		                name, name, (long long)uid, COD_LOWEST_UID, COD_LAST_UID);
+	if (asked && asked != uid)
+		return cod_fail(
+			err, COD_ERROR_EXISTS,
+			"user %s: /home/%s belongs to uid %lld, not to %lld; leave out the uid, or move it away", name,
+			name, (long long)uid, (long long)asked);
+
+	const struct cod_used_id *used = &self->ids->items[uid];
+	bool has_other_home = used->use == COD_ID_USER && owner_of_home(used->holder) == uid;
+	bool is_in_use = self->owners[uid] || used->use == COD_ID_ACCOUNT || has_other_home;
+	if (is_in_use && !cod_equal(used->holder, name)) {
+		refuse(name, uid, used, err);
+		cod_error_append(err, ", and owns /home/%s too; give that folder to another uid, or move it away",
+		                 name);
+		return false;
+	}
+	give(self, user, uid);
+	return true;
+}
+
+static bool search_files_once(struct settling *self, struct cod_error *err)
+{
+	if (self->has_searched)
+		return true;
+	self->has_searched = true;
+	return cod_used_ids_search_files(self->ids, self->spec, err);
+}
+
+static bool take_asked_uid(struct settling *self, json_t *user, struct cod_error *err)
+{
+	const char *name = cod_json_text(user, "name");
+	int64_t uid = cod_json_integer(user, "uid");
+	const struct cod_used_id *used = &self->ids->items[uid];
+	if (!cod_equal(used->holder, name) && !search_files_once(self, err))
+		return false;
+	if (used->use > COD_ID_AVOIDED && !cod_equal(used->holder, name)) {
+		refuse(name, uid, used, err);
+		cod_error_append(err, "; leave out the uid, or if it is the same person, make /home/%s with that owner",
+		                 name);
+		return false;
+	}
+	give(self, user, uid);
+	return true;
+}
+
+/* A directory such as LDAP may answer for an id without listing it. */
+static bool is_free(const struct cod_used_ids *ids, int id)
+{
+	return ids->items[id].use == COD_ID_FREE && !getpwuid((uid_t)id) && !getgrgid((gid_t)id);
+}
+
+static bool pick_uid(struct settling *self, json_t *user, struct cod_error *err)
+{
+	const char *name = cod_json_text(user, "name");
+	int64_t earlier = cod_json_integer(self->earlier, name);
+	if (earlier && !self->owners[earlier]) {
+		give(self, user, earlier);
+		return true;
+	}
+
+	if (!search_files_once(self, err))
+		return false;
+	while (self->next <= COD_LAST_UID && !is_free(self->ids, self->next))
+		self->next++;
+	if (self->next > COD_LAST_UID)
+		return cod_fail(err, COD_ERROR_NO_SPACE, "user %s: every uid from %d to %d has been used", name, COD_FIRST_UID,
+		                COD_LAST_UID);
+	give(self, user, self->next);
+	return true;
+}
+
+static bool is_settled(const struct settling *self, const json_t *user)
+{
+	return cod_equal(self->owners[cod_json_integer(user, "uid")], cod_json_text(user, "name"));
+}
+
+bool cod_uids_settle(json_t *spec, struct cod_used_ids *ids, struct cod_error *err)
+{
+	cod_cleanup(settling_free) struct settling self = { .spec = spec,
+		                                            .ids = ids,
+		                                            .earlier = index_by_name(ids),
+		                                            .owners = cod_new(COD_LAST_UID + 1, sizeof(char *)),
+		                                            .next = COD_FIRST_UID };
+	const json_t *users = json_object_get(spec, "users");
+	/* The strongest claims come first, so that the order of the users does not matter. */
+	cod_json_each (user, users) {
+		int64_t uid = cod_json_integer(user, "uid");
+		if (uid && uid == cod_json_integer(self.earlier, cod_json_text(user, "name")) &&
+		    ids->items[uid].use == COD_ID_USER)
+			give(&self, user, uid);
+	}
+	cod_json_each (user, users) {
+		int64_t owner = owner_of_home(cod_json_text(user, "name"));
+		if (owner && !is_settled(&self, user) && !take_uid_of_home(&self, user, owner, err))
+			return false;
+	}
+	cod_json_each (user, users)
+		if (json_object_get(user, "uid") && !is_settled(&self, user) && !take_asked_uid(&self, user, err))
+			return false;
+	cod_json_each (user, users)
+		if (!is_settled(&self, user) && !pick_uid(&self, user, err))
+			return false;
+	return true;
+}

@@ -1,0 +1,61 @@
+/* A node's own disks, as /scratch, /scratch2 and so on. */
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "system/disks.h"
+#include "system/volumes.h"
+
+#define SCRATCH "/scratch"
+#define LABEL "cod-scratch"
+
+static bool open_to_all(const char *path, struct cod_error *err)
+{
+	return cod_folder_make(path, 0755, err) &&
+	       (chmod(path, 01777) == 0 || cod_fail_errno(err, "cannot open %s to all users: %m", path));
+}
+
+static bool is_mounted_on(const char *device, const char *path)
+{
+	struct stat disk, folder;
+	return stat(device, &disk) == 0 && stat(path, &folder) == 0 && disk.st_rdev == folder.st_dev;
+}
+
+static bool use_disk(const char *device, const char *path, struct cod_error *err)
+{
+	if (is_mounted_on(device, path))
+		return open_to_all(path, err);
+	if (cod_is_mount_point(path))
+		return cod_fail(err, COD_ERROR_EXISTS, "%s is left as it is, since something else is on %s", device, path);
+	return cod_disk_claim(device, LABEL, false, err) && cod_disk_mount(device, path, err) && open_to_all(path, err);
+}
+
+static bool use_disks(const struct cod_host *machine, struct cod_error *err)
+{
+	cod_cleanup(cod_strings_free) struct cod_strings devices = { 0 };
+	/* It is udev that names them. */
+	if (!cod_run(err, "udevadm", "settle", "--timeout=30"))
+		cod_log("%s", err->message);
+	cod_disks_match(cod_platform_own_disks(&machine->platform), &devices);
+	size_t used = 0;
+	for (size_t i = 0; i < devices.count; i++) {
+		cod_autofree char *path = used ? cod_format(SCRATCH "%zu", used + 1) : cod_copy(SCRATCH);
+		if (use_disk(devices.items[i], path, err))
+			used++;
+		else if (err->kind == COD_ERROR_EXISTS)
+			cod_log("scratch: %s", err->message);
+		else
+			return cod_fail_within(err, "cannot set up %s", path);
+	}
+	if (used == 0)
+		cod_log("scratch: this machine has no disk of its own to use");
+	return true;
+}
+
+bool cod_setup_scratch(const struct cod_host *machine, const json_t *group, const json_t *mounts,
+                       struct cod_error *err)
+{
+	if (!cod_json_flag(group, "scratch") || cod_json_find(mounts, "path", SCRATCH))
+		return true;
+	return (!machine->is_real || use_disks(machine, err)) &&
+	       (cod_is_mount_point(SCRATCH) || open_to_all(SCRATCH, err));
+}
