@@ -1,7 +1,7 @@
 /* cod's package for stock images: its programs and layers under root/, and the lists and scripts of images/. */
 #pragma once
 
-#include "cluster/record.h"
+#include "cluster/cluster.h"
 
 /* A tar.xz. The same cod gives the same bytes. */
 bool cod_package_make(bool with_head, struct cod_bytes *ret, struct cod_error *err);

@@ -1,16 +1,29 @@
 /* How the spec that a cluster is to have differs from the one that it has. */
 #pragma once
 
-#include "providers/provider.h"
+#include "cluster/spec.h"
+
+/* What the provider allows. */
+struct cod_diff_rules {
+	bool heeds_cloud_options; /* else those may change freely, as they mean nothing */
+	bool can_change_image;
+	bool head_rights_are_fixed; /* the head gets its rights at the launch, for the groups that are autoscaled then
+	                             */
+};
+
+struct cod_diff {
+	struct cod_strings changes, obstacles; /* a line of text each */
+	struct cod_groups leaving;             /* the groups that go */
+	struct cod_strings resized, replaced;  /* the names of groups whose size changes, or whose nodes are replaced */
+};
+
+COD_DEFINE_CLEAR(cod_diff)
 
 /*
- * Gives @wanted what @current has wherever a file need not say it again: what cannot change, the image, the groups'
- * sizes, the users' uids and what `cod user` did. @origins are those of @wanted.
+ * Gives @wanted, which has origins, what @current has wherever a file need not say it again: what cannot change, the
+ * image, the groups' sizes, the users' uids and what `cod user` did.
  */
-bool cod_spec_carry_over(const json_t *current, json_t *wanted, const json_t *origins, struct cod_error *err);
+bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted, struct cod_error *err);
 
-/*
- * An object of arrays: "changes" and "obstacles", each a line of text; "leaving", the groups that go; and the names of
- * the groups that are "resized", or whose nodes are "replaced".
- */
-json_t *cod_spec_difference(const struct cod_provider *provider, const json_t *current, const json_t *wanted);
+void cod_spec_diff(const struct cod_spec *current, const struct cod_spec *wanted, const struct cod_diff_rules *rules,
+                   struct cod_diff *ret);

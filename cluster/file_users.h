@@ -4,13 +4,13 @@
  */
 #pragma once
 
-#include "cluster/record.h"
+#include "cluster/cluster.h"
 
 /* Notes that the users of @spec are those of its file. */
-void cod_file_users_note(json_t *spec);
+void cod_file_users_note(struct cod_spec *spec);
 /* Makes the users of @wanted, which came from a file, those that a cluster with the spec @current is to have. */
-void cod_file_users_merge(const json_t *current, json_t *wanted);
-/* Says, on stderr, in what the users of @spec differ from its file. */
-void cod_file_users_mention_kept(const json_t *spec);
+void cod_file_users_merge(const struct cod_spec *current, struct cod_spec *wanted);
+/* Adds a sentence for the users of @spec who are not in its file, and one for the settings that differ from it. */
+void cod_file_users_describe_kept(const struct cod_spec *spec, struct cod_strings *notes);
 /* For an update that changes nothing else: saves what the file of @wanted says. */
-bool cod_file_users_save(struct cod_cluster *cluster, const json_t *wanted, struct cod_error *err);
+bool cod_file_users_save(struct cod_cluster *cluster, const struct cod_spec *wanted, struct cod_error *err);

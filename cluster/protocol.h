@@ -1,7 +1,7 @@
 /* What the programs on a cluster's machines agree on. docs/protocol.md describes the messages. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/shape.h"
 
 #define COD_PROTOCOL_VERSION 1
 #define COD_REGISTRAR_PORT 6810
@@ -38,14 +38,11 @@
 #define COD_SHARED_FOLDERS COD_ARGV("/home", COD_APPS)
 /* Off the clouds, a virtio disk is for /scratch if its serial number starts so. */
 #define COD_SCRATCH_SERIAL "cod-scratch"
-/* Set in the node config and the join of a machine that ran before cod came, and in the spec of such a head. */
-#define COD_EXISTING "existing"
 #define COD_MUNGE_KEY_PATH "/etc/munge/munge.key"
 
 #define COD_INSTANCE_MAX 255
 #define COD_NODE_NAME_MAX 63
 #define COD_GROUP_NAME_MAX 20
-#define COD_GPUS_MAX 64
 
 /* Statuses with which the registrar turns a machine away. */
 enum cod_refusal {
@@ -69,29 +66,6 @@ enum cod_phase {
 const char *cod_phase_name(enum cod_phase phase);
 bool cod_phase_parse(const char *name, enum cod_phase *ret);
 
-/* What a machine offers to jobs. */
-struct cod_shape {
-	int sockets, cores, threads; /* cores per socket, threads per core */
-	int64_t memory_mib;
-	int gpus;
-	/* A digit for each GPU, in the order of their devices. Empty with one socket, or if any is unknown. */
-	char gpu_sockets[COD_GPUS_MAX + 1];
-};
-
-static inline int cod_shape_cpus(const struct cod_shape *shape)
-{
-	return shape->sockets * shape->cores * shape->threads;
-}
-
-/* Leaves them empty unless @digits names one of the shape's sockets for each of its GPUs. */
-void cod_shape_set_gpu_sockets(struct cod_shape *shape, const char *digits);
-/* Whether a record can stand for a machine. Machines of one type differ a little in memory. */
-bool cod_shape_suits(const struct cod_shape *record, const struct cod_shape *machine);
-bool cod_shape_falls_short(const struct cod_shape *machine, const struct cod_shape *record);
-int cod_shape_compare(const struct cod_shape *a, const struct cod_shape *b);
-json_t *cod_shape_to_json(const struct cod_shape *shape);
-bool cod_shape_from_json(const json_t *object, struct cod_shape *ret, struct cod_error *err);
-
 /*
  * Whether stop-after can go from @old_s to @new_s in a cluster that has run for @run_s. One that would leave less than
  * a minute, and less than before, counts only from the next start.
@@ -100,9 +74,6 @@ static inline bool cod_stop_timer_change_counts_now(int64_t run_s, int64_t old_s
 {
 	return new_s - run_s >= 60 || (old_s > 0 && new_s >= old_s);
 }
-
-/* The paths that a head with @spec exports. */
-json_t *cod_exported_folders(const json_t *spec);
 
 /* Whether @name is GROUP-N, as the head names the machines of @group. */
 bool cod_name_is_of_group(const char *name, const char *group);

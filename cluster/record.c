@@ -1,358 +1,176 @@
 #include "cluster/record.h"
 
-#include "cluster/folders.h"
 #include "cluster/spec.h"
-#include "common/clock.h"
-#include "common/process.h"
-#include "common/progress.h"
+#include "common/file.h"
 
-#include <time.h>
+#define SPARE_FILE COD_RECORD_FILE ".spare"
+#define DAMAGED_FILE COD_RECORD_FILE ".damaged"
+#define RECORD_MAX (16 * COD_MIB)
+#define SCAVENGED_MAX 1024
 
-#define KEEPS_HOME_FILE "keeps-home" /* stands for that member of a damaged record */
-#define LOCK_WAIT_MS (10 * COD_SECOND)
+/* What says which cluster this is, and what a provider holds of it. Only cod changes these, and then in both files. */
+#define IDENTITY                                                                                                       \
+	COD_ARGV("token", "tls_key", "ssh_host_key", "spec.name", "spec.provider", "spec.home-size", "spec.region",    \
+	         "spec.zone", "spec.azure-subscription-id", "spec.project-id", "spec.oci-compartment",                 \
+	         "spec.oci-tenancy")
 
-void cod_cluster_free(struct cod_cluster *cluster)
+static bool read_bytes(const char *folder, const char *file, struct cod_bytes *ret, struct cod_error *err)
 {
-	json_decref(cluster->record);
-	cod_closep(&cluster->lock);
-	free(cluster->name);
-	free(cluster->folder);
-	free(cluster->damage);
-	free(cluster->remains);
-	free(cluster);
+	cod_autofree char *path = cod_format("%s/%s", folder, file);
+	return cod_file_read(path, RECORD_MAX, ret, err);
 }
 
-char *cod_cluster_path(const struct cod_cluster *cluster, const char *name)
+static bool store_bytes(const char *folder, const char *file, const struct cod_bytes *bytes, struct cod_error *err)
 {
-	return cod_format("%s/%s", cluster->folder, name);
+	cod_autofree char *path = cod_format("%s/%s", folder, file);
+	return cod_file_store(path, bytes->data, bytes->size, 0600, err);
 }
 
-static struct cod_cluster *new_cluster(const char *name)
+/* A missing provider would else become the default one, and the cluster seem to have no machines. */
+static bool check_fields(const json_t *record, const char *name, struct cod_error *err)
 {
-	cod_autofree char *clusters = cod_state_path("clusters");
-	struct cod_cluster *cluster = cod_new(1, sizeof(*cluster));
-	cluster->folder = cod_format("%s/%s", clusters, name);
-	cluster->lock = -1;
-	return cluster;
-}
-
-/* A cluster's folder comes and goes in one step, so any that is not empty is a cluster's, with a record or without. */
-static bool is_in_use(const char *name)
-{
-	cod_autocluster struct cod_cluster *cluster = new_cluster(name);
-	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
-	cod_folder_list(cluster->folder, &entries);
-	return entries.count > 0;
-}
-
-/* Where the folder of cluster @name is while it is being made or removed. What a killed command left there is junk. */
-static char *hidden_folder(const char *name, const char *purpose)
-{
-	cod_autofree char *clusters = cod_state_path("clusters");
-	return cod_format("%s/.%s.%s", clusters, name, purpose);
-}
-
-void cod_cluster_names(struct cod_strings *ret)
-{
-	cod_autofree char *clusters = cod_state_path("clusters");
-	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
-	cod_folder_list(clusters, &entries);
-	for (size_t i = 0; i < entries.count; i++)
-		if (cod_matches(entries.items[i], COD_NAME_PATTERN) && is_in_use(entries.items[i]))
-			cod_strings_add(ret, entries.items[i]);
-}
-
-/* The lock is on the folder itself, and so is no lock on another that has taken its name during the wait. */
-static bool lock_folder(const char *folder, const char *name, int64_t wait_ms, int *ret_lock, struct cod_error *err)
-{
-	cod_autofree char *holder = cod_format("another command on cluster %s", name);
-	cod_autofree char *itself = cod_format("%s/.", folder); /* which cannot be created by mistake */
-	cod_autoclose int lock = -1;
-	if (!cod_file_lock(itself, holder, wait_ms, &lock, err))
-		return false;
-	struct stat locked, named;
-	if (fstat(lock, &locked) < 0 || stat(itself, &named) < 0 || locked.st_ino != named.st_ino)
-		return cod_fail(err, COD_ERROR_STALE, "another command deleted cluster %s while this one waited for it", name);
-	*ret_lock = cod_take_fd(&lock);
+	for (const char *const *field = COD_ARGV("state", "spec.name", "spec.provider"); *field; field++)
+		if (!*cod_json_text_at(record, *field))
+			return cod_fail(err, COD_ERROR_MALFORMED, "it has no %s", *field);
+	if (!cod_equal(cod_json_text_at(record, "spec.name"), name))
+		return cod_fail(err, COD_ERROR_MALFORMED, "it has another cluster's name");
 	return true;
 }
 
-static void adopt_record(struct cod_cluster *cluster, const char *name, json_t *record)
+static bool parse(const struct cod_bytes *bytes, const char *name, struct cod_record_file *ret, struct cod_error *err)
 {
-	char *own_name = cod_copy(name);
-	free(cluster->name);
-	json_decref(cluster->record);
-	cluster->name = own_name;
-	cluster->record = record;
-	cluster->spec = json_object_get(record, "spec");
-}
-
-/* All that is known of a cluster whose record is not at hand. */
-static json_t *bare_record(const char *name, const char *provider)
-{
-	return json_pack("{s:s, s:{s:s, s:s, s:[]}}", "state", "running", "spec", "name", name, "provider", provider,
-	                 "groups");
-}
-
-/* Leaves the pair at @file and @file.pub. */
-static bool make_ssh_key(const struct cod_cluster *cluster, const char *file, char **ret_public, struct cod_error *err)
-{
-	cod_autofree char *path = cod_cluster_path(cluster, file), *public_path = cod_format("%s.pub", path);
-	struct cod_bytes public_key;
-	unlink(path);
-	if (!cod_run(err, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "cod", "-f", path) ||
-	    !cod_file_read(public_path, COD_KIB, &public_key, err))
+	json_auto_t *record = NULL;
+	if (!cod_json_parse(bytes->data, bytes->size, &record, err) ||
+	    !cod_json_check_version(record, COD_RECORD_VERSION, "it", err))
 		return false;
-	*ret_public = cod_trim(public_key.data);
+	if (!cod_token_parse(cod_json_text(record, "token"), &ret->token, err) || !check_fields(record, name, err))
+		return false;
+	if (!cod_spec_complete(json_object_get(record, "spec"), err))
+		return false;
+	ret->record = cod_take(record);
 	return true;
 }
 
-static bool make_keys(struct cod_cluster *cluster, struct cod_error *err)
+/* The cluster's id comes from the token, so with one wrong digit a delete would miss all its machines. */
+static bool check_token(const struct cod_record_file *file, struct cod_error *err)
 {
-	cod_autofree char *token = NULL, *tls_key = NULL, *admin_key = NULL, *host_public = NULL;
-	cod_autofree char *host_path = cod_cluster_path(cluster, "head_key");
-	cod_autofree char *host_public_path = cod_format("%s.pub", host_path);
-	cod_cleanup(cod_bytes_free) struct cod_bytes host_private = { 0 };
-	if (!cod_token_create(&token, &tls_key, err) || !make_ssh_key(cluster, COD_ADMIN_KEY_FILE, &admin_key, err) ||
-	    !make_ssh_key(cluster, "head_key", &host_public, err) ||
-	    !cod_file_read(host_path, COD_KIB, &host_private, err))
-		return false;
-	unlink(host_path);
-	unlink(host_public_path);
-	json_object_update_new(cluster->record, json_pack("{s:s, s:s, s:[s], s:{s:s, s:s}}", "token", token, "tls_key",
-	                                                  tls_key, "admin_keys", admin_key, "ssh_host_key", "private",
-	                                                  host_private.data, "public", host_public));
-	json_array_extend(json_object_get(cluster->record, "admin_keys"),
-	                  cod_json_at(cluster->record, "spec.ssh-pub-key-path"));
-	return true;
+	cod_cleanup(EVP_PKEY_freep) EVP_PKEY *key = NULL;
+	char pin[COD_SHA256_HEX] = "";
+	if (cod_key_parse(cod_json_text(file->record, "tls_key"), &key, err))
+		cod_token_pin(key, pin);
+	return cod_equal(pin, file->token.pin) || cod_fail(err, COD_ERROR_MALFORMED, "its token does not fit its tls_key");
 }
 
-bool cod_cluster_check_unused(const char *name, struct cod_error *err)
+/* A cluster.json that is not as cod saved it may have been edited on purpose, and that holds if it can. */
+static bool check_edited(const struct cod_record_file *file, const json_t *spare, struct cod_error *err)
 {
-	return !is_in_use(name) ||
-	       cod_fail_usage(err,
-	                      "the name %s is in use; choose another with --name, or remove that cluster with "
-	                      "'cod delete %s'",
-	                      name, name);
-}
-
-static bool fill_folder(struct cod_cluster *cluster, json_t *spec, const char *state, struct cod_error *err)
-{
-	char created[32];
-	strftime(created, sizeof(created), "%FT%TZ", gmtime(&(time_t){ time(NULL) }));
-	adopt_record(cluster, cod_json_text(spec, "name"),
-	             json_pack("{s:i, s:s, s:s, s:O}", "version", COD_RECORD_VERSION, "created", created, "state",
-	                       state, "spec", spec));
-	if (!cod_spec_complete(spec, err) || !make_keys(cluster, err))
-		return false;
-	return cod_token_parse(cod_json_text(cluster->record, "token"), &cluster->token, err) &&
-	       cod_cluster_save(cluster, err);
-}
-
-/* A rename replaces no folder but an empty one, and the lock moves with it. */
-static bool move_into_place(const struct cod_cluster *cluster, const char *folder, struct cod_error *err)
-{
-	if (rename(cluster->folder, folder) < 0) {
-		cod_fail_errno(err, "cannot make %s: %m", folder);
-		cod_cluster_check_unused(cluster->name, err);
-		return false;
+	for (const char *const *field = IDENTITY; *field; field++) {
+		const json_t *saved = cod_json_at(spare, *field);
+		if (saved && !json_equal(saved, cod_json_at(file->record, *field)))
+			return cod_fail(err, COD_ERROR_MALFORMED, "its %s is not the one in " SPARE_FILE, *field);
 	}
-	/* Else a power cut could leave machines that run on a cloud with no record here. */
-	cod_autofree char *clusters = cod_state_path("clusters");
-	cod_autoclose int parent = open(clusters, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	fsync(parent);
-	return true;
+	/* A cloud's cluster that has no image is taken to have no machines either. */
+	if (json_object_get(spare, "image_id") && !*cod_json_text(file->record, "image_id"))
+		return cod_fail(err, COD_ERROR_MALFORMED, "it has no image_id");
+	return check_token(file, err);
 }
 
-bool cod_cluster_create(json_t *spec, const char *state, struct cod_cluster **ret, struct cod_error *err)
+/* The others say nothing about the file's content. */
+static bool is_damage(const struct cod_error *err)
 {
-	cod_autofree char *name = cod_copy(cod_json_text(spec, "name"));
-	cod_autocluster struct cod_cluster *cluster = new_cluster(name);
-	cod_autofree char *folder = cod_take(cluster->folder);
-	cluster->folder = hidden_folder(name, "new");
-	if (!cod_folder_make(cluster->folder, 0700, err))
-		return false;
-	if (!lock_folder(cluster->folder, name, 0, &cluster->lock, err)) {
-		cod_cluster_check_unused(name, err);
-		return false;
-	}
-	if (!fill_folder(cluster, spec, state, err) || !move_into_place(cluster, folder, err)) {
-		cod_tree_remove(cluster->folder, &(struct cod_error){ 0 });
-		return false;
-	}
-	free(cluster->folder);
-	cluster->folder = cod_take(folder);
-	*ret = cod_take(cluster);
-	return true;
+	return err->kind != COD_ERROR_TOO_NEW && err->kind != COD_ERROR_PERMISSION && err->system_errno != EMFILE && err->system_errno != ENOMEM;
 }
 
-static bool choose_name(const char *wanted, char **ret_name, struct cod_error *err)
+static bool load(const char *folder, const char *name, struct cod_record_file *ret, struct cod_error *err)
 {
-	if (wanted && !cod_name_check("a cluster", wanted, err))
+	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 }, spare_bytes = { 0 };
+	struct cod_error spare_err = { 0 };
+	bool has_spare = read_bytes(folder, SPARE_FILE, &spare_bytes, &spare_err);
+	bool parsed = read_bytes(folder, COD_RECORD_FILE, &bytes, err) && parse(&bytes, name, ret, err);
+	if (parsed && has_spare && bytes.size == spare_bytes.size &&
+	    memcmp(bytes.data, spare_bytes.data, bytes.size) == 0)
+		return true;
+	if (!parsed && !is_damage(err))
 		return false;
-	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
-	cod_cluster_names(&names);
-	if (wanted ? is_in_use(wanted) : names.count == 1) {
-		*ret_name = cod_copy(wanted ?: names.items[0]);
+	if (!parsed && !bytes.data && err->kind == COD_ERROR_NOT_FOUND)
+		cod_fail(err, COD_ERROR_NOT_FOUND, "it is missing");
+
+	struct cod_record_file spare = { .is_from_spare = true };
+	has_spare = has_spare && parse(&spare_bytes, name, &spare, &spare_err);
+	json_auto_t *spare_record = spare.record;
+	if (parsed && check_edited(ret, spare_record, err)) {
+		ret->spare_is_stale = true;
 		return true;
 	}
-	cod_autofree char *known = cod_strings_join(cod_strings_argv(&names), ", ");
-	if (wanted)
-		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no cluster named %s%s%s", wanted, *known ? "; there is: " : "",
-		                known);
-	if (names.count == 0)
-		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no cluster yet; start one with 'cod-launch'");
-	return cod_fail_usage(err, "name the cluster that you mean: %s", known);
-}
-
-/*
- * Runs @mend on the files of @cluster, unless another command is at work on them. That one has mended them already,
- * so a command that only reads need never wait.
- */
-static bool mend_files(const struct cod_cluster *cluster, bool (*mend)(const char *folder, struct cod_error *err))
-{
-	cod_autoclose int lock = -1;
-	struct cod_error ignored;
-	if (cluster->lock < 0 && !lock_folder(cluster->folder, cluster->name, 0, &lock, &ignored))
+	json_decref(cod_take(ret->record));
+	if (spare_err.kind == COD_ERROR_TOO_NEW)
+		*err = spare_err;
+	if (!has_spare)
 		return false;
-	return mend(cluster->folder, &ignored);
-}
-
-void cod_cluster_keep_spare(struct cod_cluster *cluster)
-{
-	if (cluster->spare_is_stale)
-		cluster->spare_is_stale = !mend_files(cluster, cod_record_renew_spare);
-}
-
-static void scavenge_location(const struct cod_cluster *cluster)
-{
-	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
-		if (option->scope != COD_OF_LOCATION)
-			continue;
-		cod_autofree char *text = cod_record_scavenge(cluster->folder, option->flag.name);
-		json_t *value;
-		if (text && cod_option_parse(option, text, &value, &(struct cod_error){ 0 }))
-			json_object_set_new(cluster->spec, option->flag.name, value);
-	}
-}
-
-void cod_cluster_distrust_record(struct cod_cluster *cluster, const char *damage)
-{
-	cod_autofree char *provider = cod_record_scavenge(cluster->folder, "provider");
-	cod_autofree char *state = cod_record_scavenge(cluster->folder, "state");
-	cod_autofree char *token = cod_record_scavenge(cluster->folder, "token");
-	cod_autofree char *keeps_home = cod_cluster_path(cluster, KEEPS_HOME_FILE);
-	cluster->damage = cod_copy(damage);
-	adopt_record(cluster, basename(cluster->folder), bare_record(basename(cluster->folder), provider ?: ""));
-	if (cod_equal(state, COD_STATE_NOT_LAUNCHED))
-		cod_json_set_text(cluster->record, "state", state);
-	if (!token || !cod_token_parse(token, &cluster->token, &(struct cod_error){ 0 }))
-		cluster->token = (struct cod_token){ 0 };
-	json_object_set_new(cluster->record, "keeps_home", json_boolean(cod_file_exists(keeps_home)));
-	scavenge_location(cluster);
-}
-
-bool cod_cluster_open_even_damaged(const char *name, bool lock, struct cod_cluster **ret, struct cod_error *err)
-{
-	cod_autofree char *chosen = NULL;
-	if (!choose_name(name, &chosen, err))
-		return false;
-	cod_autocluster struct cod_cluster *cluster = new_cluster(chosen);
-	if (lock && !lock_folder(cluster->folder, chosen, LOCK_WAIT_MS, &cluster->lock, err))
-		return false;
-
-	struct cod_record_file file;
-	if (cod_record_load(cluster->folder, chosen, &file, err)) {
-		adopt_record(cluster, chosen, file.record);
-		cluster->token = file.token;
-		cluster->spare_is_stale = file.spare_is_stale;
-	} else if (err->kind != COD_ERROR_MALFORMED) {
-		return false;
-	} else if (!is_in_use(chosen)) {
-		return cod_fail(err, COD_ERROR_NOT_FOUND, "there is no cluster named %s any more", chosen);
-	} else {
-		cod_cluster_distrust_record(cluster, err->message);
-	}
-	if (file.is_from_spare)
-		cod_note("Warning: %s; %s.", err->message,
-		         mend_files(cluster, cod_record_restore) ? "it is restored from its spare copy"
-		                                                 : "its spare copy is used");
-	*ret = cod_take(cluster);
+	*ret = spare;
+	json_incref(ret->record);
 	return true;
 }
 
-bool cod_cluster_refuse_damaged(const struct cod_cluster *cluster, struct cod_error *err)
+bool cod_record_load(const char *folder, const char *name, struct cod_record_file *ret, struct cod_error *err)
 {
-	return !cluster->damage || cod_fail(err, COD_ERROR_MALFORMED,
-	                                    "%s, and has no sound spare copy. 'cod stop %s' and 'cod delete %s' still "
-	                                    "work; with --keep-home, "
-	                                    "the latter keeps the files for 'cod-launch --home-from %s'",
-	                                    cluster->damage, cluster->name, cluster->name, cluster->name);
-}
-
-bool cod_cluster_open(const char *name, bool lock, struct cod_cluster **ret, struct cod_error *err)
-{
-	cod_autocluster struct cod_cluster *cluster = NULL;
-	if (!cod_cluster_open_even_damaged(name, lock, &cluster, err) || !cod_cluster_refuse_damaged(cluster, err))
-		return false;
-	*ret = cod_take(cluster);
-	return true;
-}
-
-struct cod_cluster *cod_cluster_without_record(const char *name, const char *id, const char *provider)
-{
-	struct cod_cluster *cluster = cod_new(1, sizeof(*cluster));
-	cluster->lock = -1;
-	adopt_record(cluster, name, bare_record(name, provider));
-	snprintf(cluster->token.id, sizeof(cluster->token.id), "%s", id);
-	return cluster;
-}
-
-void cod_cluster_set_spec(struct cod_cluster *cluster, json_t *spec)
-{
-	json_object_set(cluster->record, "spec", spec);
-	cluster->spec = spec;
-}
-
-bool cod_cluster_save(const struct cod_cluster *cluster, struct cod_error *err)
-{
-	/* A damaged record stays as it is, for whoever wants to mend it. */
-	if (!cluster->folder || cluster->damage)
+	*ret = (struct cod_record_file){ 0 };
+	bool loaded = load(folder, name, ret, err);
+	if (loaded && !ret->is_from_spare)
 		return true;
-	return cod_record_store(cluster->folder, cluster->record, err);
+	if (!is_damage(err))
+		return cod_fail_within(err, "%s/" COD_RECORD_FILE, folder);
+	cod_fail(err, COD_ERROR_MALFORMED, "the record %s/" COD_RECORD_FILE " is damaged (%s)", folder, err->message);
+	return loaded;
 }
 
-bool cod_cluster_note_keeps_home(struct cod_cluster *cluster, struct cod_error *err)
+/* The spare goes first, so that it is never the older of the two. */
+bool cod_record_store(const char *folder, const json_t *record, struct cod_error *err)
 {
-	json_object_set_new(cluster->record, "keeps_home", json_true());
-	if (!cluster->damage)
-		return cod_cluster_save(cluster, err);
-	cod_autofree char *path = cod_format("%s/" KEEPS_HOME_FILE, cluster->folder ?: cluster->remains);
-	return cod_file_store(path, "", 0, 0600, err);
+	cod_autofree char *spare = cod_format("%s/" SPARE_FILE, folder);
+	cod_autofree char *path = cod_format("%s/" COD_RECORD_FILE, folder);
+	return cod_json_store(spare, record, 0600, err) && cod_json_store(path, record, 0600, err);
 }
 
-bool cod_cluster_set_state(struct cod_cluster *cluster, const char *state, struct cod_error *err)
+bool cod_record_restore(const char *folder, struct cod_error *err)
 {
-	cod_json_set_text(cluster->record, "state", state);
-	if (cod_equal(state, "running"))
-		json_object_del(cluster->record, COD_BORROWS_HOME);
-	return cod_cluster_save(cluster, err);
-}
-
-bool cod_cluster_was_launched(const struct cod_cluster *cluster)
-{
-	return !cod_equal(cod_json_text(cluster->record, "state"), COD_STATE_NOT_LAUNCHED);
-}
-
-bool cod_cluster_forget(struct cod_cluster *cluster, struct cod_error *err)
-{
-	const char *folder = cluster->folder ?: cluster->remains;
-	if (!folder)
-		return true;
-	cod_autofree char *doomed = hidden_folder(cluster->name, "deleted");
-	if (!cod_tree_remove(doomed, err))
+	cod_autofree char *path = cod_format("%s/" COD_RECORD_FILE, folder);
+	cod_autofree char *aside = cod_format("%s/" DAMAGED_FILE, folder);
+	cod_cleanup(cod_bytes_free) struct cod_bytes spare = { 0 };
+	if (!read_bytes(folder, SPARE_FILE, &spare, err))
 		return false;
-	if (rename(folder, doomed) < 0 && errno != ENOENT)
-		return cod_fail_errno(err, "cannot remove %s: %m", folder);
-	return cod_tree_remove(doomed, err);
+	if (rename(path, aside) < 0 && errno != ENOENT)
+		return cod_fail_errno(err, "cannot move %s aside: %m", path);
+	return store_bytes(folder, COD_RECORD_FILE, &spare, err);
+}
+
+bool cod_record_renew_spare(const char *folder, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
+	return read_bytes(folder, COD_RECORD_FILE, &bytes, err) && store_bytes(folder, SPARE_FILE, &bytes, err);
+}
+
+/* A hook's text cannot pass for a member, as its quotes are escaped. */
+static char *find_member(const struct cod_bytes *bytes, const char *key)
+{
+	cod_autofree char *start = cod_format("\"%s\":", key);
+	const char *found = memmem(bytes->data, bytes->size, start, strlen(start));
+	if (!found)
+		return NULL;
+	json_auto_t *value = json_loads(found + strlen(start), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
+	if (!json_is_string(value) || json_string_length(value) > SCAVENGED_MAX)
+		return NULL;
+	return cod_copy(json_string_value(value));
+}
+
+char *cod_record_scavenge(const char *folder, const char *key)
+{
+	for (const char *const *file = COD_ARGV(SPARE_FILE, COD_RECORD_FILE); *file; file++) {
+		cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
+		char *text =
+			read_bytes(folder, *file, &bytes, &(struct cod_error){ 0 }) ? find_member(&bytes, key) : NULL;
+		if (text)
+			return text;
+	}
+	return NULL;
 }

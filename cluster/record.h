@@ -1,60 +1,63 @@
-/* A cluster as the user's machine knows it: a private folder that holds its record and its keys. */
+/*
+ * A cluster's record: what the launcher stores of it. It is in cluster.json, and in a spare copy that stands in if that
+ * is damaged or lost. Without the record nobody could stop the cluster's machines, which may be billed.
+ */
 #pragma once
 
-#include "cluster/record_file.h"
+#include "cluster/head_keys.h"
+#include "cluster/machine.h"
+#include "cluster/pending_update.h"
+#include "cluster/spec.h"
+#include "cluster/token.h"
 
-#define COD_ADMIN_KEY_FILE "id_ed25519"
-#define COD_STATE_NOT_LAUNCHED "external"
-#define COD_BORROWS_HOME "borrows_home" /* in the record, until a launch with home-from has succeeded */
+#define COD_RECORD_VERSION 1
+#define COD_RECORD_FILE "cluster.json"
 
-struct cod_cluster {
-	json_t *record;
-	json_t *spec; /* points into the record */
-	char *name;   /* a copy, as completing or replacing the spec frees its strings */
-	struct cod_token token;
-	char *folder;
-	int lock;
-	bool keeps_home; /* when it is destroyed */
-	bool on_head;    /* this is the head's own view: the record is its node config, and there is no folder */
-	bool spare_is_stale;
-	char *damage;  /* if not NULL, why the record cannot be read; it then has only what could be made out */
-	char *remains; /* the folder of such a cluster, where its provider is to see none */
+enum cod_cluster_state {
+	COD_CLUSTER_STARTING,
+	COD_CLUSTER_RUNNING,
+	COD_CLUSTER_STOPPED,
+	COD_CLUSTER_FAILED,
+	COD_CLUSTER_NOT_LAUNCHED, /* its owner starts every machine, with cod-image's user-data */
 };
 
-void cod_cluster_free(struct cod_cluster *cluster);
-COD_DEFINE_CLEANUP(struct cod_cluster *, cod_cluster_free)
-#define cod_autocluster cod_cleanup(cod_cluster_freep)
+extern const char *const cod_cluster_state_names[];
 
-/* Fails if @name is in use. */
-bool cod_cluster_check_unused(const char *name, struct cod_error *err);
-/* Makes the record and keys of a new cluster, which comes back locked. */
-bool cod_cluster_create(json_t *spec, const char *state, struct cod_cluster **ret, struct cod_error *err);
+struct cod_record {
+	char *created; /* in ISO 8601 */
+	enum cod_cluster_state state;
+	struct cod_spec *spec;
+	char *token;
+	struct cod_head_keys keys;
+	char *image_id;           /* a cloud's id for the image, once it has been chosen */
+	char *image_sha256;       /* of the image that the local provider has unpacked */
+	struct cod_machine *head; /* on a cloud, while it runs, so that reaching it takes no credentials */
+	bool keeps_home;          /* a delete with --keep-home has begun */
+	bool borrows_home;        /* until a launch with home-from has succeeded */
+	struct cod_pending_update *update;
+	struct cod_spec *spec_before_update; /* to go back to, until the new one has been seen to work */
+};
+
+COD_DEFINE_CLEAR(cod_record)
+
+struct cod_record_file {
+	struct cod_record record;
+	bool is_from_spare;  /* cluster.json is damaged; the error of cod_record_load() says how */
+	bool spare_is_stale; /* or missing */
+};
+
 /*
- * A NULL @name is the only cluster there is. With @lock, no other command can change it until it is freed; that fails
- * with ESTALE if it is deleted during the wait. A damaged record is restored from its spare copy.
+ * Reads the record of the cluster @name in @folder. It fails with COD_ERROR_MALFORMED if neither file is of use, and
+ * with COD_ERROR_TOO_NEW if a newer cod wrote it.
  */
-bool cod_cluster_open(const char *name, bool lock, struct cod_cluster **ret, struct cod_error *err);
-/* The same, but a record that cannot be restored is no failure: the cluster comes back with its damage set. */
-bool cod_cluster_open_even_damaged(const char *name, bool lock, struct cod_cluster **ret, struct cod_error *err);
-/* Fails, saying what can still be done, if @cluster has damage. */
-bool cod_cluster_refuse_damaged(const struct cod_cluster *cluster, struct cod_error *err);
-/* Drops the record, which has the fault @damage, for the little that says where the cluster is. */
-void cod_cluster_distrust_record(struct cod_cluster *cluster, const char *damage);
-/* Gives a record that has proved sound its spare copy, if it lacks an up-to-date one and nothing is in the way. */
-void cod_cluster_keep_spare(struct cod_cluster *cluster);
-/* A cluster that is known only by its cloud's tags. It has no folder and no keys, and saving it does nothing. */
-struct cod_cluster *cod_cluster_without_record(const char *name, const char *id, const char *provider);
-void cod_cluster_set_spec(struct cod_cluster *cluster, json_t *spec);
-bool cod_cluster_save(const struct cod_cluster *cluster, struct cod_error *err);
-/* Saves the record with a new state: starting, running, stopped or failed. */
-bool cod_cluster_set_state(struct cod_cluster *cluster, const char *state, struct cod_error *err);
-/* Sets the record's "keeps_home" for good, even if the record is damaged. */
-bool cod_cluster_note_keeps_home(struct cod_cluster *cluster, struct cod_error *err);
-/* False if its owner starts every machine, with cod-image's user-data. No provider knows of those. */
-bool cod_cluster_was_launched(const struct cod_cluster *cluster);
-/* Removes the folder. Call it once the provider holds nothing of the cluster. */
-bool cod_cluster_forget(struct cod_cluster *cluster, struct cod_error *err);
+bool cod_record_load(const char *folder, const char *name, struct cod_record_file *ret, struct cod_error *err);
 
-/* The names of the clusters that have a folder here, sorted. */
-void cod_cluster_names(struct cod_strings *ret);
-char *cod_cluster_path(const struct cod_cluster *cluster, const char *name);
+/* These need the cluster's lock. */
+bool cod_record_store(const char *folder, const struct cod_record *record, struct cod_error *err);
+/* Puts the spare in place of cluster.json, which is set aside as cluster.json.damaged. */
+bool cod_record_restore(const char *folder, struct cod_error *err);
+/* Brings the spare up to date with a cluster.json that has just been loaded. */
+bool cod_record_renew_spare(const char *folder, struct cod_error *err);
+
+/* The text of the first member named @key that can still be made out in the damaged files, or NULL. */
+char *cod_record_scavenge(const char *folder, const char *key);

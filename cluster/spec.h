@@ -1,69 +1,123 @@
 /*
- * The spec is what a user asks of a cluster: a JSON object keyed by option name, with its node groups in the array
- * "groups".
+ * The spec is what a user asks of a cluster. What cod works out from that is in its member `derived`, and what is so
+ * now is in other types: the record, the machines and the status.
  */
 #pragma once
 
-#include "cluster/options.h"
-#include "cluster/units.h"
+#include "cluster/access.h"
+#include "cluster/group.h"
+#include "cluster/mounts.h"
+#include "cluster/users.h"
 
-#define COD_DEFAULT_GROUP "compute"
+/* How nodes find the head. */
+enum cod_discovery_method {
+	COD_DISCOVERY_AUTO, /* whichever the provider prefers */
+	COD_DISCOVERY_STATIC,
+	COD_DISCOVERY_METADATA,
+	COD_DISCOVERY_MDNS,
+};
 
-/* The table as flags, for a verb's more_flags: all of it, or only the options for access to a cloud. */
-const struct cod_flag *cod_spec_flag(size_t index);
-const struct cod_flag *cod_access_flag(size_t index);
-/* For a verb that may have to reach a cloud. */
-#define COD_TAKES_ACCESS_FLAGS                                                                                         \
-	.more_flags = cod_access_flag,                                                                                 \
-	.more_flags_note =                                                                                             \
-		"It also takes --region, --profile, --endpoint and a cloud's credentials; see 'cod-launch --help'"
+extern const char *const cod_discovery_names[];
 
-/* A value as it would be typed. */
-char *cod_option_text(const json_t *value);
-/* The same for a value of @option, so that it reads back: a time has its unit. */
-char *cod_option_format(const struct cod_option *option, const json_t *value);
-bool cod_option_parse(const struct cod_option *option, const char *text, json_t **ret, struct cod_error *err);
+/* What becomes of a launch that fails. */
+enum cod_on_error {
+	COD_ON_ERROR_CLEANUP,
+	COD_ON_ERROR_ABORT,
+};
 
-/* From standard input, unchecked; up to 16 MiB. */
-bool cod_spec_read_input(json_t **ret_spec, struct cod_error *err);
-/* Checks a spec that came from elsewhere, and fills in the defaults of options that it lacks. */
-bool cod_spec_complete(json_t *spec, struct cod_error *err);
-/* The same for a user or a mount, by their own table. */
-bool cod_options_complete(json_t *section, const struct cod_option *options, struct cod_error *err);
-/* Copies the options that say where on a cloud from @settings. */
-void cod_spec_keep_location(json_t *spec, const json_t *settings);
-/* The spec without what only the launcher needs, as space in user-data is short. */
-json_t *cod_spec_for_head(const json_t *spec);
+extern const char *const cod_on_error_names[];
+
+/* What cod has found out or decided, and keeps with the spec. */
+struct cod_spec_derived {
+	char *home_id, *home_owner;   /* of the kept home that home-from names, and the id of the cluster that had it */
+	double head_dollars_per_hour; /* 0 if it is not known */
+	bool head_is_existing;        /* `cod-firstboot init` made a head of a machine that ran before */
+	bool exports_home;            /* whether such a head serves /home */
+	struct cod_named_numbers former_users; /* the uids of those who have been removed */
+	struct cod_users file_users;           /* as the last cluster file had them; only the launcher keeps these */
+};
+
+/* A number is 0, and a pointer NULL, if it is not set and has no default. cluster/options.c has the defaults and help.
+ */
+struct cod_spec {
+	char *name, *provider;
+	char *image, *stock, *package_url;
+	enum cod_discovery_method discovery;
+	int64_t lease_s;
+	struct cod_embedded_files user_data;
+	struct cod_strings admin_ssh_keys;
+	char *password_hash;
+	enum cod_on_error on_error;
+	int64_t timeout_s;
+
+	struct cod_strings with; /* the features that the image must have */
+	bool accounting;
+	struct cod_embedded_files slurm_files;
+	struct cod_embedded_file *head_hook;
+	int64_t hook_timeout_s;
+
+	char *home_from;
+	int64_t home_size_gb;
+	int64_t stop_after_s;
+	struct cod_strings shares; /* see cluster/share.h */
+	bool outbound;
+	int64_t boot_timeout_s;
+
+	char *head_node_type, *head_identity;
+	int64_t head_disk_size_gb;
+	bool close_placement;
+	char *subnet, *ssh_from;
+	bool no_outbound;
+	struct cod_strings tags; /* KEY=VALUE */
+	struct cod_location location;
+
+	struct cod_groups groups;
+	struct cod_users users;
+	struct cod_mounts mounts;
+	struct cod_pairs slurm; /* the [slurm] section, with its keys as they were written */
+
+	struct cod_spec_derived derived;
+	struct cod_origins origins;
+	struct cod_origins slurm_origins; /* in the order of .slurm */
+};
+
+/* Reading fills in the defaults and runs cod_spec_check(). A spec is always on the heap. */
+extern const struct cod_schema cod_spec_schema;
+
+/* It has every default, and no group yet. */
+struct cod_spec *cod_spec_new(void);
+struct cod_spec *cod_spec_copy(const struct cod_spec *spec);
+void cod_spec_free(struct cod_spec *spec);
+COD_DEFINE_CLEANUP(struct cod_spec *, cod_spec_free)
+#define cod_autospec cod_cleanup(cod_spec_freep)
+bool cod_spec_equal(const struct cod_spec *a, const struct cod_spec *b);
+
+/* Checks the settings against each other. An error names the file and line, where the spec has origins. */
+bool cod_spec_check(const struct cod_spec *spec, struct cod_error *err);
+
+/* A copy without what only the launcher needs, as space in user-data is short. */
+struct cod_spec *cod_spec_for_head(const struct cod_spec *spec);
 /* A copy of @spec with the mounts, the head's hook and Slurm's settings of @other: what can keep a head from booting.
  */
-json_t *cod_spec_with_head_setup(const json_t *spec, const json_t *other);
+struct cod_spec *cod_spec_with_head_setup(const struct cod_spec *spec, const struct cod_spec *other);
+/* Replaces one member of @to, such as `mounts` or `derived.former_users`, with a copy of that of @from. */
+#define cod_spec_copy_member(to, from, member) cod_spec_copy_at(to, from, offsetof(struct cod_spec, member))
+void cod_spec_copy_at(struct cod_spec *to, const struct cod_spec *from, size_t offset);
 
-/* Takes note of the access options among @flags. They hold for the whole command, and go over any record's. */
-bool cod_access_from_flags(const json_t *flags, struct cod_error *err);
-json_t *cod_access_options(void);
-
-json_t *cod_spec_groups(const json_t *spec);
 /* The group @name, or the default one for NULL. NULL if there is none. */
-json_t *cod_spec_group(const json_t *spec, const char *name);
-bool cod_spec_need_group(const json_t *spec, const char *name, json_t **ret_group, struct cod_error *err);
+struct cod_group *cod_spec_group(const struct cod_spec *spec, const char *name);
+bool cod_spec_need_group(const struct cod_spec *spec, const char *name, struct cod_group **ret, struct cod_error *err);
+int64_t cod_spec_total_nodes(const struct cod_spec *spec);
+/* Removes the user @name. Their uid, if it is known, is kept so that nobody else gets it. */
+void cod_spec_remove_user(struct cod_spec *spec, const char *name);
 
-/* Whether others start and remove @group's machines, so that no provider knows of it. */
-bool cod_group_is_external(const json_t *group);
-/* A new array of the other groups. */
-json_t *cod_spec_own_groups(const json_t *spec);
-
-/* Whether the head resizes @group, or any group of @spec. */
-bool cod_group_autoscales(const json_t *group);
-bool cod_spec_autoscales(const json_t *spec);
+/* Whether the head resizes any group. */
+bool cod_spec_autoscales(const struct cod_spec *spec);
 /* Whether the head has rights with the provider: to resize a group, or to stop the cluster. */
-bool cod_spec_empowers_head(const json_t *spec);
-
-/* Turns @group's max-cores into max-nodes, for machines of up to @cpus. */
-bool cod_group_limit_cores(json_t *group, int64_t cpus, struct cod_error *err);
-/* Refuses sizes that contradict each other. Those of a running cluster may, as anyone can add a machine by hand. */
-bool cod_group_check_sizes(const json_t *group, struct cod_error *err);
-
-/* The rule for the names of clusters, groups and images. @what says which this is. */
-bool cod_name_check(const char *what, const char *name, struct cod_error *err);
-/* The rule for a group that is being made. A stored one need only pass cod_name_check(). */
-bool cod_new_group_name_check(const char *name, struct cod_error *err);
+bool cod_spec_empowers_head(const struct cod_spec *spec);
+/* How much longer than usual a machine may take to boot, for hooks and a stock image's installing. */
+int64_t cod_spec_boot_allowance_s(const struct cod_spec *spec);
+/* Adds the features that the image must have. */
+void cod_spec_image_features(const struct cod_spec *spec, struct cod_strings *ret);
+/* Adds the folders that the head exports. */
+void cod_spec_exported_folders(const struct cod_spec *spec, struct cod_strings *ret);

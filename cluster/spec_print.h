@@ -1,8 +1,15 @@
-/* A spec for the eye, with its secrets hidden. @origins may be NULL. */
+/* A spec as `cod config` shows it. Secrets are hidden. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/spec.h"
 
-/* As a cluster file, with the origins as comments. */
-void cod_spec_print(const json_t *spec, const json_t *origins);
-void cod_spec_print_json(const json_t *spec, const json_t *origins);
+struct cod_shown_spec {
+	const struct cod_spec *spec;
+	const struct cod_access *access;        /* goes over the spec's location; may be NULL */
+	const struct cod_option *const *tables; /* the providers' options */
+	bool with_origins;
+};
+
+/* As a cluster file. */
+void cod_spec_print(const struct cod_shown_spec *shown);
+void cod_spec_print_json(const struct cod_shown_spec *shown);

@@ -5,8 +5,9 @@
  */
 #pragma once
 
+#include "cluster/node_config.h"
 #include "cluster/protocol.h"
-#include "cluster/record.h"
+#include "common/file.h"
 
 /* In a cluster's folder. The small package lacks cod-head, and is only ever embedded. */
 #define COD_STOCK_FOLDER "stock"
@@ -25,7 +26,8 @@
 
 struct cod_stock_machine {
 	const struct cod_cluster *cluster;
-	const json_t *config, *parts; /* its node config, and the user's own user-data */
+	const struct cod_node_config *config;
+	const struct cod_embedded_files *parts; /* the user's own user-data */
 	const char *distribution;
 	const char *package_url; /* may be NULL */
 	bool lacks_cloud_init;   /* the user-data is then one plain script */
@@ -35,7 +37,7 @@ struct cod_stock_machine {
 
 bool cod_stock_can_have(const char *feature);
 /* Refuses what @spec asks for that no stock image can give. */
-bool cod_stock_check(const json_t *spec, struct cod_error *err);
+bool cod_stock_check(const struct cod_spec *spec, struct cod_error *err);
 char *cod_stock_path(const struct cod_cluster *cluster, const char *name);
 /* Embeds the package if that fits and there is no URL for it. */
 bool cod_stock_user_data(const struct cod_stock_machine *machine, struct cod_bytes *ret, bool *ret_embedded,

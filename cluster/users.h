@@ -1,8 +1,7 @@
-/* The users of a spec: its array "users". */
+/* The users of a cluster. */
 #pragma once
 
-#include "cluster/options.h"
-#include "common/json.h"
+#include "cluster/origins.h"
 
 #define COD_USERS_MAX 5000
 #define COD_LOWEST_UID 1001
@@ -11,22 +10,33 @@
 /* How many of its own users and groups a node reports. */
 #define COD_NODE_ACCOUNTS_MAX 64
 
-/* In a spec: the uids of the users who have been removed, by name. */
-#define COD_FORMER_USERS "former-users"
-/* In the launcher's spec only: the users as the last cluster file had them, by name. */
-#define COD_FILE_USERS "file-users"
-/* In a spec on its way to the head: {name, keys}, the user and the settings that `cod user add` was just given. */
-#define COD_RESTATED_USER "restated-user"
+struct cod_user {
+	char *name;
+	struct cod_strings ssh_keys;
+	int64_t uid;   /* 0 until the head has chosen one, since only it can tell which are free */
+	char *account; /* Slurm's; NULL for the default one */
+	struct cod_optional shares, max_jobs, max_submit, max_cpus, max_gpus;
+	struct cod_origins origins;
+};
 
-/* The keys of a user, besides "name". It ends with a row that has no name. */
+struct cod_users {
+	struct cod_user *items;
+	size_t count;
+};
+
+COD_DEFINE_CLEAR(cod_user)
+
+/* The settings of a user, besides the name. */
 extern const struct cod_option cod_user_options[];
 
 bool cod_user_check_name(const char *name, struct cod_error *err);
-/* Takes @user over. */
-void cod_users_append(json_t *spec, json_t *user);
-/* Notes that the user @name has been removed. @uid is NULL if it is not known. */
-void cod_users_retire(json_t *spec, const char *name, json_t *uid);
-/* Checks the users of @spec. One who has no uid is left so, since only the head can tell which are free. */
-bool cod_users_complete(json_t *spec, struct cod_error *err);
-/* Whether the array @asked has the users of @kept, who may have gained uids since. */
-bool cod_users_agree(const json_t *asked, const json_t *kept);
+/* NULL if there is none. To look up many, use common/map.h. */
+struct cod_user *cod_users_find(const struct cod_users *users, const char *name);
+/* Adds a copy of @user. */
+struct cod_user *cod_users_add(struct cod_users *users, const struct cod_user *user);
+void cod_users_clear(struct cod_users *users);
+/* Checks the users against each other, and against the uids of @former users, which are never given again. */
+bool cod_users_check(const struct cod_users *users, const struct cod_named_numbers *former, bool has_accounting,
+                     struct cod_error *err);
+/* Whether @asked has the users of @kept, who may have gained uids since. */
+bool cod_users_agree(const struct cod_users *asked, const struct cod_users *kept);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/error.h"
-#include "common/json.h"
+#include "common/pairs.h"
 
 struct cod_flag {
 	const char *name;
@@ -28,7 +28,7 @@ struct cod_flag {
 	}
 
 struct cod_arguments {
-	json_t *flags; /* those given, by name: true, a string, or an array of strings for one that repeats */
+	struct cod_pairs flags; /* those given, by name: a switch has "true", and one that repeats has several pairs */
 	char **words;  /* what is not a flag, before any "--" */
 	int word_count;
 	char **command;  /* what follows "--", for a verb that takes a command; else empty */

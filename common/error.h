@@ -1,4 +1,5 @@
-/* Errors gain context on the way up, and are printed once, by the program. Code reads their fields, never their text. */
+/* Errors gain context on the way up, and are printed once, by the program. Code reads their fields, never their text.
+ */
 #pragma once
 
 #include "common/base.h"
@@ -8,24 +9,24 @@
 
 enum cod_error_kind {
 	COD_ERROR_NONE,
-	COD_ERROR_FAILED,      /* nothing more is known, or no caller could act on it */
-	COD_ERROR_USAGE,       /* the command line or a setting is wrong */
-	COD_ERROR_INVALID,     /* a request or a value was refused */
-	COD_ERROR_MALFORMED,   /* a file, a message or a reply cannot be read */
-	COD_ERROR_DAMAGED,     /* a database or a file system is corrupt */
-	COD_ERROR_TOO_LARGE,   /* an input is above its limit */
-	COD_ERROR_TOO_NEW,     /* a later release of cod wrote it */
+	COD_ERROR_FAILED,    /* nothing more is known, or no caller could act on it */
+	COD_ERROR_USAGE,     /* the command line or a setting is wrong */
+	COD_ERROR_INVALID,   /* a request or a value was refused */
+	COD_ERROR_MALFORMED, /* a file, a message or a reply cannot be read */
+	COD_ERROR_DAMAGED,   /* a database or a file system is corrupt */
+	COD_ERROR_TOO_LARGE, /* an input is above its limit */
+	COD_ERROR_TOO_NEW,   /* a later release of cod wrote it */
 	COD_ERROR_HEAD_TOO_OLD,
 	COD_ERROR_NOT_FOUND,
 	COD_ERROR_EXISTS,
-	COD_ERROR_BUSY,        /* it is in use, or another operation runs on it */
-	COD_ERROR_STALE,       /* what the caller holds has been replaced or removed meanwhile */
-	COD_ERROR_TRY_AGAIN,   /* nothing was done, and later it may work */
+	COD_ERROR_BUSY,      /* it is in use, or another operation runs on it */
+	COD_ERROR_STALE,     /* what the caller holds has been replaced or removed meanwhile */
+	COD_ERROR_TRY_AGAIN, /* nothing was done, and later it may work */
 	COD_ERROR_TIMEOUT,
 	COD_ERROR_INTERRUPTED, /* by a signal */
 	COD_ERROR_PERMISSION,
 	COD_ERROR_NO_SPACE,
-	COD_ERROR_NO_PROCESS,  /* the process that should answer is not running */
+	COD_ERROR_NO_PROCESS, /* the process that should answer is not running */
 	COD_ERROR_UNREACHABLE,
 	COD_ERROR_HEAD_DOWN,
 

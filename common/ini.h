@@ -4,9 +4,9 @@
 #include "common/error.h"
 
 struct cod_ini_reader {
-	/* @where is "file:line"; it is put before the message of any failure. */
-	bool (*on_heading)(void *context, char *heading, const char *where, struct cod_error *err);
-	bool (*on_key)(void *context, const char *key, const char *value, const char *where, struct cod_error *err);
+	/* The file and @line are put before the message of any failure. */
+	bool (*on_heading)(void *context, char *heading, int line, struct cod_error *err);
+	bool (*on_key)(void *context, const char *key, const char *value, int line, struct cod_error *err);
 	void *context;
 };
 

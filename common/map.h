@@ -20,7 +20,7 @@ void cod_map_free(struct cod_map *map);
 /* Puts each item of @list into *@map, under the text in its @member. The list must not grow meanwhile. */
 #define cod_map_index(map, list, member)                                                                               \
 	cod_each (indexed_, list)                                                                                      \
-		cod_map_put(map, indexed_->member, indexed_)
+	cod_map_put(map, indexed_->member, indexed_)
 
 /* Makes a set of @strings: each is its own value. */
 void cod_map_put_strings(struct cod_map *map, const struct cod_strings *strings);

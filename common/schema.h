@@ -12,7 +12,8 @@
  *	const struct cod_schema pet_schema = { sizeof(struct pet), fields };
  *
  * A struct owns what its members point to. A member whose key is absent or null is zero, so such a text is NULL. A key
- * with a value of the wrong type is an error, and an unknown key is ignored. Zeros are not written, unless the row says so.
+ * with a value of the wrong type is an error, and an unknown key is ignored. Zeros are not written, unless the row says
+ *so.
  */
 #pragma once
 

@@ -132,7 +132,8 @@ static bool read_list(const struct cod_field *field, const json_t *array, struct
 
 	cod_json_each (value, array) {
 		void *item = cod_any_list_add(list, cod_field_item_size(field));
-		bool was_read = field->schema ? read_object(field, value, item, err) : read_integer(field, value, item, err);
+		bool was_read =
+			field->schema ? read_object(field, value, item, err) : read_integer(field, value, item, err);
 		if (!was_read)
 			return false;
 	}
@@ -231,7 +232,8 @@ static bool read_fields(const struct cod_schema *schema, const struct cod_schema
 		else if (field->type == COD_FIELD_OTHER_TEXTS)
 			read_other_texts(outermost, json, member);
 		else if (field->key)
-			was_read = (field->read ?: cod_field_from_json)(field, json_object_get(json, field->key), object, err);
+			was_read = (field->read ?: cod_field_from_json)(field, json_object_get(json, field->key),
+			                                                object, err);
 		if (!was_read)
 			return false;
 	}

@@ -1,6 +1,6 @@
 /* The values that the shell's completion offers, for what common/cli_complete.c says is wanted. */
 #include "cluster/image.h"
-#include "cluster/record.h"
+#include "cluster/cluster.h"
 #include "launcher/commands.h"
 #include "providers/provider.h"
 

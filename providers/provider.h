@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "cluster/record.h"
+#include "cluster/cluster.h"
 
 /* All that it takes to resize a cluster. */
 struct cod_group_operations {
