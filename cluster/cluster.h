@@ -1,7 +1,7 @@
 /* A cluster as the user's machine knows it: a private folder that holds its record and its keys. */
 #pragma once
 
-#include "cluster/cluster.h"
+#include "cluster/record.h"
 
 #define COD_ADMIN_KEY_FILE "id_ed25519"
 

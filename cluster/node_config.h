@@ -15,10 +15,12 @@ struct cod_node_config {
 	struct cod_token token; /* filled in from the text when the config is made or read */
 	enum cod_discovery_method discovery;
 	bool is_existing; /* the machine ran before cod came */
+	char *instance;   /* the machine's id, where no metadata service gives one; may be NULL */
 
 	/* A node's. */
 	char *group;
 	char *head_address; /* may be NULL or "" */
+	bool mounts_home;   /* an existing machine is to mount the head's /home */
 
 	/* The head's. */
 	struct cod_spec *spec;

@@ -5,7 +5,7 @@
 
 /* Declares @item as a pointer, and runs it over @list. */
 #define cod_each(item, list)                                                                                           \
-	for (__typeof__((list).items) item = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
+	for (__typeof__(*(list).items) *item = (list).items; (item) && (item) < (list).items + (list).count; (item)++)
 
 /* Adds an item of zeros to the end of *@list, and gives a pointer to it. The other items may move. */
 #define cod_list_add(list)                                                                                             \
