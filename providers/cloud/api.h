@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "providers/cloud/account.h"
+#include "providers/cloud/faults.h"
 
 struct cod_api_request {
 	const char *what;   /* for messages: "create the network", or the name of the API's action */
@@ -14,9 +14,11 @@ struct cod_api_request {
 	const void *body;
 	size_t body_size;
 	bool anonymous;    /* neither logs in nor is authorised: for tokens, prices and signed URLs */
-	bool once;         /* a repeat could make a duplicate, so a lost reply or a 5xx fails with ECOMM */
-	bool awaits_sight; /* it names something that was just made, so "not found" is retried */
-	bool fails_busy;   /* EBUSY is returned at once, instead of being retried */
+	bool once;         /* a repeat could make a duplicate, so COD_ERROR_TRANSIENT is not retried */
+	bool awaits_sight; /* it names something that was just made, so COD_ERROR_NOT_FOUND is retried */
+	bool fails_busy;   /* COD_ERROR_BUSY is returned at once, instead of being retried */
+	/* If not NULL, this gets what classify() made of the last refusal, for a caller that words it anew. */
+	struct cod_fault *last_fault;
 };
 
 /* authorise() sees @request with its body in .body, and Content-Type among .headers. A status below 400 is success. */
@@ -25,9 +27,18 @@ bool cod_api_call(struct cod_account *account, const struct cod_api_request *req
 /* For an answer in JSON, which is an empty object if there is no body. @ret may be NULL. */
 bool cod_api_json(struct cod_account *account, const struct cod_api_request *request, json_t **ret,
                   struct cod_error *err);
-/* Fails as a call would have, with the remedy; for a fault that arrives later, inside an operation. */
-bool cod_api_fail(const struct cod_account *account, enum cod_error_kind fault, const char *what, const char *message,
+/* cod_fault_fail() for a fault that has no code. */
+bool cod_api_fail(const struct cod_account *account, enum cod_error_kind kind, const char *what, const char *words,
                   struct cod_error *err);
+
+/*
+ * The text at @path in a cloud's @reply, for an id or a state. If it is missing or empty, this fails with
+ * COD_ERROR_MALFORMED: a machine without an id or a state must not pass for one that is gone or off.
+ */
+bool cod_api_need_text(const struct cod_account *account, const char *what, const json_t *reply, const char *path,
+                       const char **ret, struct cod_error *err);
+/* @tags as an object of texts. */
+json_t *cod_api_tags_object(const struct cod_pairs *tags);
 
 /*
  * Collects a whole list. @fetch adds one page to @items, starting at @token, which is NULL at first; it sets
@@ -42,6 +53,18 @@ bool cod_api_pages(struct cod_account *account,
 bool cod_api_await(struct cod_account *account, const char *what, int64_t timeout_ms,
                    bool (*check)(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err),
                    void *context, struct cod_error *err);
+
+/* A cloud's lists lag behind what it has done, so a thing is gone only once so many in a row have lacked it. */
+#define COD_CLEAN_LOOKS 3
+
+/*
+ * Calls @remove, which looks and starts to remove what it finds, until it has found nothing COD_CLEAN_LOOKS times in a
+ * row. A failure with COD_ERROR_BUSY or COD_ERROR_NOT_FOUND counts as having found something.
+ */
+bool cod_api_await_gone(struct cod_account *account, const char *what, int64_t timeout_ms,
+                        bool (*remove)(struct cod_account *account, void *context, bool *ret_found,
+                                       struct cod_error *err),
+                        void *context, struct cod_error *err);
 
 struct cod_chunk {
 	const void *data;

@@ -3,11 +3,8 @@
 
 #include "providers/cloud/driver.h"
 
-/* COD_TAG_IMAGE is the image's name; COD_TAG_DIGEST is the first 32 digits of its file's SHA-256. */
-json_t *cod_image_tags(const char *name, const json_t *image_file);
-
 /* Uploads the file unless it is there already. */
-bool cod_cloud_publish(struct cod_account *account, const char *name, const json_t *image_file, char **ret_id,
-                       struct cod_error *err);
+bool cod_cloud_publish(struct cod_account *account, const char *name, const struct cod_image_file *image_file,
+                       char **ret_id, struct cod_error *err);
 /* Tells the user which images stay, and how to remove them. */
 void cod_cloud_mention_images(struct cod_account *account);

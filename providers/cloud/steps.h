@@ -8,4 +8,4 @@ bool cod_steps_create(struct cod_account *account, struct cod_error *err);
 /* Removes everything that carries the cluster's id, and succeeds only once none of it can be found. */
 bool cod_steps_remove(struct cod_account *account, bool *ret_found_any, struct cod_error *err);
 /* Adds a line to @lines for each thing that a launch would create. */
-void cod_steps_describe(const struct cod_account *account, json_t *lines);
+void cod_steps_describe(const struct cod_account *account, struct cod_strings *lines);

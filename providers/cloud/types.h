@@ -1,14 +1,14 @@
 /* A machine type, as every driver reports one. */
 #pragma once
 
-#include "common/json.h"
+#include "providers/catalog.h"
 
 /* The figures are doubles, so that a driver can add and scale whatever a reply holds without overflow. */
-struct cod_machine_type {
+struct cod_reported_type {
 	const char *name;
 	double cpus, memory_mib, gpus;
 	const char *interconnect; /* NULL if it can have none */
 };
 
-/* Adds it to the array @types, unless a figure is negative or beyond any machine's. */
-void cod_types_add(json_t *types, const struct cod_machine_type *type);
+/* Adds it to @types, unless a figure is negative or beyond any machine's. */
+void cod_types_add(struct cod_machine_types *types, const struct cod_reported_type *type);

@@ -1,0 +1,54 @@
+/*
+ * The part of a cloud's driver that cod-head links: how to call the cloud, and how to list, grow and shrink groups. The
+ * head calls it from several threads that each have an account, with the least rights. Nothing that it refers to may
+ * create a network or an identity, publish an image or destroy a cluster.
+ */
+#pragma once
+
+#include "common/clock.h"
+#include "providers/cloud/api.h"
+#include "providers/cloud/grow.h"
+
+struct cod_group_driver {
+	const char *title;                 /* "AWS" */
+	const char *head_type, *node_type; /* the defaults */
+	int64_t poll_ms;                   /* how often the cloud may be asked about one thing */
+
+	/* The account's .own has own_size bytes, and holds the members of these options. Those are freed for it. */
+	const struct cod_option *options;
+	size_t own_size;
+	void (*clear_own)(void *own); /* frees what its other members hold */
+
+	/*
+	 * Fills in account->location and its own options where the user left them open, from the environment, the
+	 * cloud's own files or a default, and refuses values that cannot go into a URL. It uses no network and needs no
+	 * credentials.
+	 */
+	bool (*locate)(struct cod_account *account, struct cod_error *err);
+	/*
+	 * Finds credentials and keeps them in account->own; it is called again when they have expired. With none to be
+	 * found it fails with COD_ERROR_NO_CREDENTIALS, saying where it looked.
+	 */
+	bool (*log_in)(struct cod_account *account, struct cod_error *err);
+	/* Adds the headers that authorise one attempt at @request. */
+	bool (*authorise)(struct cod_account *account, const struct cod_api_request *request,
+	                  struct cod_strings *headers, struct cod_error *err);
+	/* Reads a reply whose status is 400 or more into the empty *@ret. */
+	void (*classify)(const struct cod_http_reply *reply, struct cod_fault *ret);
+
+	/*
+	 * Adds the cluster's machines with cod_machines_add(), but for those that are being removed. One that is
+	 * starting counts as running. A node's instance is the id that it reads from its metadata service.
+	 */
+	bool (*list_machines)(struct cod_account *account, struct cod_machines *machines, struct cod_error *err);
+	struct cod_grow_primitives grow;
+	/* Removes @machines, which list_machines() gave, and lowers their groups' sizes to match. */
+	bool (*remove_machines)(struct cod_account *account, const struct cod_machines *machines,
+	                        struct cod_error *err);
+	/*
+	 * Sets every group's size to 0, stops the head so that it is no longer billed, and waits for that. With
+	 * stop-after, the head calls this itself, so all that stops the nodes must have been asked for before the head
+	 * is touched.
+	 */
+	bool (*stop)(struct cod_account *account, struct cod_error *err);
+};
