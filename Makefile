@@ -14,13 +14,13 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanit
 SECTIONS := -ffunction-sections -fdata-sections
 COD_LDFLAGS := -pie -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now
 LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz \
-	-lcrypt -lexpat -linih
+	-lcrypt -lexpat
 
 BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openssl-dev libevent-dev libjansson-dev \
-	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev libcrypt-dev libexpat1-dev libinih-dev
+	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev libcrypt-dev libexpat1-dev
 RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils slirp4netns uidmap
-TEST_PACKAGES := bash-completion ca-certificates e2fsprogs git groff-base iproute2 libcmocka-dev openssl procps \
-	python3-pytest rsync util-linux xauth xvfb
+TEST_PACKAGES := bash-completion ca-certificates e2fsprogs git groff-base iproute2 libcmocka-dev libinih-dev openssl \
+	procps python3-pytest rsync util-linux xauth xvfb
 DEB_PACKAGES := build-essential debhelper
 VM_TEST_PACKAGES := cpio dnsmasq-base dosfstools e2fsprogs fdisk mtools ovmf qemu-system-x86 qemu-utils
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
@@ -28,9 +28,9 @@ LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
 FOLDERS := builder cluster common discovery firstboot head launcher packaging providers system
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-step cod-supervisor cod-vm cod-aws
-main_of_cod := launcher/main_cod.c
-main_of_cod-launch := launcher/main_launch.c
-main_of_cod-aws := launcher/main_cloud.c
+main_of_cod := launcher/cli/main_cod.c
+main_of_cod-launch := launcher/cli/main_launch.c
+main_of_cod-aws := launcher/cli/main_cloud.c
 main_of_cod-image := builder/main.c
 main_of_cod-firstboot := firstboot/main.c
 main_of_cod-head := head/main.c
@@ -123,7 +123,7 @@ test-full: deps ## Run the slow rest
 	@$(MAKE) --no-print-directory -k -j4 --output-sync=target $(addprefix killed-updates-on-,aws azure gcp oci)
 
 FULL_CLOUDS := tests/full/test_external_groups.py tests/cloud/test_the_bill.py tests/cloud/test_hardware.py \
-	tests/cloud/test_oci_head.py tests/cloud/test_oci_months.py
+	tests/cloud/test_oci_head.py tests/cloud/test_oci_home_stop_identity.py
 KILLED_UPDATES := tests/full/test_killed_updates.py
 full-machines:
 	$(call pytest,full-machines) tests/full $(addprefix --ignore=,$(FULL_CLOUDS) $(KILLED_UPDATES)) || [ $$? = 5 ]

@@ -1,236 +1,295 @@
 #include "cluster/diff.h"
 
-#include "cluster/layers.h"
-#include "cluster/site.h"
 #include "cluster/file_users.h"
-#include "launcher/user_keys.h"
+#include "cluster/key_list.h"
+#include "common/map.h"
 
 #define SHOWN_MAX 60
 
-static bool is_unsaid(const json_t *origins, const char *key)
-{
-	return !*cod_origin(origins, key) || cod_equal(cod_origin(origins, key), "default");
-}
+/* Whether @option is the one for that @member of a spec, or of a group. */
+#define IS_OF_SPEC(option, member)                                                                                     \
+	((option)->scope == COD_OF_CLUSTER && (option)->field.offset == offsetof(struct cod_spec, member))
+#define IS_OF_GROUP(option, member)                                                                                    \
+	((option)->scope == COD_OF_GROUP && (option)->field.offset == offsetof(struct cod_group, member))
 
-static void carry(const json_t *current, json_t *wanted, const char *key)
-{
-	json_object_del(wanted, key);
-	json_object_set_new(wanted, key, json_deep_copy(json_object_get(current, key)));
-}
+static const struct cod_field fields[] = {
+	COD_FIELD(struct cod_diff, changes, "changes", .always = true),
+	COD_FIELD(struct cod_diff, obstacles, "obstacles", .always = true),
+	COD_LIST(struct cod_diff, leaving, "leaving", &cod_group_schema, .always = true),
+	COD_FIELD(struct cod_diff, resized, "resized", .always = true),
+	COD_FIELD(struct cod_diff, replaced, "replaced", .always = true),
+	{ 0 },
+};
 
-static void carry_section(const json_t *current, json_t *wanted, const json_t *origins, bool is_group)
+const struct cod_schema cod_diff_schema = { .size = sizeof(struct cod_diff), .fields = fields };
+
+static void carry_section(enum cod_option_scope scope, const void *current, void *wanted,
+                          const struct cod_origins *origins)
 {
-	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
-		const char *key = option->flag.name;
-		/* A password's hash never equals a new one, and the place is checked when the cluster is opened. */
-		bool always = option->type == COD_OPTION_PASSWORD || option->scope == COD_OF_LOCATION;
-		if ((option->scope == COD_OF_GROUP) == is_group &&
-		    (always ||
-		     (is_unsaid(origins, key) && (option->change == COD_FIXED || cod_matches(key, "nodes|image")))))
-			carry(current, wanted, key);
+	cod_each_option (option, cod_options) {
+		if (option->scope != scope)
+			continue;
+
+		bool stays_unless_named = option->change == COD_FIXED || option->sticky;
+		/* A password's hash never equals a new one, as each has a salt of its own. */
+		bool always_stays = option->type == COD_OPTION_PASSWORD;
+		if (always_stays || (stays_unless_named && !cod_origins_find(origins, option)))
+			cod_field_copy(&option->field, current, wanted);
 	}
 }
 
-bool cod_spec_carry_over(const json_t *current, json_t *wanted, const json_t *origins, struct cod_error *err)
+bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted, struct cod_error *err)
 {
-	carry_section(current, wanted, origins, false);
-	carry(current, wanted, "home-id");
-	cod_json_each (group, cod_spec_groups(wanted)) {
-		const char *name = cod_json_text(group, "name");
-		const json_t *old = cod_spec_group(current, name);
-		if (old)
-			carry_section(old, group, json_object_get(json_object_get(origins, "groups"), name), true);
-		if (old && cod_group_autoscales(group))
-			json_object_set(group, "nodes", json_object_get(group, "min-nodes"));
+	carry_section(COD_OF_CLUSTER, current, wanted, &wanted->origins);
+	/* A command's location is checked against the record's when the cluster is opened. */
+	cod_spec_copy_member(wanted, current, location);
+	cod_spec_copy_member(wanted, current, derived.home_id);
+
+	cod_each (group, wanted->groups) {
+		const struct cod_group *old = cod_spec_group(current, group->name);
+		if (!old)
+			continue;
+		carry_section(COD_OF_GROUP, old, group, &group->origins);
+		if (cod_group_autoscales(group))
+			group->nodes = group->min_nodes;
 	}
+
 	cod_file_users_merge(current, wanted);
-	return cod_spec_complete(wanted, err);
+	return cod_spec_check(wanted, err);
 }
 
-static bool differs(const json_t *a, const json_t *b, const char *key)
-{
-	const json_t *first = json_object_get(a, key), *second = json_object_get(b, key);
-	if ((!first || json_is_false(first)) && (!second || json_is_false(second)))
-		return false;
-	return !json_equal(first, second);
-}
+/* The spec, a group, a user or a mount, as it is and as it is to be. */
+struct comparison {
+	const char *title; /* such as "group gpu" */
+	const void *old, *new;
+	const struct cod_origins *origins; /* of the new one */
+};
 
-/* A file, or a list of files, is shown by name. */
-static json_t *without_contents(const json_t *value)
+/* @text is NULL for a setting that has no value. */
+static char *abridged(const char *text)
 {
-	if (!json_is_array(value))
-		return json_deep_copy(json_object_get(value, "name") ?: value);
-	json_t *names = json_array();
-	cod_json_each (item, value)
-		json_array_append(names, json_object_get(item, "name") ?: item);
-	return names;
-}
-
-/* @option is NULL for a setting of Slurm's. */
-static char *shown(const struct cod_option *option, const json_t *value)
-{
-	if (!value)
+	if (!text)
 		return cod_copy("none");
-	json_auto_t *brief = without_contents(value);
-	cod_autofree char *text = option ? cod_option_format(option, brief) : cod_option_text(brief);
 	return cod_printable(cod_format("%.*s%s", SHOWN_MAX, text, strlen(text) > SHOWN_MAX ? "..." : ""));
 }
 
-static void note(json_t *difference, const char *list, const char *format, ...) COD_PRINTF(3);
-static void note(json_t *difference, const char *list, const char *format, ...)
+static void note_values(struct cod_strings *lines, const char *title, const char *key, const char *old, const char *new)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	cod_autofree char *text = cod_vformat(format, arguments);
-	va_end(arguments);
-	if (!cod_json_contains(json_object_get(difference, list), text))
-		json_array_append_new(json_object_get(difference, list), json_string(text));
-}
-
-static void note_value(json_t *difference, const char *list, const char *section, const struct cod_option *option,
-                       const char *key, const json_t *old, const json_t *new)
-{
-	cod_autofree char *before = shown(option, json_object_get(old, key)),
-			  *after = shown(option, json_object_get(new, key));
+	cod_autofree char *before = abridged(old);
+	cod_autofree char *after = abridged(new);
 	if (cod_equal(before, after))
-		note(difference, list, "%s: %s is edited", section, key);
+		cod_strings_addf(lines, "%s: %s is edited", title, key);
 	else
-		note(difference, list, "%s: %s from %s to %s", section, key, before, after);
+		cod_strings_addf(lines, "%s: %s from %s to %s", title, key, before, after);
 }
 
-/* Only the count of GPUs may change, as it does with the type; the records of the new nodes get it. */
-static bool resources_differ(const json_t *old, const json_t *new)
+static char *value_text(const struct cod_option *option, const void *section, const struct cod_origins *origins)
 {
-	cod_autofree char *before = cod_group_gres(old, 1), *after = cod_group_gres(new, 1);
+	if (!cod_option_is_shown(option, section, origins))
+		return NULL;
+	cod_autostrings struct cod_strings items = { 0 };
+	cod_option_format(option, section, &items);
+	return cod_strings_join(cod_strings_argv(&items), ", ");
+}
+
+static void note_option(struct cod_strings *lines, const struct comparison *pair, const struct cod_option *option)
+{
+	cod_autofree char *before = value_text(option, pair->old, &(struct cod_origins){ 0 });
+	cod_autofree char *after = value_text(option, pair->new, pair->origins);
+	note_values(lines, pair->title, option->flag.name, before, after);
+}
+
+static bool differs(const struct comparison *pair, const struct cod_option *option)
+{
+	return !cod_field_equal(&option->field, pair->old, pair->new);
+}
+
+static bool is_ignored(const struct cod_option *option, const struct cod_diff_rules *rules)
+{
+	return option->cloud_only && !rules->heeds_cloud_options;
+}
+
+static void compare_cluster(struct cod_diff *diff, const struct cod_spec *old, const struct cod_spec *new,
+                            const struct cod_diff_rules *rules)
+{
+	struct comparison pair = { "cluster", old, new, &new->origins };
+	cod_each_option (option, cod_options) {
+		if (option->scope != COD_OF_CLUSTER || !differs(&pair, option))
+			continue;
+		if (is_ignored(option, rules)) {
+			note_option(&diff->changes, &pair, option);
+			continue;
+		}
+
+		bool is_fixed = option->change == COD_FIXED || (IS_OF_SPEC(option, image) && !rules->can_change_image);
+		note_option(is_fixed ? &diff->obstacles : &diff->changes, &pair, option);
+
+		/* A stock machine installs its features as it first boots. */
+		bool replaces_nodes = option->change == COD_REPLACES_NODES || (IS_OF_SPEC(option, with) && new->stock);
+		cod_each (group, old->groups)
+			if (replaces_nodes && !group->is_external)
+				cod_strings_add_once(&diff->replaced, group->name);
+	}
+}
+
+/* Only the count of GPUs may change, as it does with the type; the new machines' Slurm nodes get it. */
+static bool resources_differ(const struct cod_group *old, const struct cod_group *new)
+{
+	cod_autofree char *before = cod_group_gres(old, 1);
+	cod_autofree char *after = cod_group_gres(new, 1);
 	return !cod_equal(before, after);
 }
 
-static void compare_section(json_t *difference, const struct cod_provider *provider, const json_t *old,
-                            const json_t *new, bool is_group)
+static void compare_group(struct cod_diff *diff, const struct cod_group *old, const struct cod_group *new,
+                          const struct cod_diff_rules *rules)
 {
-	const char *name = cod_json_text(new, "name");
-	cod_autofree char *section = is_group ? cod_format("group %s", name) : cod_copy("cluster");
-	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
-		const char *key = option->flag.name;
-		if ((option->scope == COD_OF_GROUP) != is_group || !differs(old, new, key) ||
-		    (cod_equal(key, "nodes") && cod_group_autoscales(new)))
-			continue;
-		bool ignored = option->cloud_only && !provider->service;
-		/* A host's machines all run on the one image that their supervisor holds. */
-		bool fixed = option->change == COD_FIXED || (cod_equal(key, "image") && !provider->service) ||
-		             (cod_equal(key, "gres") && resources_differ(old, new));
-		note_value(difference, fixed && !ignored ? "obstacles" : "changes", section, option, key, old, new);
-		if (cod_equal(key, "nodes"))
-			note(difference, "resized", "%s", name);
-		/* A stock machine installs its features as it first boots. */
-		bool replaces = option->change == COD_REPLACES_NODES ||
-		                (cod_equal(key, "with") && json_object_get(new, "stock"));
-		if (!replaces || ignored || cod_group_is_external(new))
-			continue;
-		json_auto_t *groups = is_group ? NULL : cod_spec_own_groups(old);
-		cod_json_each (group, groups)
-			note(difference, "replaced", "%s", cod_json_text(group, "name"));
-		if (is_group)
-			note(difference, "replaced", "%s", name);
-	}
-}
+	if (rules->head_rights_are_fixed && cod_group_autoscales(old) != cod_group_autoscales(new))
+		cod_strings_addf(&diff->obstacles, "group %s: from %s", new->name,
+		                 cod_group_autoscales(old) ? "autoscaled to fixed" : "fixed to autoscaled");
 
-static void compare_groups(json_t *difference, const struct cod_provider *provider, const json_t *current,
-                           const json_t *wanted)
-{
-	cod_json_each (group, cod_spec_groups(wanted)) {
-		const char *name = cod_json_text(group, "name");
-		const json_t *old = cod_spec_group(current, name);
-		if (!old) {
-			note(difference, "changes", "group %s is added", name);
-			note(difference, "resized", "%s", name);
+	cod_autofree char *title = cod_format("group %s", new->name);
+	struct comparison pair = { title, old, new, &new->origins };
+	cod_each_option (option, cod_options) {
+		if (option->scope != COD_OF_GROUP || !differs(&pair, option))
+			continue;
+		if (IS_OF_GROUP(option, nodes) && cod_group_autoscales(new))
+			continue;
+		if (is_ignored(option, rules)) {
+			note_option(&diff->changes, &pair, option);
 			continue;
 		}
-		if (provider->service && cod_group_autoscales(old) != cod_group_autoscales(group))
-			note(difference, "obstacles", "group %s: from %s", name,
-			     cod_group_autoscales(old) ? "autoscaled to fixed" : "fixed to autoscaled");
-		compare_section(difference, provider, old, group, true);
+
+		bool is_fixed =
+			option->change == COD_FIXED || (IS_OF_GROUP(option, gres) && resources_differ(old, new));
+		note_option(is_fixed ? &diff->obstacles : &diff->changes, &pair, option);
+		if (IS_OF_GROUP(option, nodes))
+			cod_strings_add_once(&diff->resized, new->name);
+		if (option->change == COD_REPLACES_NODES && !new->is_external)
+			cod_strings_add_once(&diff->replaced, new->name);
 	}
-	cod_json_each (group, cod_spec_groups(current)) {
-		if (!cod_spec_group(wanted, cod_json_text(group, "name"))) {
-			note(difference, "changes", "group %s is removed, with its nodes",
-			     cod_json_text(group, "name"));
-			json_array_append(json_object_get(difference, "leaving"), group);
+}
+
+static void compare_groups(struct cod_diff *diff, const struct cod_spec *current, const struct cod_spec *wanted,
+                           const struct cod_diff_rules *rules)
+{
+	cod_each (group, wanted->groups) {
+		const struct cod_group *old = cod_spec_group(current, group->name);
+		if (old) {
+			compare_group(diff, old, group, rules);
+			continue;
 		}
+		cod_strings_addf(&diff->changes, "group %s is added", group->name);
+		cod_strings_add_once(&diff->resized, group->name);
+	}
+
+	cod_each (group, current->groups) {
+		if (cod_spec_group(wanted, group->name))
+			continue;
+		cod_strings_addf(&diff->changes, "group %s is removed, with its nodes", group->name);
+		cod_schema_copy(&cod_group_schema, group, cod_list_add(&diff->leaving));
 	}
 }
 
-static bool cannot_change(const char *word, const char *name, const char *key)
+static void note_keys(struct cod_diff *diff, const char *title, const struct cod_strings *old,
+                      const struct cod_strings *new)
 {
-	return cod_equal(key, "uid") || (cod_equal(word, "mount") && cod_matches(name, "/home|/apps"));
-}
-
-static void note_keys(json_t *difference, const char *section, const json_t *old, const json_t *new)
-{
-	cod_autofree char *dropped = cod_keys_fingerprints(old, new), *added = cod_keys_fingerprints(new, old);
+	cod_autofree char *dropped = cod_keys_fingerprints(old, new);
+	cod_autofree char *added = cod_keys_fingerprints(new, old);
 	if (dropped)
-		note(difference, "changes", "%s: ssh-key drops %s", section, dropped);
+		cod_strings_addf(&diff->changes, "%s: ssh-key drops %s", title, dropped);
 	if (added)
-		note(difference, "changes", "%s: ssh-key adds %s", section, added);
+		cod_strings_addf(&diff->changes, "%s: ssh-key adds %s", title, added);
 	if (!dropped && !added)
-		note(difference, "changes", "%s: ssh-key is edited", section);
+		cod_strings_addf(&diff->changes, "%s: ssh-key is edited", title);
 }
 
-/* Users, or mounts. */
-static void compare_items(json_t *difference, const json_t *current, const json_t *wanted, const char *word,
-                          const char *named_by, const struct cod_option *options)
+static void compare_user(struct cod_diff *diff, const struct cod_user *old, const struct cod_user *new)
 {
-	cod_autofree char *member = cod_format("%ss", word);
-	const json_t *before = json_object_get(current, member), *after = json_object_get(wanted, member);
-	cod_json_each (item, after) {
-		const char *name = cod_json_text(item, named_by);
-		const json_t *old = cod_json_find(before, named_by, name);
-		cod_autofree char *section = cod_format("%s %s", word, name);
-		if (!old)
-			note(difference, cannot_change(word, name, "") ? "obstacles" : "changes", "%s is added",
-			     section);
-		for (const struct cod_option *option = options; old && option->flag.name; option++) {
-			const char *key = option->flag.name;
-			if (!differs(old, item, key))
-				continue;
-			if (option->type == COD_OPTION_SSH_KEYS)
-				note_keys(difference, section, json_object_get(old, key), json_object_get(item, key));
-			else
-				note_value(difference, cannot_change(word, name, key) ? "obstacles" : "changes",
-				           section, option, key, old, item);
-		}
-	}
-	cod_json_each (item, before) {
-		const char *name = cod_json_text(item, named_by);
-		if (!cod_json_find(after, named_by, name))
-			note(difference, cannot_change(word, name, "") ? "obstacles" : "changes", "%s %s is removed",
-			     word, name);
+	cod_autofree char *title = cod_format("user %s", new->name);
+	struct comparison pair = { title, old, new, &(struct cod_origins){ 0 } };
+	cod_each_option (option, cod_user_options) {
+		if (!differs(&pair, option))
+			continue;
+		if (option->type == COD_OPTION_SSH_KEYS)
+			note_keys(diff, title, &old->ssh_keys, &new->ssh_keys);
+		else
+			note_option(option->change == COD_FIXED ? &diff->obstacles : &diff->changes, &pair, option);
 	}
 }
 
-static void compare_slurm(json_t *difference, const json_t *old, const json_t *new)
+static void compare_users(struct cod_diff *diff, const struct cod_users *current, const struct cod_users *wanted)
 {
-	json_auto_t *all = json_object();
-	const char *key;
-	json_t *value;
-	json_object_update(all, (json_t *)old);
-	json_object_update(all, (json_t *)new);
-	json_object_foreach (all, key, value)
-		if (differs(old, new, key))
-			note_value(difference, "changes", "slurm", NULL, key, old, new);
+	cod_automap struct cod_map before = { 0 };
+	cod_automap struct cod_map after = { 0 };
+	cod_map_index(&before, *current, name);
+	cod_map_index(&after, *wanted, name);
+
+	cod_each (user, *wanted) {
+		const struct cod_user *old = cod_map_get(&before, user->name);
+		if (old)
+			compare_user(diff, old, user);
+		else
+			cod_strings_addf(&diff->changes, "user %s is added", user->name);
+	}
+	cod_each (user, *current)
+		if (!cod_map_get(&after, user->name))
+			cod_strings_addf(&diff->changes, "user %s is removed", user->name);
 }
 
-json_t *cod_spec_difference(const struct cod_provider *provider, const json_t *current, const json_t *wanted)
+/* The users' files would seem to vanish if /home or /apps came from somewhere else. */
+static struct cod_strings *lines_for_mount(struct cod_diff *diff, const struct cod_mount *mount)
 {
-	json_t *difference =
-		json_pack("{s:[], s:[], s:[], s:[], s:[]}", "changes", "obstacles", "leaving", "resized", "replaced");
-	compare_section(difference, provider, current, wanted, false);
-	compare_groups(difference, provider, current, wanted);
-	compare_items(difference, current, wanted, "user", "name", cod_user_options);
-	compare_items(difference, current, wanted, "mount", "path", cod_mount_options);
-	compare_slurm(difference, json_object_get(current, "slurm"), json_object_get(wanted, "slurm"));
-	if (provider->service && !cod_spec_empowers_head(current) && cod_spec_empowers_head(wanted))
-		note(difference, "obstacles",
-		     "the head was launched with no rights on the cloud, which max-nodes and stop-after need");
-	return difference;
+	return cod_matches(mount->path, "/home|/apps") ? &diff->obstacles : &diff->changes;
+}
+
+static void compare_mount(struct cod_diff *diff, const struct cod_mount *old, const struct cod_mount *new)
+{
+	cod_autofree char *title = cod_format("mount %s", new->path);
+	struct comparison pair = { title, old, new, &new->origins };
+	cod_each_option (option, cod_mount_options)
+		if (differs(&pair, option))
+			note_option(lines_for_mount(diff, new), &pair, option);
+}
+
+static void compare_mounts(struct cod_diff *diff, const struct cod_mounts *current, const struct cod_mounts *wanted)
+{
+	cod_each (mount, *wanted) {
+		const struct cod_mount *old = cod_mounts_find(current, mount->path);
+		if (old)
+			compare_mount(diff, old, mount);
+		else
+			cod_strings_addf(lines_for_mount(diff, mount), "mount %s is added", mount->path);
+	}
+	cod_each (mount, *current)
+		if (!cod_mounts_find(wanted, mount->path))
+			cod_strings_addf(lines_for_mount(diff, mount), "mount %s is removed", mount->path);
+}
+
+static void compare_slurm(struct cod_diff *diff, const struct cod_pairs *current, const struct cod_pairs *wanted)
+{
+	cod_each (setting, *current) {
+		const char *value = cod_pairs_get(wanted, setting->key);
+		if (!cod_equal(setting->value, value))
+			note_values(&diff->changes, "slurm", setting->key, setting->value, value);
+	}
+	cod_each (setting, *wanted)
+		if (!cod_pairs_get(current, setting->key))
+			note_values(&diff->changes, "slurm", setting->key, NULL, setting->value);
+}
+
+void cod_spec_diff(const struct cod_spec *current, const struct cod_spec *wanted, const struct cod_diff_rules *rules,
+                   struct cod_diff *ret)
+{
+	*ret = (struct cod_diff){ 0 };
+	compare_cluster(ret, current, wanted, rules);
+	compare_groups(ret, current, wanted, rules);
+	compare_users(ret, &current->users, &wanted->users);
+	compare_mounts(ret, &current->mounts, &wanted->mounts);
+	compare_slurm(ret, &current->slurm, &wanted->slurm);
+
+	bool gains_rights = !cod_spec_empowers_head(current) && cod_spec_empowers_head(wanted);
+	if (gains_rights && rules->head_rights_are_fixed)
+		cod_strings_add(
+			&ret->obstacles,
+			"the head was launched with no rights on the cloud, which max-nodes and stop-after need");
 }

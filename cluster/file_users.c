@@ -1,101 +1,108 @@
 #include "cluster/file_users.h"
 
-#include "cluster/users.h"
-#include "common/progress.h"
-#include "launcher/user_keys.h"
+#include "cluster/key_list.h"
+#include "common/map.h"
 
-void cod_file_users_note(json_t *spec)
+static bool is_uid(const struct cod_option *option)
 {
-	json_t *by_name = json_object();
-	cod_json_each (user, json_object_get(spec, "users"))
-		json_object_set_new(by_name, cod_json_text(user, "name"), json_deep_copy(user));
-	json_object_set_new(spec, COD_FILE_USERS, by_name);
+	return option->field.offset == offsetof(struct cod_user, uid);
 }
 
-static bool is_same(const json_t *a, const json_t *b)
+void cod_file_users_note(struct cod_spec *spec)
 {
-	return a == b || json_equal(a, b);
+	cod_users_clear(&spec->derived.file_users);
+	cod_each (user, spec->users)
+		cod_users_add(&spec->derived.file_users, user);
 }
 
-/* What the cluster has, with the keys that the file has gained and without those that it has lost. */
-static json_t *merge_keys(const json_t *last_file, const json_t *current, const json_t *file)
+/* Makes @file's keys those that the cluster has, plus those that the file has gained, minus those that it has lost. */
+static void merge_keys(const struct cod_strings *last_file, const struct cod_strings *current, struct cod_strings *file)
 {
-	json_auto_t *keys = json_array();
-	cod_json_each (key, current)
-		if (!cod_keys_find(last_file, key) || cod_keys_find(file, key))
-			json_array_append(keys, key);
-	cod_json_each (key, file)
-		if (!cod_json_contains(last_file, json_string_value(key)))
-			cod_keys_put(keys, key);
-	return json_array_size(keys) > 0 ? cod_take(keys) : NULL;
+	struct cod_strings keys = { 0 };
+	cod_each (key, *current)
+		if (!cod_keys_find(last_file, *key) || cod_keys_find(file, *key))
+			cod_strings_add(&keys, *key);
+	cod_each (key, *file)
+		if (!cod_strings_contain(last_file, *key))
+			cod_keys_put(&keys, *key);
+
+	cod_strings_free(file);
+	*file = keys;
 }
 
-/* @last_file is NULL if no file is known to have had the user. Then all that this one says counts. */
-static void merge_user(const json_t *last_file, const json_t *current, json_t *user)
+/* @last_file is NULL if no file is known to have had the user. Then all that this file says counts. */
+static void merge_user(const struct cod_user *last_file, const struct cod_user *current, struct cod_user *user)
 {
-	for (const struct cod_option *option = cod_user_options; option->flag.name; option++) {
-		const char *key = option->flag.name;
-		const json_t *before = json_object_get(last_file, key), *now = json_object_get(user, key);
-		json_t *value;
-		if (is_same(before, now) || (!now && cod_equal(key, "uid")))
-			value = json_deep_copy(json_object_get(current, key));
+	const struct cod_user nothing = { 0 };
+	cod_each_option (option, cod_user_options) {
+		bool is_unchanged = cod_field_equal(&option->field, last_file ?: &nothing, user);
+		if (is_unchanged || (is_uid(option) && !user->uid))
+			cod_field_copy(&option->field, current, user);
 		else if (last_file && option->type == COD_OPTION_SSH_KEYS)
-			value = merge_keys(before, json_object_get(current, key), now);
-		else
-			continue;
-		if (value)
-			json_object_set_new(user, key, value);
-		else
-			json_object_del(user, key);
+			merge_keys(&last_file->ssh_keys, &current->ssh_keys, &user->ssh_keys);
 	}
 }
 
-void cod_file_users_merge(const json_t *current, json_t *wanted)
+void cod_file_users_merge(const struct cod_spec *current, struct cod_spec *wanted)
 {
-	const json_t *last_file = json_object_get(current, COD_FILE_USERS);
 	cod_file_users_note(wanted);
-	json_object_set_new(wanted, COD_FORMER_USERS, json_deep_copy(json_object_get(current, COD_FORMER_USERS)));
-	cod_json_each (user, json_object_get(current, "users")) {
-		const char *name = cod_json_text(user, "name");
-		json_t *in_file = cod_json_find(json_object_get(wanted, "users"), "name", name);
+	cod_spec_copy_member(wanted, current, derived.former_users);
+
+	cod_automap struct cod_map last_file = { 0 };
+	cod_automap struct cod_map this_file = { 0 };
+	cod_map_index(&last_file, current->derived.file_users, name);
+	cod_map_index(&this_file, wanted->users, name);
+	cod_each (user, current->users) {
+		const struct cod_user *before = cod_map_get(&last_file, user->name);
+		struct cod_user *now = cod_map_get(&this_file, user->name);
+		if (now)
+			merge_user(before, user, now);
+		else if (before && user->uid)
+			cod_named_numbers_set(&wanted->derived.former_users, user->name, user->uid);
+	}
+
+	/* These come last, because the map points into the list, which moves as it grows. */
+	cod_each (user, current->users)
+		if (!cod_map_get(&this_file, user->name) && !cod_map_get(&last_file, user->name))
+			cod_users_add(&wanted->users, user);
+}
+
+static void list_differences(const struct cod_user *user, const struct cod_user *in_file, struct cod_strings *settings)
+{
+	cod_each_option (option, cod_user_options)
+		if (!is_uid(option) && !cod_field_equal(&option->field, user, in_file))
+			cod_strings_addf(settings, "%s's %s", user->name, option->flag.name);
+}
+
+void cod_file_users_describe_kept(const struct cod_spec *spec, struct cod_strings *notes)
+{
+	cod_automap struct cod_map file = { 0 };
+	cod_map_index(&file, spec->derived.file_users, name);
+
+	cod_autostrings struct cod_strings users = { 0 };
+	cod_autostrings struct cod_strings settings = { 0 };
+	cod_each (user, spec->users) {
+		const struct cod_user *in_file = cod_map_get(&file, user->name);
 		if (in_file)
-			merge_user(json_object_get(last_file, name), user, in_file);
-		else if (json_object_get(last_file, name))
-			cod_users_retire(wanted, name, json_object_get(user, "uid"));
+			list_differences(user, in_file, &settings);
 		else
-			cod_users_append(wanted, json_deep_copy(user));
+			cod_strings_add(&users, user->name);
 	}
+
+	cod_autofree char *user_list = cod_strings_join(cod_strings_argv(&users), ", ");
+	cod_autofree char *setting_list = cod_strings_join(cod_strings_argv(&settings), ", ");
+	if (users.count > 0)
+		cod_strings_addf(notes, "These users are not in the file, and stay until 'cod user remove': %s.",
+		                 user_list);
+	if (settings.count > 0)
+		cod_strings_addf(notes,
+		                 "These differ from the file, and stay until it or 'cod user add' changes them: %s.",
+		                 setting_list);
 }
 
-void cod_file_users_mention_kept(const json_t *spec)
+bool cod_file_users_save(struct cod_cluster *cluster, const struct cod_spec *wanted, struct cod_error *err)
 {
-	cod_autofree char *users = NULL, *settings = NULL;
-	cod_json_each (user, json_object_get(spec, "users")) {
-		const char *name = cod_json_text(user, "name");
-		const json_t *in_file = json_object_get(json_object_get(spec, COD_FILE_USERS), name);
-		if (!in_file) {
-			cod_append_item(&users, ", ", name);
-			continue;
-		}
-		for (const struct cod_option *option = cod_user_options; option->flag.name; option++) {
-			const char *key = option->flag.name;
-			cod_autofree char *item = cod_format("%s's %s", name, key);
-			if (!cod_equal(key, "uid") &&
-			    !is_same(json_object_get(user, key), json_object_get(in_file, key)))
-				cod_append_item(&settings, ", ", item);
-		}
-	}
-	if (users)
-		cod_note("These users are not in the file, and stay until 'cod user remove': %s.", users);
-	if (settings)
-		cod_note("These differ from the file, and stay until it or 'cod user add' changes them: %s.", settings);
-}
-
-bool cod_file_users_save(struct cod_cluster *cluster, const json_t *wanted, struct cod_error *err)
-{
-	json_t *in_file = json_object_get(wanted, COD_FILE_USERS);
-	if (json_equal(in_file, json_object_get(cluster->spec, COD_FILE_USERS)))
-		return true;
-	json_object_set(cluster->spec, COD_FILE_USERS, in_file);
-	return cod_cluster_save(cluster, err);
+	cod_autospec struct cod_spec *before = cod_spec_copy(cluster->spec);
+	cod_spec_copy_member(cluster->spec, wanted, derived.file_users);
+	return cod_spec_equal(before, cluster->spec) || cod_cluster_save(cluster, err);
 }

@@ -48,6 +48,8 @@ COD_DEFINE_CLEAR(cod_group)
 
 /* Makes *@ret a group with every default. */
 void cod_group_init(struct cod_group *ret, const char *name);
+/* Sets the nodes to their default, which is none for a group that is autoscaled or external. */
+void cod_group_set_default_nodes(struct cod_group *group);
 /* NULL if there is none. */
 struct cod_group *cod_groups_find(const struct cod_groups *groups, const char *name);
 
@@ -58,6 +60,8 @@ bool cod_group_is_fixed(const struct cod_group *group);
 
 /* Turns max-cores into max-nodes, for machines of up to @cpus. */
 bool cod_group_limit_cores(struct cod_group *group, int64_t cpus, struct cod_error *err);
+/* Checks each group's name, features and GRES, and that at most one is the default. */
+bool cod_groups_check(const struct cod_groups *groups, struct cod_error *err);
 /* Refuses sizes that contradict each other. Those of a running cluster may, as anyone can add a machine by hand. */
 bool cod_group_check_sizes(const struct cod_group *group, struct cod_error *err);
 /* The rule for a group that is being made. A stored one need only pass cod_name_check(). */

@@ -5,249 +5,220 @@
 #include "common/file.h"
 
 #define SYSTEM_DEFAULTS "/etc/cod/cod.ini"
-#define BUILT_IN "default"
 
-/* The spec's arrays, with the word for one item and the key that names it. */
-static const struct list {
-	const char *member, *word, *named_by;
-} lists[] = { { "groups", "group", "name" }, { "users", "user", "name" }, { "mounts", "mount", "path" } };
+#define autolayer cod_cleanup(cod_layer_clear)
 
-const char *cod_origin(const json_t *origins, const char *key)
+static void mention(const struct cod_origins *origins, const struct cod_option *option, char **text)
 {
-	const json_t *origin = json_object_get(origins, key);
-	return json_string_value(json_array_get(origin, 0) ?: origin) ?: "";
-}
+	const struct cod_origin *origin = cod_origins_find(origins, option);
+	if (!origin)
+		return;
 
-static bool is_in_file(const char *origin)
-{
-	return strchr(origin, ':');
-}
-
-void cod_error_locate(struct cod_error *err, const json_t *origins, const char *key)
-{
-	if (is_in_file(cod_origin(origins, key)))
-		cod_error_prefix(err, "%s", cod_origin(origins, key));
-}
-
-static void mention(const json_t *origins, const char *key, char **text)
-{
-	const char *origin = cod_origin(origins, key);
-	cod_autofree char *item = is_in_file(origin) ? cod_format("%s (%s)", key, origin) : cod_copy(origin);
-	/* A default file's line is the origin in every group. */
-	if (*origin && !cod_equal(origin, BUILT_IN) && !strstr(*text ?: "", item))
+	cod_autofree char *place = cod_origin_text(origin);
+	cod_autofree char *item = origin->file ? cod_format("%s (%s)", option->flag.name, place) : cod_copy(place);
+	/* A line of a file of defaults is the origin in every group. */
+	if (!strstr(*text ?: "", item))
 		cod_append_item(text, ", ", item);
 }
 
-void cod_origins_mention(const json_t *origins, const struct cod_option *option, char **text)
+void cod_spec_mention_origins(const struct cod_spec *spec, const struct cod_access *access,
+                              const struct cod_option *option, char **text)
 {
-	const char *name;
-	json_t *group;
-	if (option->scope != COD_OF_GROUP)
-		mention(origins, option->flag.name, text);
-	else
-		json_object_foreach (json_object_get(origins, "groups"), name, group)
-			mention(group, option->flag.name, text);
+	mention(&spec->origins, option, text);
+	cod_each (group, spec->groups)
+		mention(&group->origins, option, text);
+	if (access)
+		mention(&access->origins, option, text);
 }
 
-static bool read_flags(const json_t *flags, json_t *settings, struct cod_error *err)
+static bool read_flag(const struct cod_pairs *flags, const struct cod_option *option, struct cod_layer *layer,
+                      struct cod_error *err)
 {
-	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
-		json_t *given = json_object_get(flags, option->flag.name);
-		cod_autofree char *origin = cod_format("--%s", option->flag.name);
-		json_auto_t *items =
-			option->flag.repeats && json_is_array(given) ? json_incref(given) : json_pack("[O*]", given);
-		cod_json_each (item, items) {
-			cod_autofree char *text = cod_option_text(item);
-			json_auto_t *value = NULL;
-			if (!cod_option_parse(option, text, &value, err))
-				return cod_fail_within(err, "%s", origin);
-			cod_settings_add(settings, option, value, origin);
-		}
+	struct cod_layer_target target = cod_layer_target_of(layer, option);
+	const char *last = cod_pairs_get(flags, option->flag.name);
+	cod_each (flag, *flags) {
+		bool counts = option->flag.repeats ? cod_equal(flag->key, option->flag.name) : flag->value == last;
+		if (counts && !cod_layer_set(layer, &target, option, flag->value, NULL, 0, err))
+			return cod_fail_within(err, "--%s", option->flag.name);
 	}
 	return true;
 }
 
-static bool read_defaults(json_t *cluster, json_t *slurm, struct cod_error *err)
+static bool read_flags(const struct cod_pairs *flags, const struct cod_option *const *tables, struct cod_layer *layer,
+                       struct cod_error *err)
+{
+	const struct cod_option *option;
+	for (size_t i = 0; (option = cod_option_at(tables, i)); i++)
+		if (!read_flag(flags, option, layer, err))
+			return false;
+	return true;
+}
+
+static void copy_group_option(struct cod_group *group, const struct cod_group *from, const struct cod_option *option)
+{
+	cod_field_copy(&option->field, from, group);
+	cod_origins_replace(&group->origins, &from->origins, option);
+}
+
+static void lay_group_over(struct cod_group *group, const struct cod_group *upper)
+{
+	cod_each_option (option, cod_options)
+		if (cod_origins_find(&upper->origins, option))
+			copy_group_option(group, upper, option);
+}
+
+static void lay_group_under(struct cod_group *group, const struct cod_group *lower)
+{
+	cod_each_option (option, cod_options)
+		if (cod_origins_find(&lower->origins, option) && !cod_origins_find(&group->origins, option))
+			copy_group_option(group, lower, option);
+}
+
+static void lay_slurm_setting_over(struct cod_spec *spec, const struct cod_pair *setting,
+                                   const struct cod_origin *origin)
+{
+	for (size_t i = 0; i < spec->slurm.count; i++) {
+		if (strcasecmp(spec->slurm.items[i].key, setting->key) != 0)
+			continue;
+		cod_set_text(&spec->slurm.items[i].key, setting->key);
+		cod_set_text(&spec->slurm.items[i].value, setting->value);
+		cod_set_text(&spec->slurm_origins.items[i].file, origin->file);
+		spec->slurm_origins.items[i].line = origin->line;
+		return;
+	}
+	cod_pairs_add(&spec->slurm, setting->key, setting->value);
+	cod_origins_add(&spec->slurm_origins, NULL, origin->file, origin->line);
+}
+
+/* This leaves out the settings of groups, whose rules are different for each layer. */
+static void lay_over(struct cod_spec *spec, struct cod_access *access, const struct cod_layer *layer)
+{
+	cod_each_option (option, cod_options) {
+		if (!cod_origins_find(&layer->spec->origins, option))
+			continue;
+		cod_field_copy(&option->field, layer->spec, spec);
+		cod_origins_replace(&spec->origins, &layer->spec->origins, option);
+	}
+
+	for (size_t i = 0; i < layer->spec->slurm.count; i++)
+		lay_slurm_setting_over(spec, &layer->spec->slurm.items[i], &layer->spec->slurm_origins.items[i]);
+
+	cod_location_update(&access->location, &layer->access.location);
+	cod_pairs_update(&access->credentials, &layer->access.credentials);
+	cod_each (origin, layer->access.origins)
+		cod_origins_replace(&access->origins, &layer->access.origins, origin->option);
+}
+
+/* Lays the system's and then the user's file of defaults over @ret. */
+static bool read_defaults(const struct cod_option *const *tables, struct cod_layer *ret, struct cod_error *err)
 {
 	cod_autofree char *users = cod_config_path("cod.ini");
 	for (const char *const *path = COD_ARGV(SYSTEM_DEFAULTS, users); *path; path++) {
-		json_auto_t *layer = NULL;
-		if (cod_file_exists(*path) && !cod_cluster_file_read(*path, true, &layer, err))
-			return false;
-		json_object_update(cluster, json_object_get(layer, "cluster"));
-		json_object_update(slurm, json_object_get(layer, "slurm"));
-	}
-	return true;
-}
-
-/* Takes the settings that are a group's out of @cluster. */
-static json_t *take_group_settings(json_t *cluster)
-{
-	json_t *taken = json_object();
-	for (const struct cod_option *option = cod_options; option->flag.name; option++)
-		if (option->scope == COD_OF_GROUP &&
-		    json_object_set(taken, option->flag.name, json_object_get(cluster, option->flag.name)) == 0)
-			json_object_del(cluster, option->flag.name);
-	return taken;
-}
-
-static bool find_default_group(json_t *groups, json_t **ret_group, struct cod_error *err)
-{
-	const char *name;
-	json_t *group, *chosen = NULL;
-	json_object_foreach (groups, name, group) {
-		if (!json_is_true(cod_json_at(group, "default.value")))
+		if (!cod_file_exists(*path))
 			continue;
-		if (chosen)
-			return cod_fail_usage(err, "%s: group %s is the default already, at %s; choose one",
-			                      cod_json_text_at(group, "default.origin"),
-			                      cod_json_text_at(chosen, "name.value"),
-			                      cod_json_text_at(chosen, "default.origin"));
-		chosen = group;
+
+		autolayer struct cod_layer layer;
+		cod_layer_init(&layer);
+		if (!cod_cluster_file_read(*path, true, tables, &layer, err))
+			return false;
+		lay_over(ret->spec, &ret->access, &layer);
+		lay_group_over(&ret->group, &layer.group);
 	}
-	*ret_group = chosen ?: json_object_iter_value(json_object_iter(groups));
 	return true;
 }
 
-/* Moves what the [cluster] sections and the flags say about groups into @layer's groups. */
-static bool settle_groups(json_t *layer, json_t *defaults, json_t *flags, struct cod_error *err)
+static bool check_one_default(const struct cod_spec *spec, struct cod_error *err)
 {
-	json_auto_t *for_all = take_group_settings(defaults), *of_flags = take_group_settings(flags);
-	json_auto_t *of_file = take_group_settings(json_object_get(layer, "cluster"));
-	if (!json_object_get(layer, "groups"))
-		json_object_set_new(layer, "groups",
-		                    json_pack("{s:{s:{s:s}}}", COD_DEFAULT_GROUP, "name", "value", COD_DEFAULT_GROUP));
-	const char *key;
-	json_t *groups = json_object_get(layer, "groups"), *group, *setting;
-	if (!find_default_group(groups, &group, err))
-		return false;
-	json_object_foreach (of_file, key, setting)
-		if (json_object_get(group, key))
-			return cod_fail_usage(err, "%s: %s is set for the default group at %s too; keep one of them",
-			                      cod_origin(json_object_get(group, key), "origin"), key,
-			                      cod_origin(setting, "origin"));
-	json_object_update(group, of_file);
-	json_object_update(group, of_flags);
-	json_object_foreach (groups, key, group)
-		json_object_update_missing(group, for_all);
+	const struct cod_group *chosen = cod_spec_group(spec, NULL);
+	cod_each (group, spec->groups) {
+		if (!group->is_default || group == chosen)
+			continue;
+		cod_autofree char *place = cod_origin_text(cod_origin_of(chosen, is_default));
+		cod_fail_usage(err, "group %s is the default already, at %s; choose one", chosen->name, place);
+		return cod_fail_at(err, group, is_default);
+	}
 	return true;
 }
 
-/* Parts @settings into their values and their origins. */
-static void part(json_t *settings, json_t *values, json_t *origins)
+/* A file may set an option of the default group in [cluster] or in that group's section, but not in both. */
+static bool check_set_once(const struct cod_group *group, const struct cod_group *in_cluster, struct cod_error *err)
 {
-	const char *key;
-	json_t *setting;
-	json_object_foreach (settings, key, setting) {
-		const char *written = json_string_value(json_object_get(setting, "key")) ?: key;
-		json_object_set_new(values, written, json_deep_copy(json_object_get(setting, "value")));
-		json_object_set(origins, written, json_object_get(setting, "origin"));
-	}
-}
-
-static void part_list(const json_t *layer, const char *member, json_t *spec, json_t *origins)
-{
-	const char *name;
-	json_t *settings;
-	if (!json_object_get(layer, member))
-		return;
-	json_object_set_new(spec, member, json_array());
-	json_object_set_new(origins, member, json_object());
-	json_object_foreach (json_object_get(layer, member), name, settings) {
-		json_t *values = json_object(), *their_origins = json_object();
-		part(settings, values, their_origins);
-		json_array_append_new(json_object_get(spec, member), values);
-		json_object_set_new(json_object_get(origins, member), name, their_origins);
-	}
-}
-
-static void take_access_options(json_t *spec)
-{
-	for (const struct cod_option *option = cod_options; option->flag.name; option++)
-		if ((option->scope == COD_OF_LOCATION || option->scope == COD_OF_COMMAND) &&
-		    json_object_set(cod_access_options(), option->flag.name,
-		                    json_object_get(spec, option->flag.name)) == 0)
-			json_object_del(spec, option->flag.name);
-}
-
-/* The key in a file that @text names first, or else @fallback. */
-static const char *first_named(json_t *origins, const char *text, const char *fallback)
-{
-	cod_autofree char *words = cod_copy(text);
-	for (char *rest = words, *word; (word = strsep(&rest, " :;,"));)
-		if (!cod_equal(word, fallback) && is_in_file(cod_origin(origins, word)))
-			return json_object_iter_key(json_object_iter_at(origins, word));
-	return fallback;
-}
-
-/*
- * The checks across keys serve stored specs too, and know no files. Their messages start with the section, as in
- * "user ann: uid 2001 is bob's", which leads to the line.
- */
-static bool fail_located(json_t *origins, struct cod_error *err)
-{
-	const char *name, *rest;
-	json_t *section;
-	for (const struct list *list = lists; list < lists + COD_COUNT(lists); list++) {
-		json_object_foreach (json_object_get(origins, list->member), name, section) {
-			cod_autofree char *start = cod_format("%s %s", list->word, name);
-			if ((rest = cod_after(err->message, start)) && strchr(": ", *rest))
-				return cod_fail_at(err, section,
-				                   first_named(section, *rest == ':' ? rest : "", list->named_by));
-		}
-	}
-	return cod_fail_at(err, origins, first_named(origins, err->message, "name"));
-}
-
-static bool complete(json_t *spec, struct cod_error *err)
-{
-	if (!cod_spec_complete(spec, err))
+	cod_each (origin, in_cluster->origins) {
+		const struct cod_origin *twice = cod_origins_find(&group->origins, origin->option);
+		if (!twice)
+			continue;
+		cod_fail_usage(err, "%s is set for the default group at %s:%d too; keep one of them",
+		               origin->option->flag.name, origin->file, origin->line);
+		cod_error_set_origin(err, twice);
 		return false;
-	cod_json_each (group, cod_spec_groups(spec))
+	}
+	return true;
+}
+
+/* What the file's [cluster] and the flags say of a group is for the default one. The defaults are for every group. */
+static bool settle_groups(struct cod_spec *spec, const struct cod_layer *defaults, const struct cod_layer *file,
+                          const struct cod_layer *flags, struct cod_error *err)
+{
+	if (spec->groups.count == 0)
+		cod_group_init(cod_list_add(&spec->groups), COD_DEFAULT_GROUP);
+	if (!check_one_default(spec, err))
+		return false;
+
+	struct cod_group *default_group = cod_spec_group(spec, NULL);
+	if (!check_set_once(default_group, &file->group, err))
+		return false;
+	lay_group_over(default_group, &file->group);
+	lay_group_over(default_group, &flags->group);
+
+	cod_each (group, spec->groups) {
+		lay_group_under(group, &defaults->group);
+		if (!cod_origin_of(group, nodes))
+			cod_group_set_default_nodes(group);
+	}
+	return true;
+}
+
+static bool check(const struct cod_spec *spec, struct cod_error *err)
+{
+	if (!cod_spec_check(spec, err))
+		return false;
+	cod_each (group, spec->groups)
 		if (!cod_group_check_sizes(group, err))
 			return false;
 	return true;
 }
 
-static void credit_the_rest(json_t *values, json_t *origins)
+bool cod_spec_from_flags(const struct cod_pairs *flags, const struct cod_option *const *tables,
+                         struct cod_spec **ret_spec, struct cod_access *access, struct cod_error *err)
 {
-	const char *key;
-	json_t *value;
-	json_object_foreach (values, key, value)
-		if (!json_object_get(origins, key))
-			cod_json_set_text(origins, key, BUILT_IN);
-}
-
-bool cod_spec_from_flags(const json_t *flags, json_t **ret_spec, json_t **ret_origins, struct cod_error *err)
-{
-	const char *path = json_string_value(json_object_get(flags, "config"));
-	json_auto_t *cluster = json_object(), *slurm = json_object(), *given = json_object();
-	json_auto_t *layer = path ? NULL : json_object(), *spec = json_object(), *origins = json_object();
-	if (!read_defaults(cluster, slurm, err) || (path && !cod_cluster_file_read(path, false, &layer, err)) ||
-	    !read_flags(flags, given, err) || !settle_groups(layer, cluster, given, err))
+	autolayer struct cod_layer defaults;
+	cod_layer_init(&defaults);
+	if (!read_defaults(tables, &defaults, err))
 		return false;
-	json_object_update(cluster, json_object_get(layer, "cluster"));
-	json_object_update(cluster, given);
-	json_object_update(slurm, json_object_get(layer, "slurm"));
 
-	part(cluster, spec, origins);
-	for (size_t i = 0; i < COD_COUNT(lists); i++)
-		part_list(layer, lists[i].member, spec, origins);
-	if (json_object_size(slurm) > 0) {
-		json_object_set_new(spec, "slurm", json_object());
-		json_object_set_new(origins, "slurm", json_object());
-		part(slurm, json_object_get(spec, "slurm"), json_object_get(origins, "slurm"));
-	}
-	take_access_options(spec);
-	if (!complete(spec, err))
-		return fail_located(origins, err);
+	autolayer struct cod_layer file;
+	cod_layer_init(&file);
+	const char *path = cod_pairs_get(flags, "config");
+	if (path && !cod_cluster_file_read(path, false, tables, &file, err))
+		return false;
 
-	credit_the_rest(spec, origins);
-	for (const struct list *list = lists; list < lists + COD_COUNT(lists); list++)
-		cod_json_each (item, json_object_get(spec, list->member))
-			credit_the_rest(item, json_object_get(json_object_get(origins, list->member),
-			                                      cod_json_text(item, list->named_by)));
+	autolayer struct cod_layer given;
+	cod_layer_init(&given);
+	if (!read_flags(flags, tables, &given, err))
+		return false;
+
+	cod_autospec struct cod_spec *spec = cod_spec_new();
+	lay_over(spec, access, &defaults);
+	lay_over(spec, access, &file);
+	lay_over(spec, access, &given);
+	cod_spec_copy_member(spec, file.spec, groups);
+	cod_spec_copy_member(spec, file.spec, users);
+	cod_spec_copy_member(spec, file.spec, mounts);
+	if (!settle_groups(spec, &defaults, &file, &given, err))
+		return false;
+	if (!check(spec, err))
+		return false;
+
 	*ret_spec = cod_take(spec);
-	*ret_origins = cod_take(origins);
 	return true;
 }

@@ -1,122 +1,162 @@
 #include "cluster/node_config.h"
 
-#include "cluster/admin.h"
-#include "cluster/protocol.h"
-#include "cluster/spec.h"
-#include "cluster/users.h"
+#include "cluster/ssh_keys.h"
+#include "common/json.h"
 
 #define SPEC_IN_USER_DATA_MAX (6 * COD_KIB)
 
-json_t *cod_node_config_spec(const json_t *spec)
+static const char *const role_names[] = { [COD_ROLE_NODE] = "compute", [COD_ROLE_HEAD] = "head", NULL };
+
+static bool read_role(const struct cod_field *field, const json_t *value, void *config, struct cod_error *err)
 {
-	json_t *lean = cod_spec_for_head(spec);
-	json_object_del(lean, COD_FILE_USERS);
-	return lean;
+	if (!cod_field_from_json(field, value, config, err))
+		return cod_fail(err, COD_ERROR_INVALID, "\"role\" should be head or compute");
+	return true;
 }
 
-/* With no launcher there is nobody to send it, so then it has to fit. */
-bool cod_spec_travels_apart(const struct cod_cluster *cluster)
+static bool read_discovery(const struct cod_field *field, const json_t *value, void *config, struct cod_error *err)
 {
-	json_auto_t *spec = cod_node_config_spec(cluster->spec);
-	return cod_cluster_was_launched(cluster) && json_dumpb(spec, NULL, 0, JSON_COMPACT) > SPEC_IN_USER_DATA_MAX;
+	if (!cod_field_from_json(field, value, config, err))
+		return cod_fail(err, COD_ERROR_INVALID, "the node config names the unknown discovery method '%.40s'",
+		                json_string_value(value) ?: "");
+	return true;
 }
 
-void cod_spec_hash(const json_t *spec, char ret_hash[COD_SHA256_HEX])
+/* A node has no use for a spec, so one that it is given cannot keep it from booting. */
+static bool read_spec(const struct cod_field *field, const json_t *value, void *object, struct cod_error *err)
 {
-	cod_autofree char *text = cod_must(json_dumps(spec, JSON_COMPACT | JSON_SORT_KEYS));
-	cod_sha256(text, strlen(text), ret_hash);
+	const struct cod_node_config *config = object;
+	return config->role != COD_ROLE_HEAD || cod_field_from_json(field, value, object, err);
 }
 
-static void set_spec(json_t *config, const struct cod_cluster *cluster)
-{
-	json_auto_t *spec = cod_node_config_spec(cluster->spec);
-	if (!cod_spec_travels_apart(cluster)) {
-		json_object_set(config, "spec", spec);
-		return;
-	}
-	char hash[COD_SHA256_HEX];
-	cod_spec_hash(spec, hash);
-	cod_json_set_text(config, COD_AWAITED_SPEC, hash);
-	json_object_set_new(config, "spec",
-	                    json_pack("{s:s, s:O*, s:[{s:s}]}", "name", cluster->name, "cluster-password",
-	                              json_object_get(spec, "cluster-password"), "groups", "name", COD_DEFAULT_GROUP));
-}
+static const struct cod_field fields[] = {
+	COD_FIELD(struct cod_node_config, cluster, "cluster"),
+	COD_ENUM(struct cod_node_config, role, "role", role_names, .required = true, .read = read_role),
+	COD_FIELD(struct cod_node_config, token_text, "token"),
+	COD_ENUM(struct cod_node_config, discovery, "discovery", cod_discovery_names, .read = read_discovery),
+	COD_FIELD(struct cod_node_config, group, "group"),
+	COD_FIELD(struct cod_node_config, head_address, "head"),
+	COD_FIELD(struct cod_node_config, awaited_spec, "awaited_spec"),
+	COD_POINTER(struct cod_node_config, spec, "spec", &cod_spec_schema, .read = read_spec),
+	COD_INLINE(struct cod_node_config, keys, &cod_head_keys_schema),
+	COD_FIELD(struct cod_node_config, home_devices, "home_devices"),
+	COD_FIELD(struct cod_node_config, instance, "instance"),
+	COD_FIELD(struct cod_node_config, is_existing, "existing"),
+	COD_FIELD(struct cod_node_config, mounts_home, "mount_home"),
+	{ 0 },
+};
 
-json_t *cod_node_config_make(const struct cod_cluster *cluster, const char *group, const char *discovery,
-                             const char *head_address)
+static bool check_head(const struct cod_node_config *config, struct cod_error *err)
 {
-	json_t *config = json_pack("{s:i, s:s, s:s, s:s, s:s}", "version", COD_NODE_CONFIG_VERSION, "cluster",
-	                           cluster->name, "role", group ? "compute" : "head", "token",
-	                           cod_json_text(cluster->record, "token"), "discovery", discovery);
-	if (group) {
-		cod_json_set_text(config, "group", group);
-		cod_json_set_text(config, "head", head_address);
-		return config;
-	}
-	set_spec(config, cluster);
-	for (const char *const *key = COD_ARGV("tls_key", "ssh_host_key", "admin_keys"); *key; key++)
-		json_object_set(config, *key, json_object_get(cluster->record, *key));
-	return config;
-}
-
-static bool check_head(struct cod_node_config *config, struct cod_error *err)
-{
-	return cod_admin_check_keys(json_object_get(config->json, "admin_keys"), err) &&
-	       cod_spec_complete(config->spec, err);
+	if (!cod_ssh_keys_check(&config->keys.admin_keys, err))
+		return false;
+	return config->spec || cod_fail_usage(err, "the cluster has no node group");
 }
 
 static bool check_node(const struct cod_node_config *config, struct cod_error *err)
 {
-	if (!cod_matches(config->head_address, COD_HEAD_ADDRESS_PATTERN))
+	if (!cod_matches(config->head_address ?: "", COD_HEAD_ADDRESS_PATTERN))
 		return cod_fail(err, COD_ERROR_INVALID, "\"head\" should be an IPv4 address or a host name");
 	return cod_name_check("a group", config->group, err);
 }
 
-bool cod_node_config_parse(json_t *json, struct cod_node_config *ret, struct cod_error *err)
+static bool complete(void *object, struct cod_error *err)
 {
-	const char *role = cod_json_text(json, "role");
-	struct cod_node_config config = {
-		.json = json,
-		.is_head = cod_equal(role, "head"),
-		.cluster = cod_json_text(json, "cluster"),
-		.discovery = cod_json_text(json, "discovery"),
-		.group = cod_json_text(json, "group"),
-		.head_address = cod_json_text(json, "head"),
-		.spec = json_object_get(json, "spec"),
+	struct cod_node_config *config = object;
+	if (!cod_name_check("a cluster", config->cluster, err))
+		return false;
+	if (!cod_token_parse(config->token_text ?: "", &config->token, err))
+		return false;
+	return config->role == COD_ROLE_HEAD ? check_head(config, err) : check_node(config, err);
+}
+
+const struct cod_schema cod_node_config_schema = {
+	.size = sizeof(struct cod_node_config),
+	.fields = fields,
+	.version = COD_NODE_CONFIG_VERSION,
+	.what = "the node config",
+	.complete = complete,
+};
+
+/* A cluster with no launcher has nobody to send the spec, so there it has to fit. */
+bool cod_spec_travels_apart(const struct cod_cluster *cluster)
+{
+	cod_autospec struct cod_spec *spec = cod_spec_for_head(cluster->spec);
+	cod_autofree char *text = cod_schema_dump(&cod_spec_schema, spec);
+	return cod_cluster_was_launched(cluster) && strlen(text) > SPEC_IN_USER_DATA_MAX;
+}
+
+void cod_spec_hash(const struct cod_spec *spec, char ret_hash[COD_SHA256_HEX])
+{
+	json_auto_t *json = cod_schema_to_json(&cod_spec_schema, spec);
+	cod_autofree char *text = cod_must(json_dumps(json, JSON_COMPACT | JSON_SORT_KEYS));
+	cod_sha256(text, strlen(text), ret_hash);
+}
+
+/* All that a head needs until the whole spec has come. */
+static struct cod_spec *bare_spec(const struct cod_spec *whole)
+{
+	struct cod_spec *spec = cod_spec_new();
+	cod_spec_copy_member(spec, whole, name);
+	cod_spec_copy_member(spec, whole, password_hash);
+	cod_group_init(cod_list_add(&spec->groups), COD_DEFAULT_GROUP);
+	return spec;
+}
+
+static void set_spec(struct cod_node_config *config, const struct cod_cluster *cluster)
+{
+	cod_autospec struct cod_spec *spec = cod_spec_for_head(cluster->spec);
+	if (!cod_spec_travels_apart(cluster)) {
+		config->spec = cod_take(spec);
+		return;
+	}
+
+	char hash[COD_SHA256_HEX];
+	cod_spec_hash(spec, hash);
+	config->awaited_spec = cod_copy(hash);
+	config->spec = bare_spec(spec);
+}
+
+void cod_node_config_make(const struct cod_cluster *cluster, const char *group, enum cod_discovery_method discovery,
+                          const char *head_address, struct cod_node_config *ret)
+{
+	*ret = (struct cod_node_config){
+		.cluster = cod_copy(cluster->name),
+		.role = group ? COD_ROLE_NODE : COD_ROLE_HEAD,
+		.token_text = cod_copy(cluster->record.token ?: ""),
+		.discovery = discovery,
 	};
-	if (!cod_json_check_version(json, COD_NODE_CONFIG_VERSION, "the node config", err))
-		return false;
-	if (!config.is_head && !cod_equal(role, "compute"))
-		return cod_fail(err, COD_ERROR_INVALID, "\"role\" should be head or compute");
-	if (!cod_name_check("a cluster", config.cluster, err) ||
-	    !cod_token_parse(cod_json_text(json, "token"), &config.token, err) ||
-	    !(config.is_head ? check_head(&config, err) : check_node(&config, err)))
-		return false;
-	json_incref(json);
-	*ret = config;
-	return true;
+	cod_token_parse(ret->token_text, &ret->token, &(struct cod_error){ 0 });
+	if (group) {
+		ret->group = cod_copy(group);
+		cod_set_text(&ret->head_address, head_address);
+		return;
+	}
+
+	set_spec(ret, cluster);
+	cod_schema_copy(&cod_head_keys_schema, &cluster->record.keys, &ret->keys);
 }
 
 bool cod_node_config_load(const char *path, struct cod_node_config *ret, struct cod_error *err)
 {
-	json_auto_t *json = NULL;
-	return cod_json_load(path, COD_NODE_CONFIG_VERSION, &json, err) &&
-	       (cod_node_config_parse(json, ret, err) || cod_fail_within(err, "%s", path));
+	return cod_schema_load(&cod_node_config_schema, path, ret, err);
+}
+
+bool cod_node_config_store(const struct cod_node_config *config, const char *path, struct cod_error *err)
+{
+	return cod_schema_store(&cod_node_config_schema, config, path, 0600, err);
 }
 
 struct cod_cluster *cod_node_config_cluster(const struct cod_node_config *config)
 {
 	struct cod_cluster *cluster = cod_new(1, sizeof(*cluster));
 	*cluster = (struct cod_cluster){
-		.record = json_deep_copy(config->json), .token = config->token, .lock = -1, .on_head = true
+		.source = COD_FROM_HEAD_CONFIG,
+		.record = { .state = COD_CLUSTER_RUNNING, .token = cod_copy(config->token_text) },
+		.name = cod_copy(config->spec->name),
+		.token = config->token,
+		.lock = -1,
 	};
-	cluster->spec = json_object_get(cluster->record, "spec");
-	cluster->name = cod_copy(cod_json_text(cluster->spec, "name"));
+	cod_cluster_set_spec(cluster, cod_spec_copy(config->spec));
 	return cluster;
-}
-
-void cod_node_config_free(struct cod_node_config *config)
-{
-	json_decref(config->json);
-	*config = (struct cod_node_config){ 0 };
 }

@@ -87,15 +87,20 @@ bool cod_option_gathers(const struct cod_option *option);
 bool cod_option_set(const struct cod_option *option, const char *text, void *section, struct cod_error *err);
 /* Adds the value as it would be typed: one text, or one for each item if the option gathers. A file gives its name. */
 void cod_option_format(const struct cod_option *option, const void *section, struct cod_strings *ret);
-/* The row of @table and @scope that describes @member of @section. */
-const struct cod_option *cod_option_of(const struct cod_option *table, enum cod_option_scope scope, const void *section,
-                                       const void *member);
 
 /* Sets the members of @section, which is of @scope, that have a default in @table. */
 void cod_options_set_defaults(const struct cod_option *table, enum cod_option_scope scope, void *section);
 /* For a schema's next_field(). */
 const struct cod_field *cod_options_next_field(const struct cod_option *table, enum cod_option_scope scope,
                                                const struct cod_field *previous);
+
+/* For a row's field. A stored value is read as if it had been typed, so that one set of rules covers every source. */
+cod_field_reader cod_option_read;
+/* The same for a group's nodes, whose default depends on its other settings. If absent, they are COD_NODES_UNSET. */
+cod_field_reader cod_option_read_nodes;
+#define COD_NODES_UNSET (-1)
+/* Checks a value of an option whose type is a text. */
+bool cod_option_check_text(const struct cod_option *option, const char *text, struct cod_error *err);
 
 /* The rule for the names of clusters, groups and images. @what says which this is. */
 bool cod_name_check(const char *what, const char *name, struct cod_error *err);

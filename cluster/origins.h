@@ -22,6 +22,8 @@ void cod_origins_add(struct cod_origins *origins, const struct cod_option *optio
 const struct cod_origin *cod_origins_find(const struct cod_origins *origins, const struct cod_option *option);
 /* Gives @option the origins that it has in @from. */
 void cod_origins_replace(struct cod_origins *origins, const struct cod_origins *from, const struct cod_option *option);
+/* Whether @option has a value in @section, or the user has said that it is off. */
+bool cod_option_is_shown(const struct cod_option *option, const void *section, const struct cod_origins *origins);
 /* "file:line" or "--flag"; "default" for NULL. */
 char *cod_origin_text(const struct cod_origin *origin);
 

@@ -1,18 +1,39 @@
 #include "cluster/record.h"
 
-#include "cluster/spec.h"
 #include "common/file.h"
+#include "common/json.h"
 
 #define SPARE_FILE COD_RECORD_FILE ".spare"
 #define DAMAGED_FILE COD_RECORD_FILE ".damaged"
 #define RECORD_MAX (16 * COD_MIB)
 #define SCAVENGED_MAX 1024
 
-/* What says which cluster this is, and what a provider holds of it. Only cod changes these, and then in both files. */
-#define IDENTITY                                                                                                       \
-	COD_ARGV("token", "tls_key", "ssh_host_key", "spec.name", "spec.provider", "spec.home-size", "spec.region",    \
-	         "spec.zone", "spec.azure-subscription-id", "spec.project-id", "spec.oci-compartment",                 \
-	         "spec.oci-tenancy")
+const char *const cod_cluster_state_names[] = {
+	[COD_CLUSTER_STARTING] = "starting", [COD_CLUSTER_RUNNING] = "running",       [COD_CLUSTER_STOPPED] = "stopped",
+	[COD_CLUSTER_FAILED] = "failed",     [COD_CLUSTER_NOT_LAUNCHED] = "external", NULL,
+};
+
+static const struct cod_field fields[] = {
+	COD_FIELD(struct cod_record, created, "created"),
+	COD_ENUM(struct cod_record, state, "state", cod_cluster_state_names, .required = true),
+	COD_POINTER(struct cod_record, spec, "spec", &cod_spec_schema, .required = true),
+	COD_FIELD(struct cod_record, token, "token", .required = true),
+	COD_INLINE(struct cod_record, keys, &cod_head_keys_schema),
+	COD_FIELD(struct cod_record, image_id, "image_id"),
+	COD_FIELD(struct cod_record, image_sha256, "image_sha256"),
+	COD_POINTER(struct cod_record, head, "head", &cod_machine_schema),
+	COD_FIELD(struct cod_record, keeps_home, "keeps_home"),
+	COD_FIELD(struct cod_record, borrows_home, "borrows_home"),
+	COD_POINTER(struct cod_record, update, "update", &cod_pending_update_schema),
+	COD_POINTER(struct cod_record, spec_before_update, "spec_before_update", &cod_spec_schema),
+	{ 0 },
+};
+
+const struct cod_schema cod_record_schema = {
+	.size = sizeof(struct cod_record),
+	.fields = fields,
+	.version = COD_RECORD_VERSION,
+};
 
 static bool read_bytes(const char *folder, const char *file, struct cod_bytes *ret, struct cod_error *err)
 {
@@ -26,89 +47,147 @@ static bool store_bytes(const char *folder, const char *file, const struct cod_b
 	return cod_file_store(path, bytes->data, bytes->size, 0600, err);
 }
 
-/* A missing provider would else become the default one, and the cluster seem to have no machines. */
-static bool check_fields(const json_t *record, const char *name, struct cod_error *err)
+/*
+ * This looks before the defaults are filled in. A missing provider would become the default one, and the cluster would
+ * then seem to have no machines.
+ */
+static bool check_present(const json_t *json, struct cod_error *err)
 {
-	for (const char *const *field = COD_ARGV("state", "spec.name", "spec.provider"); *field; field++)
-		if (!*cod_json_text_at(record, *field))
-			return cod_fail(err, COD_ERROR_MALFORMED, "it has no %s", *field);
-	if (!cod_equal(cod_json_text_at(record, "spec.name"), name))
-		return cod_fail(err, COD_ERROR_MALFORMED, "it has another cluster's name");
+	for (const char *const *path = COD_ARGV("state", "spec.name", "spec.provider"); *path; path++)
+		if (!*cod_json_text_at(json, *path))
+			return cod_fail(err, COD_ERROR_MALFORMED, "it has no %s", *path);
 	return true;
 }
 
-static bool parse(const struct cod_bytes *bytes, const char *name, struct cod_record_file *ret, struct cod_error *err)
+static bool parse(const struct cod_bytes *bytes, const char *name, struct cod_record *ret, struct cod_error *err)
 {
-	json_auto_t *record = NULL;
-	if (!cod_json_parse(bytes->data, bytes->size, &record, err) ||
-	    !cod_json_check_version(record, COD_RECORD_VERSION, "it", err))
+	json_auto_t *json = NULL;
+	if (!cod_json_parse(bytes->data, bytes->size, &json, err))
 		return false;
-	if (!cod_token_parse(cod_json_text(record, "token"), &ret->token, err) || !check_fields(record, name, err))
+	if (!cod_json_check_version(json, COD_RECORD_VERSION, "it", err))
 		return false;
-	if (!cod_spec_complete(json_object_get(record, "spec"), err))
+	if (!check_present(json, err))
 		return false;
-	ret->record = cod_take(record);
+
+	cod_auto(cod_record, record);
+	struct cod_token token;
+	if (!cod_schema_from_json(&cod_record_schema, json, &record, err))
+		return false;
+	if (!cod_token_parse(record.token, &token, err))
+		return false;
+	if (!cod_equal(record.spec->name, name))
+		return cod_fail(err, COD_ERROR_MALFORMED, "it has another cluster's name");
+
+	*ret = record;
+	record = (struct cod_record){ 0 };
 	return true;
 }
 
 /* The cluster's id comes from the token, so with one wrong digit a delete would miss all its machines. */
-static bool check_token(const struct cod_record_file *file, struct cod_error *err)
+static bool check_token(const struct cod_record *record, struct cod_error *err)
 {
+	struct cod_token token;
+	if (!cod_token_parse(record->token, &token, err))
+		return false;
+
 	cod_cleanup(EVP_PKEY_freep) EVP_PKEY *key = NULL;
 	char pin[COD_SHA256_HEX] = "";
-	if (cod_key_parse(cod_json_text(file->record, "tls_key"), &key, err))
+	if (cod_key_parse(record->keys.tls_key ?: "", &key, err))
 		cod_token_pin(key, pin);
-	return cod_equal(pin, file->token.pin) || cod_fail(err, COD_ERROR_MALFORMED, "its token does not fit its tls_key");
+	return cod_equal(pin, token.pin) || cod_fail(err, COD_ERROR_MALFORMED, "its token does not fit its tls_key");
 }
 
-/* A cluster.json that is not as cod saved it may have been edited on purpose, and that holds if it can. */
-static bool check_edited(const struct cod_record_file *file, const json_t *spare, struct cod_error *err)
+static bool check_same(const char *key, const char *edited, const char *saved, struct cod_error *err)
 {
-	for (const char *const *field = IDENTITY; *field; field++) {
-		const json_t *saved = cod_json_at(spare, *field);
-		if (saved && !json_equal(saved, cod_json_at(file->record, *field)))
-			return cod_fail(err, COD_ERROR_MALFORMED, "its %s is not the one in " SPARE_FILE, *field);
-	}
-	/* A cloud's cluster that has no image is taken to have no machines either. */
-	if (json_object_get(spare, "image_id") && !*cod_json_text(file->record, "image_id"))
-		return cod_fail(err, COD_ERROR_MALFORMED, "it has no image_id");
-	return check_token(file, err);
+	if (saved && !cod_equal(edited, saved))
+		return cod_fail(err, COD_ERROR_MALFORMED, "its %s is not the one in " SPARE_FILE, key);
+	return true;
 }
 
-/* The others say nothing about the file's content. */
+/* These say which cluster it is, and what a provider holds of it. Only cod changes them, and then in both files. */
+static bool check_against_spare(const struct cod_record *record, const struct cod_record *spare, struct cod_error *err)
+{
+	const struct cod_spec *spec = record->spec;
+	const struct {
+		const char *key, *edited, *saved;
+	} texts[] = {
+		{ "token", record->token, spare->token },
+		{ "tls_key", record->keys.tls_key, spare->keys.tls_key },
+		{ "ssh_host_key", record->keys.ssh_host_key.private_key, spare->keys.ssh_host_key.private_key },
+		{ "ssh_host_key", record->keys.ssh_host_key.public_key, spare->keys.ssh_host_key.public_key },
+		{ "spec.provider", spec->provider, spare->spec->provider },
+		{ "spec.region", spec->location.region, spare->spec->location.region },
+		{ "spec.zone", spec->location.zone, spare->spec->location.zone },
+	};
+	for (size_t i = 0; i < COD_COUNT(texts); i++)
+		if (!check_same(texts[i].key, texts[i].edited, texts[i].saved, err))
+			return false;
+
+	cod_each (saved, spare->spec->location.of_provider) {
+		cod_autofree char *key = cod_format("spec.%s", saved->key);
+		if (!check_same(key, cod_pairs_get(&spec->location.of_provider, saved->key), saved->value, err))
+			return false;
+	}
+
+	if (spare->spec->home_size_gb && spec->home_size_gb != spare->spec->home_size_gb)
+		return cod_fail(err, COD_ERROR_MALFORMED, "its spec.home-size is not the one in " SPARE_FILE);
+	/* A cloud's cluster that has no image is taken to have no machines either. */
+	if (spare->image_id && cod_is_empty(record->image_id))
+		return cod_fail(err, COD_ERROR_MALFORMED, "it has no image_id");
+	return true;
+}
+
+/* A record that differs from its @spare, which may be NULL, may have been edited on purpose. A harmless edit stands. */
+static bool check_edited(const struct cod_record *record, const struct cod_record *spare, struct cod_error *err)
+{
+	if (spare && !check_against_spare(record, spare, err))
+		return false;
+	return check_token(record, err);
+}
+
+/* Any other failure says nothing about the file's content. */
 static bool is_damage(const struct cod_error *err)
 {
-	return err->kind != COD_ERROR_TOO_NEW && err->kind != COD_ERROR_PERMISSION && err->system_errno != EMFILE && err->system_errno != ENOMEM;
+	if (err->kind == COD_ERROR_TOO_NEW || err->kind == COD_ERROR_PERMISSION)
+		return false;
+	return err->system_errno != EMFILE && err->system_errno != ENOMEM;
+}
+
+static bool are_same(const struct cod_bytes *a, const struct cod_bytes *b)
+{
+	return a->size == b->size && memcmp(a->data, b->data, a->size) == 0;
 }
 
 static bool load(const char *folder, const char *name, struct cod_record_file *ret, struct cod_error *err)
 {
-	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 }, spare_bytes = { 0 };
+	cod_cleanup(cod_bytes_free) struct cod_bytes spare_bytes = { 0 };
 	struct cod_error spare_err = { 0 };
 	bool has_spare = read_bytes(folder, SPARE_FILE, &spare_bytes, &spare_err);
-	bool parsed = read_bytes(folder, COD_RECORD_FILE, &bytes, err) && parse(&bytes, name, ret, err);
-	if (parsed && has_spare && bytes.size == spare_bytes.size &&
-	    memcmp(bytes.data, spare_bytes.data, bytes.size) == 0)
-		return true;
-	if (!parsed && !is_damage(err))
-		return false;
-	if (!parsed && !bytes.data && err->kind == COD_ERROR_NOT_FOUND)
-		cod_fail(err, COD_ERROR_NOT_FOUND, "it is missing");
 
-	struct cod_record_file spare = { .is_from_spare = true };
+	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
+	bool is_read = read_bytes(folder, COD_RECORD_FILE, &bytes, err);
+	bool is_parsed = is_read && parse(&bytes, name, &ret->record, err);
+	if (is_parsed && has_spare && are_same(&bytes, &spare_bytes))
+		return true;
+	if (!is_parsed && !is_damage(err))
+		return false;
+	if (!is_read && err->kind == COD_ERROR_NOT_FOUND)
+		cod_error_set(err, COD_ERROR_NOT_FOUND, "it is missing");
+
+	struct cod_record spare = { 0 };
 	has_spare = has_spare && parse(&spare_bytes, name, &spare, &spare_err);
-	json_auto_t *spare_record = spare.record;
-	if (parsed && check_edited(ret, spare_record, err)) {
+	if (is_parsed && check_edited(&ret->record, has_spare ? &spare : NULL, err)) {
+		cod_record_clear(&spare);
 		ret->spare_is_stale = true;
 		return true;
 	}
-	json_decref(cod_take(ret->record));
+
+	cod_record_clear(&ret->record);
 	if (spare_err.kind == COD_ERROR_TOO_NEW)
 		*err = spare_err;
 	if (!has_spare)
 		return false;
-	*ret = spare;
-	json_incref(ret->record);
+	*ret = (struct cod_record_file){ .record = spare, .is_from_spare = true };
 	return true;
 }
 
@@ -125,11 +204,13 @@ bool cod_record_load(const char *folder, const char *name, struct cod_record_fil
 }
 
 /* The spare goes first, so that it is never the older of the two. */
-bool cod_record_store(const char *folder, const json_t *record, struct cod_error *err)
+bool cod_record_store(const char *folder, const struct cod_record *record, struct cod_error *err)
 {
 	cod_autofree char *spare = cod_format("%s/" SPARE_FILE, folder);
 	cod_autofree char *path = cod_format("%s/" COD_RECORD_FILE, folder);
-	return cod_json_store(spare, record, 0600, err) && cod_json_store(path, record, 0600, err);
+	if (!cod_schema_store(&cod_record_schema, record, spare, 0600, err))
+		return false;
+	return cod_schema_store(&cod_record_schema, record, path, 0600, err);
 }
 
 bool cod_record_restore(const char *folder, struct cod_error *err)
@@ -147,7 +228,9 @@ bool cod_record_restore(const char *folder, struct cod_error *err)
 bool cod_record_renew_spare(const char *folder, struct cod_error *err)
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
-	return read_bytes(folder, COD_RECORD_FILE, &bytes, err) && store_bytes(folder, SPARE_FILE, &bytes, err);
+	if (!read_bytes(folder, COD_RECORD_FILE, &bytes, err))
+		return false;
+	return store_bytes(folder, SPARE_FILE, &bytes, err);
 }
 
 /* A hook's text cannot pass for a member, as its quotes are escaped. */
@@ -167,8 +250,9 @@ char *cod_record_scavenge(const char *folder, const char *key)
 {
 	for (const char *const *file = COD_ARGV(SPARE_FILE, COD_RECORD_FILE); *file; file++) {
 		cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
-		char *text =
-			read_bytes(folder, *file, &bytes, &(struct cod_error){ 0 }) ? find_member(&bytes, key) : NULL;
+		if (!read_bytes(folder, *file, &bytes, &(struct cod_error){ 0 }))
+			continue;
+		char *text = find_member(&bytes, key);
 		if (text)
 			return text;
 	}

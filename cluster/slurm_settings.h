@@ -4,6 +4,7 @@
 #include "cluster/spec.h"
 
 #define COD_SLURM_FILES_MAX 16
+#define COD_SLURM_SETTINGS_MAX 1000 /* slurm.conf knows about 250 */
 #define COD_SLURM_FOLDER "/etc/slurm"
 /* On a head with no accounting, slurmctld logs each job's end here. */
 #define COD_JOB_LOG_FOLDER "/var/lib/cod/jobs"

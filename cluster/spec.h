@@ -101,8 +101,9 @@ struct cod_spec *cod_spec_for_head(const struct cod_spec *spec);
  */
 struct cod_spec *cod_spec_with_head_setup(const struct cod_spec *spec, const struct cod_spec *other);
 /* Replaces one member of @to, such as `mounts` or `derived.former_users`, with a copy of that of @from. */
-#define cod_spec_copy_member(to, from, member) cod_spec_copy_at(to, from, offsetof(struct cod_spec, member))
-void cod_spec_copy_at(struct cod_spec *to, const struct cod_spec *from, size_t offset);
+#define cod_spec_copy_member(to, from, member)                                                                         \
+	cod_spec_copy_at(to, from, offsetof(struct cod_spec, member), sizeof(__typeof__((to)->member)))
+void cod_spec_copy_at(struct cod_spec *to, const struct cod_spec *from, size_t offset, size_t size);
 
 /* The group @name, or the default one for NULL. NULL if there is none. */
 struct cod_group *cod_spec_group(const struct cod_spec *spec, const char *name);

@@ -1,86 +1,225 @@
 #include "cluster/spec_print.h"
 
-#include "cluster/cluster_file.h"
 #include "common/ini.h"
-#include "cluster/site.h"
-#include "cluster/spec.h"
+#include "common/json.h"
 
 #define HIDDEN "(hidden)"
 #define COMMENT_COLUMN 40
 
-/* @option is NULL for a setting of Slurm's. */
-static void print_line(const struct cod_option *option, const char *key, const json_t *value, const json_t *origin)
+/* A spec, a group, a user or a mount, with the table that describes it. */
+struct section {
+	const void *object;
+	const struct cod_origins *origins;
+	const struct cod_option *table;
+	enum cod_option_scope scope;
+};
+
+static struct section spec_section(const struct cod_spec *spec)
 {
-	/* Of a file, only its name and text are kept. */
-	cod_autofree char *text =
-		option ? cod_option_format(option, json_object_get(value, "name") ?: value) : cod_option_text(value);
-	cod_autofree char *quoted = cod_ini_quote(text);
-	int width = printf("%s = %s", key, quoted);
-	if (json_is_string(origin))
-		printf("%*s # %s", (int)cod_max(COMMENT_COLUMN - width, 0), "", json_string_value(origin));
+	return (struct section){ spec, &spec->origins, cod_options, COD_OF_CLUSTER };
+}
+
+static struct section group_section(const struct cod_group *group)
+{
+	return (struct section){ group, &group->origins, cod_options, COD_OF_GROUP };
+}
+
+static struct section user_section(const struct cod_user *user)
+{
+	return (struct section){ user, &user->origins, cod_user_options, COD_OF_CLUSTER };
+}
+
+static struct section mount_section(const struct cod_mount *mount)
+{
+	return (struct section){ mount, &mount->origins, cod_mount_options, COD_OF_CLUSTER };
+}
+
+static bool is_shown(const struct section *section, const struct cod_option *option)
+{
+	return option->scope == section->scope && cod_option_is_shown(option, section->object, section->origins);
+}
+
+/* Adds one for each item, or "default". */
+static void origin_texts(const struct cod_origins *origins, const struct cod_option *option, struct cod_strings *ret)
+{
+	cod_each (origin, *origins) {
+		cod_autofree char *text = cod_origin_text(origin);
+		if (origin->option == option)
+			cod_strings_add(ret, text);
+	}
+	if (ret->count == 0)
+		cod_strings_add(ret, "default");
+}
+
+/* NULL if it is not set. */
+static const char *access_value(const struct cod_shown_spec *shown, const struct cod_option *option)
+{
+	const char *given = shown->access ? cod_access_get(shown->access, option) : NULL;
+	return given ?: cod_location_get(&shown->spec->location, option);
+}
+
+static char *access_origin(const struct cod_shown_spec *shown, const struct cod_option *option)
+{
+	return cod_origin_text(shown->access ? cod_origins_find(&shown->access->origins, option) : NULL);
+}
+
+/* @option is NULL for a setting of Slurm's. */
+static void print_line(const struct cod_shown_spec *shown, const struct cod_option *option, const char *key,
+                       const char *value, const char *origin)
+{
+	/* A secret's line is a comment, or whoever saves this would have the word "(hidden)" for a password. */
+	bool is_secret = option && option->flag.secret;
+	cod_autofree char *quoted = cod_ini_quote(is_secret ? HIDDEN : value);
+	int width = printf("%s%s = %s", is_secret ? "# " : "", key, quoted);
+	if (shown->with_origins)
+		printf("%*s # %s", (int)cod_max(COMMENT_COLUMN - width, 0), "", origin);
 	putchar('\n');
 }
 
-static void print_option(const struct cod_option *option, const json_t *value, const json_t *origin)
+static void print_section(const struct cod_shown_spec *shown, struct section section)
 {
-	const char *key = option->flag.name;
-	if (option->flag.secret) {
-		/* A comment, or whoever saves this would have that word for a password. */
-		cod_autofree char *commented = cod_format("# %s", key);
-		json_auto_t *hidden = json_string(HIDDEN);
-		print_line(option, commented, hidden, origin);
-	} else if (cod_option_gathers(option)) {
-		cod_json_each (item, value)
-			print_line(option, key, item, json_array_get(origin, item_index));
-	} else {
-		print_line(option, key, value, origin);
+	cod_each_option (option, section.table) {
+		if (!is_shown(&section, option))
+			continue;
+
+		cod_autostrings struct cod_strings values = { 0 };
+		cod_autostrings struct cod_strings origins = { 0 };
+		cod_option_format(option, section.object, &values);
+		origin_texts(section.origins, option, &origins);
+		for (size_t i = 0; i < values.count; i++)
+			print_line(shown, option, option->flag.name, values.items[i],
+			           origins.items[i < origins.count ? i : 0]);
 	}
 }
 
-static void print_section(const json_t *section, const struct cod_option *options, bool is_group, const json_t *origins)
+static void print_access(const struct cod_shown_spec *shown)
 {
-	for (const struct cod_option *option = options; option->flag.name; option++) {
-		const json_t *value = json_object_get(section, option->flag.name);
-		if (value && (option->scope == COD_OF_GROUP) == is_group)
-			print_option(option, value, json_object_get(origins, option->flag.name));
+	const struct cod_option *option;
+	for (size_t i = 0; (option = cod_access_option_at(shown->tables, i)); i++) {
+		const char *value = access_value(shown, option);
+		cod_autofree char *origin = access_origin(shown, option);
+		if (value)
+			print_line(shown, option, option->flag.name, value, origin);
 	}
 }
 
-static void print_list(const json_t *spec, const json_t *origins, const char *word, const char *named_by,
-                       const struct cod_option *options)
+static char *slurm_origin(const struct cod_spec *spec, size_t index)
 {
-	cod_autofree char *member = cod_format("%ss", word);
-	cod_json_each (item, json_object_get(spec, member)) {
-		const char *name = cod_json_text(item, named_by);
-		printf("\n[%s %s]\n", word, name);
-		print_section(item, options, options == cod_options,
-		              json_object_get(json_object_get(origins, member), name));
-	}
+	return cod_origin_text(index < spec->slurm_origins.count ? &spec->slurm_origins.items[index] : NULL);
 }
 
-void cod_spec_print(const json_t *spec, const json_t *origins)
+void cod_spec_print(const struct cod_shown_spec *shown)
 {
-	const char *key;
-	json_t *value, *slurm = json_object_get(spec, "slurm");
+	const struct cod_spec *spec = shown->spec;
 	puts("[cluster]");
-	print_section(spec, cod_options, false, origins);
-	print_list(spec, origins, "group", "name", cod_options);
-	print_list(spec, origins, "user", "name", cod_user_options);
-	print_list(spec, origins, "mount", "path", cod_mount_options);
-	if (json_object_size(slurm) > 0)
+	print_section(shown, spec_section(spec));
+	print_access(shown);
+
+	cod_each (group, spec->groups) {
+		printf("\n[group %s]\n", group->name);
+		print_section(shown, group_section(group));
+	}
+	cod_each (user, spec->users) {
+		printf("\n[user %s]\n", user->name);
+		print_section(shown, user_section(user));
+	}
+	cod_each (mount, spec->mounts) {
+		printf("\n[mount %s]\n", mount->path);
+		print_section(shown, mount_section(mount));
+	}
+
+	if (spec->slurm.count > 0)
 		puts("\n[slurm]");
-	json_object_foreach (slurm, key, value)
-		print_line(NULL, key, value, json_object_get(json_object_get(origins, "slurm"), key));
+	for (size_t i = 0; i < spec->slurm.count; i++) {
+		cod_autofree char *origin = slurm_origin(spec, i);
+		print_line(shown, NULL, spec->slurm.items[i].key, spec->slurm.items[i].value, origin);
+	}
 }
 
-void cod_spec_print_json(const json_t *spec, const json_t *origins)
+/* An option that gathers has an array. A path need not be UTF-8, so the texts go through cod_json_set_text(). */
+static void set_origin(json_t *origins, const struct section *section, const struct cod_option *option)
 {
-	json_auto_t *shown = json_deep_copy(spec);
-	for (const struct cod_option *option = cod_options; option->flag.name; option++)
-		if (option->flag.secret && json_object_get(shown, option->flag.name))
-			cod_json_set_text(shown, option->flag.name, HIDDEN);
-	json_object_del(shown, COD_FILE_USERS);
-	if (origins)
-		json_object_set_new(shown, "origins", json_deep_copy(origins));
-	cod_json_print(shown);
+	cod_autostrings struct cod_strings texts = { 0 };
+	origin_texts(section->origins, option, &texts);
+	json_auto_t *all = json_array();
+	cod_each (text, texts) {
+		cod_json_set_text(origins, option->flag.name, *text);
+		json_array_append(all, json_object_get(origins, option->flag.name));
+	}
+	if (cod_option_gathers(option))
+		json_object_set(origins, option->flag.name, all);
+}
+
+/* Hides the secrets among @values, adds the switches that were turned off by name, and returns the origins. */
+static json_t *finish_section(struct section section, json_t *values)
+{
+	json_t *origins = json_object();
+	cod_each_option (option, section.table) {
+		if (!is_shown(&section, option))
+			continue;
+		json_t *value =
+			option->flag.secret ? json_string(HIDDEN) : cod_field_to_json(&option->field, section.object);
+		json_object_set_new(values, option->flag.name, value);
+		set_origin(origins, &section, option);
+	}
+	return origins;
+}
+
+/* The same for the item @index of the spec's array @list, which is called @name by its member @named_by. */
+static void finish_item(struct section section, const char *list, size_t index, const char *named_by, json_t *values,
+                        json_t *origins)
+{
+	json_t *item = json_array_get(json_object_get(values, list), index);
+	json_t *its_origins = finish_section(section, item);
+	cod_autofree char *heading = cod_origin_text(cod_origins_find(section.origins, NULL));
+	cod_json_set_text(its_origins, named_by, heading);
+
+	if (index == 0)
+		json_object_set_new(origins, list, json_object());
+	json_object_set_new(json_object_get(origins, list), cod_json_text(item, named_by), its_origins);
+}
+
+static void add_access(const struct cod_shown_spec *shown, json_t *values, json_t *origins)
+{
+	const struct cod_option *option;
+	for (size_t i = 0; (option = cod_access_option_at(shown->tables, i)); i++) {
+		const char *value = access_value(shown, option);
+		if (!value)
+			continue;
+		cod_autofree char *origin = access_origin(shown, option);
+		cod_json_set_text(values, option->flag.name, option->flag.secret ? HIDDEN : value);
+		cod_json_set_text(origins, option->flag.name, origin);
+	}
+}
+
+static json_t *slurm_origins(const struct cod_spec *spec)
+{
+	json_t *origins = json_object();
+	for (size_t i = 0; i < spec->slurm.count; i++) {
+		cod_autofree char *origin = slurm_origin(spec, i);
+		cod_json_set_text(origins, spec->slurm.items[i].key, origin);
+	}
+	return origins;
+}
+
+void cod_spec_print_json(const struct cod_shown_spec *shown)
+{
+	cod_autospec struct cod_spec *spec = cod_spec_copy(shown->spec);
+	cod_users_clear(&spec->derived.file_users);
+
+	json_auto_t *values = cod_schema_to_json(&cod_spec_schema, spec);
+	json_auto_t *origins = finish_section(spec_section(spec), values);
+	add_access(shown, values, origins);
+	for (size_t i = 0; i < spec->groups.count; i++)
+		finish_item(group_section(&spec->groups.items[i]), "groups", i, "name", values, origins);
+	for (size_t i = 0; i < spec->users.count; i++)
+		finish_item(user_section(&spec->users.items[i]), "users", i, "name", values, origins);
+	for (size_t i = 0; i < spec->mounts.count; i++)
+		finish_item(mount_section(&spec->mounts.items[i]), "mounts", i, "path", values, origins);
+	if (spec->slurm.count > 0)
+		json_object_set_new(origins, "slurm", slurm_origins(spec));
+
+	if (shown->with_origins)
+		json_object_set(values, "origins", origins);
+	cod_json_print(values);
 }

@@ -1,11 +1,11 @@
 #include "cluster/ssh_keys.h"
 
-#include "cluster/protocol.h"
+#include "cluster/identifiers.h"
 #include "common/crypto.h"
 #include "common/process.h"
+#include "common/text_file.h"
 
 #define KEYS_FILE_MAX (64 * COD_KIB)
-#define BOM "\xef\xbb\xbf"
 #define BLANKS " \t"
 #define EXPORT_BEGIN "---- BEGIN SSH2 PUBLIC KEY ----" /* RFC 4716, which PuTTYgen's "Save public key" writes */
 #define EXPORT_END "---- END SSH2 PUBLIC KEY ----"
@@ -20,8 +20,13 @@
 
 void cod_key_batch_free(struct cod_key_batch *batch)
 {
-	cod_strings_free(&batch->keys);
-	cod_strings_free(&batch->origins);
+	cod_each (item, *batch) {
+		free(item->key);
+		free(item->place.file);
+		free(item->source.file);
+	}
+	free(batch->items);
+	*batch = (struct cod_key_batch){ 0 };
 }
 
 static bool starts_with_type(const char *text)
@@ -52,9 +57,8 @@ const char *cod_ssh_key_without_options(const char *line)
 
 static bool check_options(const char *options, struct cod_error *err)
 {
-	json_auto_t *as_json = json_string(options);
 	cod_autofree char *lower = cod_lower(cod_copy(options));
-	if (!*options || (as_json && cod_matches(lower, ONE_OPTION "(," ONE_OPTION ")*")))
+	if (!*options || (cod_text_is_utf8(options) && cod_matches(lower, ONE_OPTION "(," ONE_OPTION ")*")))
 		return true;
 	cod_autofree char *shown = cod_printable(cod_copy(options));
 	return cod_fail_usage(err,
@@ -97,14 +101,14 @@ struct lines {
 	int number;
 };
 
-/* Trimmed; NULL after the last. Files that were joined with cat can have a byte order mark on any line. */
+/* Trimmed; NULL after the last. */
 static char *next_line(struct lines *lines)
 {
 	char *line = strsep(&lines->rest, "\r\n");
 	if (!line)
 		return NULL;
 	lines->number++;
-	return cod_trim(line + (cod_after(line, BOM) ? strlen(BOM) : 0));
+	return cod_trim(line);
 }
 
 /* An export does not name its type, which is the first thing in the key's bytes. */
@@ -149,27 +153,44 @@ static bool check_format(const char *text, const char *name, struct cod_error *e
 	return true;
 }
 
+static void add_to_batch(struct cod_key_batch *batch, const char *key, const char *path, int line,
+                         const struct cod_origin *setting)
+{
+	struct cod_unchecked_key *item = cod_list_add(batch);
+	item->key = cod_copy(cod_ssh_key_without_options(key));
+	cod_set_text(&item->place.file, path);
+	item->place.line = line;
+	if (setting) {
+		item->source = (struct cod_origin){ .option = setting->option, .line = setting->line };
+		cod_set_text(&item->source.file, setting->file);
+	}
+}
+
 /* @path is NULL for a key that was given as text. */
-static bool parse_keys(struct cod_key_batch *batch, char *text, const char *path, const char *where, json_t *keys,
-                       struct cod_error *err)
+static bool parse_keys(struct cod_key_batch *batch, char *text, const char *path, const struct cod_origin *setting,
+                       struct cod_strings *keys, struct cod_error *err)
 {
 	if (!check_format(text, path ?: "this", err))
 		return false;
+
+	size_t count_before = keys->count;
 	struct lines lines = { .rest = cod_unix_lines(text) };
 	for (const char *line; (line = next_line(&lines));) {
 		if (!*line || *line == '#')
 			continue;
-		cod_autofree char *place = path ? cod_format("%s:%d: ", path, lines.number) : cod_copy("");
+
+		struct cod_origin place = { .file = (char *)path, .line = lines.number };
 		cod_autofree char *key = NULL;
 		bool parsed =
 			cod_equal(line, EXPORT_BEGIN) ? parse_export(&lines, &key, err) : parse_line(line, &key, err);
-		if (!parsed)
-			return cod_fail_usage(err, "%s%s", place, err->message);
-		json_array_append_new(keys, json_string(key));
-		cod_strings_add(&batch->keys, cod_ssh_key_without_options(key));
-		cod_strings_addf(&batch->origins, "%s%s%s", where ?: "", where ? ": " : "", place);
+		if (!parsed) {
+			cod_error_set_origin(err, &place);
+			return false;
+		}
+		cod_strings_add(keys, key);
+		add_to_batch(batch, key, path, place.line, setting);
 	}
-	return json_array_size(keys) > 0 || cod_fail_usage(err, "%s holds no key", path ?: "this");
+	return keys->count > count_before || cod_fail_usage(err, "%s holds no key", path ?: "this");
 }
 
 /* Every key's base64 starts with AAAA, for the zeros of a short length. */
@@ -181,86 +202,95 @@ bool cod_ssh_keys_are_literal(const char *source)
 	return blob && (starts_with_type(cod_ssh_key_without_options(source)) || !cod_file_exists(source));
 }
 
-static bool read_file(const char *path, char **ret_text, struct cod_error *err)
+bool cod_key_batch_read(struct cod_key_batch *batch, const char *source, const struct cod_origin *setting,
+                        struct cod_strings *keys, struct cod_error *err)
 {
-	cod_cleanup(cod_bytes_free) struct cod_bytes file = { 0 };
-	if (!cod_file_read(path, KEYS_FILE_MAX, &file, err))
-		return cod_fail_usage(err, "%s", err->message);
-	if (strlen(file.data) != file.size)
-		return cod_fail_usage(err, "%s is in UTF-16, or is not text; save it as UTF-8", path);
-	*ret_text = cod_take(file.data);
-	return true;
+	if (cod_ssh_keys_are_literal(source)) {
+		cod_autofree char *text = cod_copy(source);
+		return parse_keys(batch, text, NULL, setting, keys, err);
+	}
+
+	cod_autofree char *text = NULL;
+	if (!cod_text_file_read(source, KEYS_FILE_MAX, &text, err))
+		return cod_fail_as(err, COD_ERROR_USAGE);
+	return parse_keys(batch, text, source, setting, keys, err);
 }
 
-bool cod_key_batch_read(struct cod_key_batch *batch, const char *source, const char *where, json_t **ret_keys,
-                        struct cod_error *err)
+static void note_refusal(const char *line, void *takes_none)
 {
-	const char *path = cod_ssh_keys_are_literal(source) ? NULL : source;
-	cod_autofree char *text = path ? NULL : cod_copy(source);
-	json_auto_t *keys = json_array();
-	if (path && !read_file(path, &text, err))
-		return false;
-	if (!parse_keys(batch, text, path, where, keys, err))
-		return false;
-	*ret_keys = cod_take(keys);
-	return true;
+	if (strstr(line, "is not a public key file"))
+		*(bool *)takes_none = true;
 }
 
 /* ssh-keygen lists the keys that it takes, with their comments, and says nothing of the others. */
 static bool list_good_keys(const struct cod_key_batch *batch, char **ret_listing, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings lines = { 0 };
-	for (size_t i = 0; i < batch->keys.count; i++)
-		cod_strings_addf(&lines, "%s key-%zu\n", batch->keys.items[i], i);
+	if (!cod_process_need("ssh-keygen", "openssh-client", err))
+		return false;
+
+	cod_autostrings struct cod_strings lines = { 0 };
+	for (size_t i = 0; i < batch->count; i++)
+		cod_strings_addf(&lines, "%s key-%zu\n", batch->items[i].key, i);
 	cod_autofree char *text = cod_strings_join(cod_strings_argv(&lines), "");
 	cod_autoclose int input = -1;
-	if (!cod_process_need("ssh-keygen", "openssh-client", err) || !cod_process_input(text, &input, err))
+	if (!cod_process_input(text, &input, err))
 		return false;
-	struct cod_command command = { .argv = COD_ARGV("ssh-keygen", "-l", "-f", "-"), .input = input };
+
+	bool takes_none = false;
+	struct cod_command command = {
+		.argv = COD_ARGV("ssh-keygen", "-l", "-f", "-"),
+		.input = input,
+		.on_line = note_refusal,
+		.context = &takes_none,
+	};
 	if (cod_process_run(&command, ret_listing, err))
 		return true;
-	/* It fails if it takes none. */
-	if (!strstr(err->message, "is not a public key file"))
-		return false;
-	*ret_listing = cod_copy("");
-	return true;
+	if (takes_none)
+		cod_set_text(ret_listing, "");
+	return takes_none;
 }
 
-bool cod_key_batch_judge(const struct cod_key_batch *batch, struct cod_error *err)
+static bool refuse_key(const struct cod_unchecked_key *key, struct cod_error *err)
 {
-	if (batch->keys.count == 0)
+	cod_fail_usage(err, "ssh-keygen rejects this key, which is cut off, damaged or too weak; "
+	                    "get it again from the .pub file, on one line");
+	cod_error_set_origin(err, &key->place);
+	if (key->source.option)
+		cod_error_prefix(err, "%s", key->source.option->flag.name);
+	cod_error_set_origin(err, &key->source);
+	return false;
+}
+
+bool cod_key_batch_check(const struct cod_key_batch *batch, struct cod_error *err)
+{
+	if (batch->count == 0)
 		return true;
+
 	cod_autofree char *listing = NULL;
 	if (!list_good_keys(batch, &listing, err))
 		return false;
+
 	char *rest = listing;
-	for (size_t i = 0; i < batch->keys.count; i++) {
+	for (size_t i = 0; i < batch->count; i++) {
 		cod_autofree char *comment = cod_format(" key-%zu ", i);
 		if (!strstr(strsep(&rest, "\n") ?: "", comment))
-			return cod_fail_usage(err,
-			                      "%sssh-keygen rejects this key, which is cut off, damaged or too weak; "
-			                      "get it again from the .pub file, on one line",
-			                      batch->origins.items[i]);
+			return refuse_key(&batch->items[i], err);
 	}
 	return true;
 }
 
-bool cod_ssh_keys_read(const char *source, json_t **ret_keys, struct cod_error *err)
+bool cod_ssh_keys_read(const char *source, struct cod_strings *keys, struct cod_error *err)
 {
 	cod_cleanup(cod_key_batch_free) struct cod_key_batch batch = { 0 };
-	json_auto_t *keys = NULL;
-	if (!cod_key_batch_read(&batch, source, NULL, &keys, err) || !cod_key_batch_judge(&batch, err))
+	if (!cod_key_batch_read(&batch, source, NULL, keys, err))
 		return false;
-	*ret_keys = cod_take(keys);
-	return true;
+	return cod_key_batch_check(&batch, err);
 }
 
-bool cod_ssh_keys_check(const json_t *keys, struct cod_error *err)
+bool cod_ssh_keys_check(const struct cod_strings *keys, struct cod_error *err)
 {
-	cod_json_each (key, keys) {
-		const char *line = json_string_value(key) ?: "";
-		if (strpbrk(line, "\r\n") || !cod_ssh_key_is_valid(cod_ssh_key_without_options(line)))
+	cod_each (key, *keys)
+		if (strpbrk(*key, "\r\n") || !cod_ssh_key_is_valid(cod_ssh_key_without_options(*key)))
 			return cod_fail(err, COD_ERROR_INVALID, "one of the keys is not an SSH public key");
-	}
 	return true;
 }

@@ -1,24 +1,23 @@
 #include "cluster/stock.h"
 
-#include "cluster/site.h"
 #include "cluster/user_data.h"
 
-/* These have a disk.list. */
+/* The others replace the kernel, by a disk.list of their own. */
 bool cod_stock_can_have(const char *feature)
 {
 	return !cod_matches(feature, "nvidia|rdma");
 }
 
-bool cod_stock_check(const json_t *spec, struct cod_error *err)
+bool cod_stock_check(const struct cod_spec *spec, struct cod_error *err)
 {
-	if (!json_object_get(spec, "stock"))
+	if (!spec->stock)
 		return true;
-	cod_json_each (feature, json_object_get(spec, "with"))
-		if (!cod_stock_can_have(json_string_value(feature)))
+	cod_each (feature, spec->with)
+		if (!cod_stock_can_have(*feature))
 			return cod_fail_usage(err,
 			                      "--with %s replaces the kernel, which a stock image keeps; bring the "
 			                      "drivers with a hook, or boot an image that has them",
-			                      json_string_value(feature));
+			                      *feature);
 	return true;
 }
 
@@ -35,7 +34,7 @@ static bool read_kept(const struct cod_cluster *cluster, const char *name, struc
 
 static bool is_head(const struct cod_stock_machine *machine)
 {
-	return cod_equal(cod_json_text(machine->config, "role"), "head");
+	return machine->config->role == COD_ROLE_HEAD;
 }
 
 static void assign(char **script, const char *name, const char *value)
@@ -46,31 +45,44 @@ static void assign(char **script, const char *name, const char *value)
 
 static void assign_features(char **script, const struct cod_stock_machine *machine)
 {
-	json_auto_t *features = cod_spec_image_features(machine->cluster->spec);
+	cod_autostrings struct cod_strings features = { 0 };
+	cod_spec_image_features(machine->cluster->spec, &features);
+
 	cod_autofree char *names = NULL;
-	cod_json_each (feature, features)
-		if (cod_stock_can_have(json_string_value(feature)) &&
-		    (is_head(machine) || !cod_equal(json_string_value(feature), "accounting")))
-			cod_append_item(&names, " ", json_string_value(feature));
+	cod_each (feature, features) {
+		bool is_needed = is_head(machine) || !cod_equal(*feature, "accounting");
+		if (is_needed && cod_stock_can_have(*feature))
+			cod_append_item(&names, " ", *feature);
+	}
 	assign(script, "features", names);
 }
 
 static bool assign_own_scripts(char **script, const struct cod_stock_machine *machine, struct cod_error *err)
 {
 	cod_autofree char *words = NULL;
-	cod_json_each (part, machine->lacks_cloud_init ? machine->parts : NULL) {
-		const char *text = cod_json_text(part, "text");
+	size_t count = machine->lacks_cloud_init && machine->parts ? machine->parts->count : 0;
+	for (size_t i = 0; i < count; i++) {
+		const char *text = machine->parts->items[i].text;
 		if (!cod_after(text, "#!"))
 			return cod_fail_usage(err,
 			                      "%s needs cloud-init, which %s on %s lacks; give a script that starts "
 			                      "with #! instead, or use another --stock",
-			                      cod_json_text(part, "name"), machine->distribution,
+			                      machine->parts->items[i].name, machine->distribution,
 			                      machine->provider_name);
 		cod_autofree char *encoded = cod_base64(text, strlen(text));
 		cod_append_item(&words, " ", encoded);
 	}
 	assign(script, "own_scripts", words);
 	return true;
+}
+
+static const char *package_source(const struct cod_stock_machine *machine, bool embeds)
+{
+	if (embeds)
+		return "from the user-data";
+	if (machine->package_url)
+		return "from --package-url";
+	return is_head(machine) ? "over SSH" : "from the head";
 }
 
 static bool assign_package(char **script, const struct cod_stock_machine *machine, bool embeds, struct cod_error *err)
@@ -82,13 +94,9 @@ static bool assign_package(char **script, const struct cod_stock_machine *machin
 	char hash[COD_SHA256_HEX];
 	cod_sha256(package.data, package.size, hash);
 	cod_autofree char *encoded = embeds ? cod_base64(package.data, package.size) : NULL;
-	cod_autofree char *head = cod_format("%s:%d", cod_json_text(machine->config, "head"), COD_REGISTRAR_PORT);
+	cod_autofree char *head = cod_format("%s:%d", machine->config->head_address ?: "", COD_REGISTRAR_PORT);
 	assign(script, "sha256", hash);
-	assign(script, "source",
-	       embeds                 ? "from the user-data"
-	       : machine->package_url ? "from --package-url"
-	       : is_head(machine)     ? "over SSH"
-	                              : "from the head");
+	assign(script, "source", package_source(machine, embeds));
 	assign(script, "url", machine->package_url);
 	assign(script, "head", is_head(machine) ? NULL : head);
 	assign(script, "embedded", encoded);
@@ -99,14 +107,18 @@ static bool make(const struct cod_stock_machine *machine, bool embeds, struct co
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes stub = { 0 };
 	cod_autofree char *script = cod_user_data_begin_script(machine->config);
-	cod_autofree char *admin_keys = cod_json_join(json_object_get(machine->config, "admin_keys"), "\n");
+	cod_autofree char *admin_keys = cod_strings_join(cod_strings_argv(&machine->config->keys.admin_keys), "\n");
 	assign(&script, "distribution", machine->distribution);
-	assign(&script, "host_key", cod_json_text_at(machine->config, "ssh_host_key.private"));
+	assign(&script, "host_key", machine->config->keys.ssh_host_key.private_key);
 	assign(&script, "admin_keys", admin_keys);
 	assign_features(&script, machine);
-	if (!assign_own_scripts(&script, machine, err) || !assign_package(&script, machine, embeds, err) ||
-	    !read_kept(machine->cluster, COD_STOCK_STUB, &stub, err))
+	if (!assign_own_scripts(&script, machine, err))
 		return false;
+	if (!assign_package(&script, machine, embeds, err))
+		return false;
+	if (!read_kept(machine->cluster, COD_STOCK_STUB, &stub, err))
+		return false;
+
 	cod_append(&script, "%s", strchrnul(stub.data, '\n'));
 	if (!machine->lacks_cloud_init)
 		return cod_user_data_pack(script, machine->parts, machine->limit, machine->provider_name, ret, err);
@@ -124,7 +136,9 @@ bool cod_stock_user_data(const struct cod_stock_machine *machine, struct cod_byt
 	*ret_embedded = !machine->package_url && make(machine, true, ret, err);
 	if (!*ret_embedded && !make(machine, false, ret, err))
 		return false;
-	if (*ret_embedded || machine->package_url || is_head(machine) || *cod_json_text(machine->config, "head"))
+
+	bool can_fetch = machine->package_url || is_head(machine) || !cod_is_empty(machine->config->head_address);
+	if (*ret_embedded || can_fetch)
 		return true;
 	cod_bytes_free(ret);
 	return cod_fail_usage(err,

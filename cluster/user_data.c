@@ -2,7 +2,9 @@
 
 #include "cluster/protocol.h"
 #include "common/gzip.h"
+#include "common/json.h"
 #include "common/mime.h"
+#include "common/text_file.h"
 
 #include <ctype.h>
 
@@ -38,6 +40,7 @@ static const struct kind *kind_of(const char *text)
 	return NULL;
 }
 
+/* User-data from a metadata service has not been through cod_text_file_read(), so it may have a byte order mark. */
 static const char *skip_lead_in(const char *text)
 {
 	text = cod_after(text, "\xef\xbb\xbf") ?: text;
@@ -78,43 +81,50 @@ static char *plain_name(const char *name)
 	return plain;
 }
 
-bool cod_user_data_read_part(const char *path, json_t **ret_part, struct cod_error *err)
+static bool refuse_binary(const char *path, struct cod_error *err)
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
-	if (!cod_file_read(path, COD_USER_DATA_PART_MAX, &bytes, err)) {
-		err->kind = COD_ERROR_USAGE;
-		return false;
-	}
-	if (cod_is_gzip(&bytes))
+	if (cod_file_read(path, COD_USER_DATA_PART_MAX, &bytes, err) && cod_is_gzip(&bytes))
 		return cod_fail_usage(err, "%s is compressed; give it as text, which cod compresses if need be", path);
-	bool has_nul = strlen(bytes.data) != bytes.size;
-	const char *text = skip_lead_in(cod_unix_lines(bytes.data));
-	cod_autofree char *name = plain_name(basename(path));
-	json_auto_t *part = has_nul ? NULL : json_pack("{s:s, s:s}", "name", name, "text", text);
-	if (!part)
-		return cod_fail_usage(err, "%s is not UTF-8 text; save it as UTF-8", path);
+	return cod_fail_usage(err, "%s is not UTF-8 text; save it as UTF-8", path);
+}
+
+bool cod_user_data_read_part(const char *path, struct cod_embedded_file *ret_part, struct cod_error *err)
+{
+	cod_autofree char *whole = NULL;
+	bool was_read = cod_text_file_read(path, COD_USER_DATA_PART_MAX, &whole, err);
+	if (!was_read && err->kind != COD_ERROR_USAGE)
+		return cod_fail_as(err, COD_ERROR_USAGE);
+	if (!was_read || !cod_text_is_utf8(whole))
+		return refuse_binary(path, err);
+
+	const char *text = skip_lead_in(whole);
 	if (!check_text(path, text, err))
 		return false;
-	*ret_part = cod_take(part);
+	*ret_part = (struct cod_embedded_file){ .name = plain_name(basename(path)), .text = cod_copy(text) };
 	return true;
 }
 
-bool cod_user_data_check_parts(const json_t *parts, struct cod_error *err)
+bool cod_user_data_check_parts(const struct cod_embedded_files *parts, struct cod_error *err)
 {
-	if (parts && !json_is_array(parts))
-		return cod_fail_usage(err, "should be a list of parts, each with a \"name\" and a \"text\"");
-	cod_json_each (part, parts) {
-		cod_autofree char *name = plain_name(cod_json_text(part, "name"));
-		if (!check_text(*name ? name : "a part", cod_json_text(part, "text"), err))
+	cod_each (part, *parts) {
+		cod_autofree char *name = plain_name(part->name);
+		if (!check_text(*name ? name : "a part", part->text, err))
 			return false;
 	}
 	return true;
 }
 
-static char *own_part(const json_t *node_config)
+/* It is one line of ASCII, since YAML reads some of JSON's other characters differently. */
+static char *config_line(const struct cod_node_config *config)
 {
-	/* ASCII, as YAML reads some of JSON's other characters differently. */
-	cod_autofree char *content = cod_must(json_dumps(node_config, JSON_COMPACT | JSON_ENSURE_ASCII));
+	json_auto_t *json = cod_schema_to_json(&cod_node_config_schema, config);
+	return cod_must(json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII));
+}
+
+static char *own_part(const struct cod_node_config *config)
+{
+	cod_autofree char *content = config_line(config);
 	json_auto_t *body = json_pack("{s:[{s:s, s:s, s:s}]}", "write_files", "path", COD_SEED_PATH, "permissions",
 	                              "0600", "content", content);
 	cod_autofree char *text = cod_json_dump(body);
@@ -122,22 +132,21 @@ static char *own_part(const json_t *node_config)
 }
 
 /* One line that starts with a brace cannot end the here-document. */
-char *cod_user_data_begin_script(const json_t *node_config)
+char *cod_user_data_begin_script(const struct cod_node_config *config)
 {
-	cod_autofree char *line = cod_must(json_dumps(node_config, JSON_COMPACT | JSON_ENSURE_ASCII));
+	cod_autofree char *line = config_line(config);
 	return cod_format(SCRIPT_START "%s\nEND\n}\n", line);
 }
 
 /* cod's part is the last, so that no merge rule in a user's part can drop it. */
-static char *join_parts(const char *own, const json_t *extra_parts)
+static char *join_parts(const char *own, const struct cod_embedded_files *extra_parts)
 {
-	size_t count = json_array_size(extra_parts);
+	size_t count = extra_parts->count;
 	cod_autofree struct cod_mime_part *parts = cod_new(count + 1, sizeof(*parts));
 	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		const json_t *part = json_array_get(extra_parts, i);
-		const char *text = cod_json_text(part, "text");
-		cod_autofree char *name = plain_name(cod_json_text(part, "name"));
+		const char *text = extra_parts->items[i].text;
+		cod_autofree char *name = plain_name(extra_parts->items[i].name);
 		/* Scripts run in the order of their names, and one would overwrite another of the same name. */
 		cod_strings_addf(&names, "%03zu-%s", i + 1, name);
 		parts[i] = (struct cod_mime_part){ kind_of(text)->type, names.items[i], KEEP_LISTS, text };
@@ -154,16 +163,16 @@ static size_t packed_size(const char *text)
 }
 
 /* Largest once compressed, since that is what has to shrink. */
-static void name_largest_part(const char *own, const json_t *extra_parts, struct cod_error *err)
+static void name_largest_part(const char *own, const struct cod_embedded_files *extra_parts, struct cod_error *err)
 {
 	const char *name = "cod's node config", *text = own;
 	size_t largest = packed_size(own);
-	cod_json_each (part, extra_parts) {
-		size_t size = packed_size(cod_json_text(part, "text"));
+	cod_each (part, *extra_parts) {
+		size_t size = packed_size(part->text);
 		if (size > largest) {
 			largest = size;
-			name = cod_json_text(part, "name");
-			text = cod_json_text(part, "text");
+			name = part->name;
+			text = part->text;
 		}
 	}
 	cod_error_append(err, "; its largest part is %s (%zu bytes, %zu compressed). Put what is large into %s", name,
@@ -171,23 +180,27 @@ static void name_largest_part(const char *own, const json_t *extra_parts, struct
 	                 cod_after(own, SCRIPT_START) ? "a hook" : "the image, with 'cod-image build --script'");
 }
 
-bool cod_user_data_make(const json_t *node_config, const json_t *extra_parts, size_t limit, const char *provider_name,
-                        struct cod_bytes *ret, struct cod_error *err)
+bool cod_user_data_make(const struct cod_node_config *config, const struct cod_embedded_files *extra_parts,
+                        size_t limit, const char *provider_name, struct cod_bytes *ret, struct cod_error *err)
 {
-	cod_autofree char *own = own_part(node_config);
+	cod_autofree char *own = own_part(config);
 	return cod_user_data_pack(own, extra_parts, limit, provider_name, ret, err);
 }
 
-bool cod_user_data_pack(const char *own, const json_t *extra_parts, size_t limit, const char *provider_name,
-                        struct cod_bytes *ret, struct cod_error *err)
+bool cod_user_data_pack(const char *own, const struct cod_embedded_files *extra_parts, size_t limit,
+                        const char *provider_name, struct cod_bytes *ret, struct cod_error *err)
 {
+	static const struct cod_embedded_files no_parts;
 	if (limit == 0)
 		return cod_fail_usage(err,
 		                      "machines of the provider %s take no user-data; name another with --provider",
 		                      provider_name);
+	if (!extra_parts)
+		extra_parts = &no_parts;
 	if (!cod_user_data_check_parts(extra_parts, err))
 		return false;
-	cod_autofree char *text = json_array_size(extra_parts) ? join_parts(own, extra_parts) : cod_copy(own);
+
+	cod_autofree char *text = extra_parts->count > 0 ? join_parts(own, extra_parts) : cod_copy(own);
 	size_t size = strlen(text);
 	if (size > UNPACKED_MAX) {
 		cod_fail_usage(err, "the user-data is %zu bytes, and a machine unpacks at most %zu", size,
@@ -215,8 +228,8 @@ static char *find_node_config(const char *part, bool *has_foreign)
 		return cod_must(strndup(line, strcspn(line, "\n")));
 	const char *body = cod_after(skip_lead_in(part), CLOUD_CONFIG);
 	json_auto_t *config = body ? json_loads(body, 0, NULL) : NULL;
-	const json_t *files = json_object_get(config, "write_files"),
-		     *file = cod_json_find(files, "path", COD_SEED_PATH);
+	const json_t *files = json_object_get(config, "write_files");
+	const json_t *file = cod_json_find(files, "path", COD_SEED_PATH);
 	/* An encoded file is not cod's work; cloud-init can write it. */
 	if (!file || json_object_get(file, "encoding")) {
 		*has_foreign |= !is_blank(part);
@@ -226,7 +239,7 @@ static char *find_node_config(const char *part, bool *has_foreign)
 	return cod_copy(cod_json_text(file, "content"));
 }
 
-bool cod_user_data_read(const struct cod_bytes *user_data, json_t **ret_node_config, bool *ret_has_foreign,
+bool cod_user_data_read(const struct cod_bytes *user_data, char **ret_config_text, bool *ret_has_foreign,
                         struct cod_error *err)
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes unpacked = { 0 };
@@ -247,6 +260,11 @@ bool cod_user_data_read(const struct cod_bytes *user_data, json_t **ret_node_con
 	}
 	if (!text)
 		return cod_fail(err, COD_ERROR_NOT_FOUND, "the user-data holds no node config");
-	return cod_json_parse(text, strlen(text), ret_node_config, err) ||
-	       cod_fail_within(err, "the node config in the user-data");
+
+	/* Its syntax is checked here, so that the message can say where the config was found. */
+	json_auto_t *json = NULL;
+	if (!cod_json_parse(text, strlen(text), &json, err))
+		return cod_fail_within(err, "the node config in the user-data");
+	*ret_config_text = cod_take(text);
+	return true;
 }

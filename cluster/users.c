@@ -1,104 +1,156 @@
 #include "cluster/users.h"
 
 #include "cluster/protocol.h"
-#include "cluster/spec.h"
+#include "common/map.h"
 
-#define CAP .type = COD_OPTION_COUNT, .max = INT32_MAX, .needs_accounting = true
+#define USER(member, key, ...)                                                                                         \
+	.field = COD_FIELD(struct cod_user, member, key, .read = cod_option_read), .flag = { key, __VA_ARGS__ }
+#define CAP .type = COD_OPTION_COUNT, .max = INT32_MAX, .needs_accounting = true, .change = COD_IN_PLACE
 
 const struct cod_option cod_user_options[] = {
-	{ .flag = { "ssh-key", "FILE", "their SSH public keys, in place of any that they have" },
-	  .type = COD_OPTION_SSH_KEYS },
-	{ .flag = { "uid", "N", "instead of that of their home, or the next free one from 2001" },
-	  .type = COD_OPTION_COUNT,
-	  .min = COD_LOWEST_UID,
-	  .max = COD_LAST_UID },
-	{ .flag = { "account", "NAME", "their account in Slurm, instead of 'users'" },
-	  .pattern = COD_NAME_PATTERN,
-	  .rule = COD_NAME_RULE,
-	  .needs_accounting = true },
-	{ .flag = { "shares", "N", "their weight in the fair share of that account, instead of 1" }, CAP },
-	{ .flag = { "max-jobs", "N", "how many of their jobs may run at once" }, CAP },
-	{ .flag = { "max-submit", "N", "how many may be running or queued" }, CAP },
-	{ .flag = { "max-cpus", "N", "how many CPUs their jobs may have in all" }, CAP },
-	{ .flag = { "max-gpus", "N", "and how many GPUs" }, CAP },
+	{ USER(ssh_keys, "ssh-key", "FILE", "their SSH public keys, in place of any that they have"),
+	  .type = COD_OPTION_SSH_KEYS, .change = COD_IN_PLACE },
+	{ USER(uid, "uid", "N", "instead of that of their home, or the next free one from 2001"),
+	  .type = COD_OPTION_COUNT, .min = COD_LOWEST_UID, .max = COD_LAST_UID },
+	{ USER(account, "account", "NAME", "their account in Slurm, instead of 'users'"), .change = COD_IN_PLACE,
+	  .pattern = COD_NAME_PATTERN, .rule = COD_NAME_RULE, .needs_accounting = true },
+	{ USER(shares, "shares", "N", "their weight in the fair share of that account, instead of 1"), CAP },
+	{ USER(max_jobs, "max-jobs", "N", "how many of their jobs may run at once"), CAP },
+	{ USER(max_submit, "max-submit", "N", "how many may be running or queued"), CAP },
+	{ USER(max_cpus, "max-cpus", "N", "how many CPUs their jobs may have in all"), CAP },
+	{ USER(max_gpus, "max-gpus", "N", "and how many GPUs"), CAP },
 	{ .flag = { 0 } },
+};
+
+static const struct cod_field fields[] = {
+	COD_FIELD(struct cod_user, name, "name", .always = true),
+	COD_LIST(struct cod_user, origins, NULL, &cod_origin_schema),
+	{ 0 },
+};
+
+static const struct cod_field *next_option(const struct cod_field *previous)
+{
+	return cod_options_next_field(cod_user_options, COD_OF_CLUSTER, previous);
+}
+
+static bool complete(void *object, struct cod_error *err)
+{
+	const struct cod_user *user = object;
+	return cod_user_check_name(user->name ?: "", err);
+}
+
+const struct cod_schema cod_user_schema = {
+	.size = sizeof(struct cod_user),
+	.fields = fields,
+	.next_field = next_option,
+	.complete = complete,
 };
 
 bool cod_user_check_name(const char *name, struct cod_error *err)
 {
 	if (cod_matches(name, "root|munge|nobody|" COD_ADMIN_USER "|" COD_HEAD_USER))
 		return cod_fail_usage(err, "the machines have a user %s already; choose another name", name);
-	return cod_matches(name, "[a-z_][a-z0-9_.-]{0,31}") ||
-	       cod_fail_usage(
-		       err,
-		       "'%.80s' cannot name a user: use a lower-case letter, then up to 31 of those, digits and _ . -",
-		       name);
-}
-
-void cod_users_append(json_t *spec, json_t *user)
-{
-	if (!json_object_get(spec, "users"))
-		json_object_set_new(spec, "users", json_array());
-	json_array_append_new(json_object_get(spec, "users"), user);
-}
-
-void cod_users_retire(json_t *spec, const char *name, json_t *uid)
-{
-	if (!uid)
-		return;
-	if (!json_object_get(spec, COD_FORMER_USERS))
-		json_object_set_new(spec, COD_FORMER_USERS, json_object());
-	json_object_set(json_object_get(spec, COD_FORMER_USERS), name, uid);
-}
-
-static bool complete_user(const json_t *spec, json_t *user, json_t *taken, struct cod_error *err)
-{
-	const char *name = cod_json_text(user, "name");
-	if (!cod_user_check_name(name, err))
-		return false;
-	if (!cod_options_complete(user, cod_user_options, err))
-		return cod_fail_within(err, "user %s", name);
-	for (const struct cod_option *option = cod_user_options; option->flag.name; option++)
-		if (option->needs_accounting && json_object_get(user, option->flag.name) &&
-		    !cod_json_flag(spec, "accounting"))
-			return cod_fail_usage(err, "user %s: %s needs a cluster with accounting = yes", name,
-			                      option->flag.name);
-	cod_autofree char *uid = cod_json_dump(json_object_get(user, "uid") ?: json_null());
-	if (json_object_get(taken, name))
-		return cod_fail_usage(err, "there is a user %s already", name);
-	if (json_object_get(user, "uid") && json_object_get(taken, uid) && !cod_equal(cod_json_text(taken, uid), name))
-		return cod_fail_usage(err, "user %s: uid %s is %s's; choose another", name, uid,
-		                      cod_json_text(taken, uid));
-	json_object_set_new(taken, name, json_true());
-	if (json_object_get(user, "uid"))
-		cod_json_set_text(taken, uid, name);
+	if (!cod_matches(name, "[a-z_][a-z0-9_.-]{0,31}"))
+		return cod_fail_usage(
+			err,
+			"'%.80s' cannot name a user: use a lower-case letter, then up to 31 of those, digits and _ . -",
+			name);
 	return true;
 }
 
-/* A removed user's files keep their owner, so that uid is never another's. */
-bool cod_users_complete(json_t *spec, struct cod_error *err)
+struct cod_user *cod_users_find(const struct cod_users *users, const char *name)
 {
-	const json_t *users = json_object_get(spec, "users");
-	json_auto_t *taken = json_object(); /* names, and by uid whose it is */
-	const char *former_name;
-	json_t *former_uid;
-	if (json_array_size(users) > COD_USERS_MAX)
-		return cod_fail_usage(err, "a cluster can have up to %d users", COD_USERS_MAX);
-	json_object_foreach (json_object_get(spec, COD_FORMER_USERS), former_name, former_uid) {
-		cod_autofree char *uid = cod_json_dump(former_uid);
-		cod_json_set_text(taken, uid, former_name);
-	}
-	cod_json_each (user, users)
-		if (!complete_user(spec, user, taken, err))
+	cod_each (user, *users)
+		if (cod_equal(user->name, name))
+			return user;
+	return NULL;
+}
+
+struct cod_user *cod_users_add(struct cod_users *users, const struct cod_user *user)
+{
+	/* It is copied first, since it may be in the list, which moves as it grows. */
+	struct cod_user copy;
+	cod_schema_copy(&cod_user_schema, user, &copy);
+
+	struct cod_user *added = cod_list_add(users);
+	*added = copy;
+	return added;
+}
+
+void cod_users_clear(struct cod_users *users)
+{
+	cod_schema_clear_list(&cod_user_schema, users);
+}
+
+static bool check_without_accounting(const struct cod_user *user, struct cod_error *err)
+{
+	cod_each_option (option, cod_user_options) {
+		if (option->needs_accounting && !cod_field_is_zero(&option->field, user)) {
+			cod_fail_usage(err, "user %s: %s needs a cluster with accounting = yes", user->name,
+			               option->flag.name);
+			cod_error_set_origin(err, cod_origins_find(&user->origins, option));
 			return false;
+		}
+	}
 	return true;
 }
 
-bool cod_users_agree(const json_t *asked, const json_t *kept)
+/* @owners has the names of users, by their uids in decimal. */
+static void note_owner(struct cod_map *owners, int64_t uid, const char *name)
 {
-	json_auto_t *completed = json_deep_copy(asked);
-	cod_json_each (user, completed)
-		if (!json_object_get(user, "uid"))
-			json_object_set(user, "uid", json_object_get(json_array_get(kept, user_index), "uid"));
-	return json_equal(completed, kept);
+	cod_autofree char *key = cod_format("%lld", (long long)uid);
+	cod_map_put(owners, key, name);
+}
+
+static bool claim_uid(struct cod_map *owners, const struct cod_user *user, struct cod_error *err)
+{
+	cod_autofree char *key = cod_format("%lld", (long long)user->uid);
+	const char *owner = cod_map_get(owners, key);
+	if (owner && !cod_equal(owner, user->name)) {
+		cod_fail_usage(err, "user %s: uid %s is %s's; choose another", user->name, key, owner);
+		return cod_fail_at(err, user, uid);
+	}
+	note_owner(owners, user->uid, user->name);
+	return true;
+}
+
+bool cod_users_check(const struct cod_users *users, const struct cod_named_numbers *former, bool has_accounting,
+                     struct cod_error *err)
+{
+	if (users->count > COD_USERS_MAX)
+		return cod_fail_usage(err, "a cluster can have up to %d users", COD_USERS_MAX);
+
+	/* A removed user's files keep their owner, so that uid is never another's. */
+	cod_automap struct cod_map owners = { 0 };
+	cod_each (uid, *former)
+		note_owner(&owners, uid->value, uid->name);
+
+	cod_automap struct cod_map seen = { 0 };
+	cod_each (user, *users) {
+		if (!cod_user_check_name(user->name, err))
+			return false;
+		if (!has_accounting && !check_without_accounting(user, err))
+			return false;
+		if (cod_map_get(&seen, user->name))
+			return cod_fail_usage(err, "there is a user %s already", user->name);
+		if (user->uid && !claim_uid(&owners, user, err))
+			return false;
+		cod_map_put(&seen, user->name, user);
+	}
+	return true;
+}
+
+bool cod_users_agree(const struct cod_users *asked, const struct cod_users *kept)
+{
+	if (asked->count != kept->count)
+		return false;
+
+	for (size_t i = 0; i < asked->count; i++) {
+		struct cod_user completed = asked->items[i];
+		if (!completed.uid)
+			completed.uid = kept->items[i].uid;
+		if (!cod_schema_equal(&cod_user_schema, &completed, &kept->items[i]))
+			return false;
+	}
+	return true;
 }

@@ -53,6 +53,14 @@ enum cod_field_type {
 	COD_FIELD_OTHER_TEXTS,
 };
 
+struct cod_field;
+
+/* Reads one member of @object. @value is NULL if its key is absent. */
+typedef bool cod_field_reader(const struct cod_field *field, const json_t *value, void *object, struct cod_error *err);
+
+/* And the way back. */
+typedef json_t *cod_field_writer(const struct cod_field *field, const void *object);
+
 struct cod_field {
 	const char *key; /* NULL for a member that is copied and freed, but never read, written or compared */
 	enum cod_field_type type;
@@ -61,8 +69,9 @@ struct cod_field {
 	const char *const *names; /* of an enum's values, in their order; it ends with NULL */
 	bool required;            /* reading fails if it is absent or an empty text; it is always written */
 	bool always;              /* it is written even if it is zero: as 0, false, "", [], {} or null */
-	/* Reads the member instead of the mapper. @value is NULL if the key is absent. */
-	bool (*read)(const struct cod_field *field, const json_t *value, void *object, struct cod_error *err);
+	/* These replace the mapper's own ways, for a member whose stored form is unusual. */
+	cod_field_reader *read;
+	cod_field_writer *write;
 };
 
 struct cod_schema {

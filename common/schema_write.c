@@ -71,6 +71,9 @@ static json_t *optional_to_json(const struct cod_optional *number)
 
 json_t *cod_field_to_json(const struct cod_field *field, const void *object)
 {
+	if (field->write)
+		return field->write(field, object);
+
 	const void *member = cod_field_member(field, object);
 	const struct cod_any_list *list = member;
 	switch (field->type) {

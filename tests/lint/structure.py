@@ -6,7 +6,8 @@ import sys
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 CLOUDS = ["aws", "azure", "gcp", "oci"]
 EVERYWHERE = ["common/", "cluster/"]
-PROVIDERS = ["providers/provider.h", "providers/group_provider.h"]
+PROVIDERS = [f"providers/{name}.h" for name in ("provider", "group_provider", "catalog", "homes", "host_checks",
+                                                "image_kind", "preview")]
 # What the files under a folder may include besides their own folder. The longest matching folder counts.
 MAY_INCLUDE = {
     "common/": [],
@@ -15,7 +16,8 @@ MAY_INCLUDE = {
     "system/": [*EVERYWHERE, "discovery/"],
     "providers/": [*EVERYWHERE, "discovery/"],
     "providers/cloud/": [*EVERYWHERE, *PROVIDERS],
-    **{f"providers/{cloud}/": [*EVERYWHERE, *PROVIDERS, "providers/cloud/"] for cloud in CLOUDS},
+    **{f"providers/{cloud}/": [*EVERYWHERE, *PROVIDERS, "providers/cloud/", "discovery/metadata.h"]
+       for cloud in CLOUDS},
     "head/": [*EVERYWHERE, "discovery/", "system/", "providers/group_provider.h"],
     "firstboot/": [*EVERYWHERE, "discovery/", "system/", "head/setup/"],
     "builder/": [*EVERYWHERE, *PROVIDERS],
