@@ -48,7 +48,7 @@ def shows_a_shortage_and_gets_over_it(fake, cluster):
 
 
 def moves_a_job_off_a_spot_machine(fake, cluster):
-    """F26"""
+    """Jobs need a signal before a spot machine is taken away."""
     job = cluster.submit(CHECKPOINTING, "--exclusive")
     until(lambda: cluster.run("exec", "--", "test", "-e", "started", status=None).returncode == 0, pause=0.3)
     node = cluster.node(cluster.exec("squeue", "-hj", job, "-o", "%N").strip())

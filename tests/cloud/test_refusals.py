@@ -25,7 +25,7 @@ def test_a_cloud_that_refuses_every_call(cloud, kind):
 @each_cloud
 @pytest.mark.parametrize("kind", ["throttling", "server"])
 def test_passing_trouble_is_ridden_out(cloud, kind):
-    """F21"""
+    """A throttled or unanswered request can still start machines."""
     fake, cod, image = cloud
     fake.intercept = lambda number, action: kind if number % 5 == 2 else None
     cod.run("cod-launch", *launch_words(fake, image, nodes=3))
@@ -34,7 +34,7 @@ def test_passing_trouble_is_ridden_out(cloud, kind):
 
 @each_cloud
 def test_a_quota_that_grants_three_of_five(cloud):
-    """F20"""
+    """A quota can grant only a part of the nodes."""
     fake, cod, image = cloud
     fake.quota = 4
     assert_reads_as("quota", cod.run("cod-launch", *launch_words(fake, image, nodes=5), status=1).stderr)
@@ -48,7 +48,7 @@ def test_a_quota_that_grants_three_of_five(cloud):
 
 @each_cloud
 def test_a_type_that_is_sold_out(cloud):
-    """F19"""
+    """One machine type can be sold out."""
     fake, cod, image = cloud
     first, second = fake.TYPES
     fake.sold_out.add(first)

@@ -1,6 +1,6 @@
-"""Whichever call fails, is lost or is the last, nothing stays on the bill (F21, F23, F24)."""
+"""Whichever call fails, is lost or is the last, nothing is made twice and nothing stays on the bill."""
 import collections
-import os
+import itertools
 import shutil
 import threading
 
@@ -8,9 +8,11 @@ import pytest
 
 from fakes.cloud import LOSE_REPLY
 from harness.clouds import each_cloud, launch_words
+from harness.faults import IS_FULL, Aim, calls_of
 
-# `make test-full` gives every call its turn, which takes minutes for each cloud.
-STRIDE = 1 if os.environ.get("COD_TEST_FULL") else 5
+
+def kinds(fake):
+    return collections.Counter(kind for kind, _ in fake.resources())
 
 
 class Sweep:
@@ -21,87 +23,100 @@ class Sweep:
         cod.run("cod-launch", *launch_words(fake, image, name="lab-2", nodes=1))
         fake.settle()
         self.bystander = collections.Counter(fake.resources())
-        self.launch_calls = self.count_calls(lambda: cod.run("cod-launch", *self.words))[::STRIDE]
-        self.whole = self.kinds()
-        self.delete_calls = self.count_calls(self.delete)
-
-    def count_calls(self, command):
-        """Of a run of like calls, such as polls, only the first two are worth a turn of their own."""
-        first = len(self.fake.exchanges)
-        command()
-        actions = [exchange.action for exchange in self.fake.exchanges[first:]]
-        return [turn for turn, action in enumerate(actions) if actions[max(0, turn - 2):turn] != [action] * 2]
-
-    def kinds(self):
-        return collections.Counter(kind for kind, _ in self.fake.resources())
-
-    def at(self, turn, fault):
-        first = len(self.fake.exchanges)
-        self.fake.intercept = lambda number, action: fault if number == first + turn else None
+        self.launch_calls = calls_of(fake, self.launch)
+        self.whole = kinds(fake)
+        self.delete_calls = calls_of(fake, self.delete)
 
     def has_record(self):
         return (self.cod.home / "clusters/lab/cluster.json").exists()
 
+    def launch(self, **options):
+        return self.cod.run("cod-launch", *self.words, **options)
+
     def delete(self, **options):
         return self.cod.run("cod", "delete", "lab", "--provider", self.fake.name, "--yes", **options)
 
-    def assert_clean(self, turn):
-        assert collections.Counter(self.fake.resources()) == self.bystander, f"after a fault at call {turn}"
+    def assert_clean(self, call):
+        assert collections.Counter(self.fake.resources()) == self.bystander, f"after a fault at {call}"
         assert len(self.fake.machines) == 2 and not self.has_record()
 
 
-@pytest.fixture(params=["fixed", "autoscaled"] if STRIDE == 1 else ["autoscaled"])
+@pytest.fixture(params=["fixed", "autoscaled"] if IS_FULL else ["autoscaled"])
 def sweep(cloud, request):
     return Sweep(*cloud, ["--max-nodes", 4] if request.param == "autoscaled" else [])
 
 
 @each_cloud
-def test_a_refusal_of_any_call_is_cleaned_up(sweep):
-    for turn in sweep.launch_calls:
-        sweep.at(turn, "permission")
-        if sweep.cod.run("cod-launch", *sweep.words, status=None).returncode == 0:
-            sweep.at(-1, None)
+def test_a_refusal_of_any_call_of_a_launch_is_cleaned_up(sweep):
+    for call in sweep.launch_calls:
+        with Aim(sweep.fake, call, "permission"):
+            launched = sweep.launch(status=None).returncode == 0
+        if launched:
             sweep.delete()
-        sweep.assert_clean(turn)
+        sweep.assert_clean(call)
 
 
 @each_cloud
-def test_a_lost_reply_makes_no_duplicate(sweep):
-    for turn in sweep.launch_calls:
-        sweep.at(turn, LOSE_REPLY)
-        sweep.cod.run("cod-launch", *sweep.words)
-        assert sweep.kinds() == sweep.whole, f"after call {turn} was lost"
-        sweep.at(-1, None)
-        sweep.delete()
-        sweep.assert_clean(turn)
+def test_a_lost_reply_makes_no_duplicate_and_a_refused_delete_can_be_run_again(sweep):
+    """Each launch has to be deleted anyway, so one turn serves a call of each command."""
+    turns = max(len(sweep.launch_calls), len(sweep.delete_calls))
+    pairs = zip(itertools.cycle(sweep.launch_calls), itertools.cycle(sweep.delete_calls))
+    for lost, refused in itertools.islice(pairs, turns):
+        with Aim(sweep.fake, lost, LOSE_REPLY):
+            sweep.launch()
+        assert kinds(sweep.fake) == sweep.whole, f"after {lost} was lost"
+
+        with Aim(sweep.fake, refused, "permission"):
+            failed = sweep.delete(status=None).returncode != 0
+        if failed:
+            assert sweep.has_record()
+            sweep.delete()
+        sweep.assert_clean((lost, refused))
 
 
 @each_cloud
 def test_one_delete_cleans_up_after_a_launcher_that_was_killed_at_any_call(sweep):
     """At every other call the record is lost too."""
-    for turn in sweep.launch_calls:
-        last, started = len(sweep.fake.exchanges) + turn, threading.Event()
-        sweep.fake.afterwards = lambda number, action: number == last and started.wait() and launch.kill()
-        launch = sweep.cod.spawn("cod-launch", *sweep.words)
-        started.set()
-        launch.communicate(timeout=120)
-        last = None
+    for turn, call in enumerate(sweep.launch_calls):
+        started = threading.Event()
+        with Aim(sweep.fake, call, afterwards=lambda: started.wait() and launch.kill()):
+            launch = sweep.cod.spawn("cod-launch", *sweep.words)
+            started.set()
+            launch.communicate(timeout=120)
         if turn % 2 and sweep.has_record():
             shutil.rmtree(sweep.cod.home / "clusters/lab")
             sweep.fake.settle()
         done = sweep.delete(status=None)
         assert done.returncode == 0 or "no cluster named lab" in done.stderr, done.stderr
-        sweep.assert_clean(turn)
+        sweep.assert_clean(call)
 
 
 @each_cloud
-def test_a_delete_that_fails_keeps_the_record_and_can_be_run_again(sweep):
-    for turn in sweep.delete_calls[::5 * STRIDE]:
-        sweep.cod.run("cod-launch", *sweep.words)
-        sweep.at(turn, "permission")
-        failed = sweep.delete(status=None).returncode != 0
-        sweep.at(-1, None)
-        if failed:
-            assert sweep.has_record()
-            sweep.delete()
-        sweep.assert_clean(turn)
+def test_scale_stop_and_start_finish_after_any_write_is_refused_and_then_its_reply_lost(booting):
+    """These machines boot, since the head chooses the nodes to remove, and a start waits for it."""
+    fake, cod, launch = booting
+    cluster = launch("--nodes", 1)
+    running_after = {("scale", 2): 3, ("scale", 1): 2, ("stop", "--yes"): 0, ("start",): 2}
+
+    def run(words, **options):
+        fake.settle()
+        return cluster.run(*words, **options)
+
+    calls, resources_after = {}, {}
+    for words in running_after:
+        calls[words] = calls_of(fake, lambda: run(words), with_reads=False)
+        resources_after[words] = kinds(fake)
+
+    for turn in itertools.zip_longest(*calls.values()):
+        for words, call in zip(calls, turn):
+            if call:
+                with Aim(fake, call, "permission"):
+                    run(words, status=None)
+                # The first run may have got past some calls of that action, or even all of them.
+                with Aim(fake, call._replace(nth=0, writes=False), LOSE_REPLY):
+                    run(words)
+            else:
+                run(words)
+            assert sum(machine.running for machine in fake.machines) == running_after[words], (words, call)
+            assert kinds(fake) == resources_after[words], (words, call)
+    assert cluster.exec("srun", "hostname") == "compute-1\n"

@@ -90,7 +90,7 @@ def the_minimum_is_kept_and_machines_added_by_hand_are_welcome(cod):
 
 @scenario
 def jobs_that_race_the_idle_timeout_are_never_cut_short(cod):
-    """F25"""
+    """A job can arrive just as its node is to be removed."""
     cluster = elastic(cod, max_nodes=2)
     chance = random.Random(25)
     for _ in range(8):
@@ -110,7 +110,7 @@ def what_an_admin_drained_stays_and_what_slurm_cannot_use_goes(cod):
 
 @scenario
 def repeated_boot_failures_stop_the_launches_and_say_why(cod):
-    """F15"""
+    """Failing nodes must not be replaced without end."""
     cluster = elastic(cod, "--boot-timeout", "4s", max_nodes=8)
     define_machines(cluster, "mkdir /etc/munge/munge.key")
     job = cluster.submit("true", "-N3")
@@ -159,7 +159,7 @@ def only_the_head_can_resize_and_only_listed_machines_join(cod):
 
 @scenario
 def a_token_is_rotated_with_an_overlap_and_then_refused(cod):
-    """F29"""
+    """A group can grow long after its template was made."""
     cluster = cod.launch("--lease", "3s", nodes=1)
     old = cluster.node_config()
     assert cluster.run("token").stdout == old["token"] + "\n"

@@ -1,5 +1,5 @@
 """Changing a running cluster, and limiting its life, on the local provider."""
-from harness import months
+from harness import updates
 from harness.cod import Cluster, until
 from harness.elastic import events, running_nodes, side_by_side
 
@@ -10,17 +10,17 @@ WAIT = "until [ -e done ]; do sleep .1; done"
 
 
 def launch(cod, text, *words):
-    cod.run("cod-launch", "--name", "lab", "--config", months.write(cod, text), *words)
+    cod.run("cod-launch", "--name", "lab", "--config", updates.write(cod, text), *words)
     return Cluster(cod, "lab")
 
 
 def update(cluster, text, *words, status=0):
-    return cluster.run("update", "--config", months.write(cluster.cod, text), "--yes", *words, status=status)
+    return cluster.run("update", "--config", updates.write(cluster.cod, text), "--yes", *words, status=status)
 
 
 @scenario
 def one_update_changes_users_groups_and_limits_and_loses_no_job(cod):
-    months.updates_under_load(launch(cod, months.BEFORE.format(*TYPES)), TYPES)
+    updates.updates_under_load(launch(cod, updates.BEFORE.format(*TYPES)), TYPES)
 
 
 @scenario

@@ -83,7 +83,7 @@ def slurmd_is_killed(cod):
 
 @scenario
 def a_node_is_killed(cod):
-    """F9"""
+    """Removed machines must not linger in Slurm as down."""
     with under_load(cluster := launch(cod), runs=6):
         cluster.cut_power(cluster.node("compute-1")["instance"])
     assert "silent for longer than its lease" in events(cluster, "dropped")[0]["text"]
@@ -98,7 +98,7 @@ def a_node_is_shut_down(cod):
 
 @scenario
 def a_node_returns_with_less_memory(cod):
-    """F5"""
+    """A machine can come back with less hardware than Slurm knows it by."""
     cluster = cod.launch("--lease", "1h", nodes=1)
     cluster.boot("changeable", keep_disk=True)
     with under_load(cluster, runs=6):
@@ -109,7 +109,7 @@ def a_node_returns_with_less_memory(cod):
 
 @scenario
 def a_dead_nodes_address_passes_to_a_new_one(cod):
-    """F8"""
+    """A dead node's address can pass to a new machine."""
     with under_load(cluster := cod.launch("--lease", "1h"), runs=6):
         dead = cluster.node("compute-1")
         cluster.cut_power(dead["instance"])
@@ -122,7 +122,7 @@ def a_dead_nodes_address_passes_to_a_new_one(cod):
 
 @scenario
 def the_whole_head_is_killed_for_longer_than_the_lease(cod):
-    """F14"""
+    """Slurm has to come back after the head has been off."""
     with under_load(cluster := launch(cod), runs=5):
         cluster.cut_power("head")
         time.sleep(LEASE + 1)
@@ -132,7 +132,7 @@ def the_whole_head_is_killed_for_longer_than_the_lease(cod):
 
 @scenario
 def the_head_returns_on_a_new_address(cod):
-    """F14"""
+    """Slurm has to come back after the head has been off."""
     with under_load(cluster := launch(cod, "--lease", "40s")):
         cluster.cut_power("head")
         boot_head(cluster, "10.77.3.3")

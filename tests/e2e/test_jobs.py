@@ -73,7 +73,7 @@ def test_a_job_can_read_neither_the_token_nor_the_munge_key(cluster):
 
 
 def test_status_has_each_machine_and_its_timings(cluster):
-    """F1"""
+    """Users of other tools cannot tell where a slow boot spends its time."""
     status = until(lambda: (now := cluster.status()) and {node["state"] for node in now["nodes"]} == {"idle"} and now)
     assert (status["name"], status["provider"], status["state"]) == ("lab", "local", "running")
     assert [node["name"] for node in status["nodes"]] == NODES

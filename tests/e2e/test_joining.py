@@ -30,7 +30,7 @@ def test_nodes_that_boot_before_their_head_join_once_it_is_up(cod, discovery):
 
 
 def test_two_clusters_on_one_bridge_keep_their_own_nodes(cod):
-    """F27, and F18: no two clusters share a munge key."""
+    """On one LAN each node finds its own head, and no two clusters share a munge key."""
     first, second = cod.launch(name="first", nodes=0), cod.launch(name="second", nodes=0)
     second.run("stop")
     first.boot("second-head", second.head_config())
@@ -77,7 +77,7 @@ def test_a_false_head_never_receives_the_secret(cluster, scratch):
 
 
 def test_a_node_joins_with_no_mirror_and_the_dpkg_lock_held(cluster):
-    """F3"""
+    """A boot must need no package mirror."""
     hold = "import fcntl, time; fcntl.lockf(f := open('/var/lib/dpkg/lock-frontend', 'w'), fcntl.LOCK_EX); " \
            "open('/run/held', 'w'); time.sleep(600)"
     cluster.boot("locked", before=f'python3 -c "{hold}" & until [ -e /run/held ]; do sleep .02; done')
@@ -87,7 +87,7 @@ def test_a_node_joins_with_no_mirror_and_the_dpkg_lock_held(cluster):
 
 
 def test_an_odd_memory_size_works_and_survives_a_reboot_with_less(cluster):
-    """F4"""
+    """A cloud's listed memory is more than a machine has."""
     names = []
     for kib in (3_777_777, 3_740_000):
         cluster.boot("odd", before=memory_of(kib), keep_disk=True)
@@ -100,7 +100,7 @@ def test_an_odd_memory_size_works_and_survives_a_reboot_with_less(cluster):
 
 
 def test_a_node_of_an_unknown_group_is_refused_with_the_reason(cluster):
-    """F7"""
+    """A node must never land outside every partition unnoticed."""
     cluster.boot("stray", cluster.node_config(group="gpu"))
     until(lambda: "has no group 'gpu'; it has: compute" in cluster.console("stray"))
     assert cluster.status()["state"] == "running"
@@ -115,7 +115,7 @@ def test_a_node_of_an_unknown_group_is_refused_with_the_reason(cluster):
                   "ip route add default via 192.168.50.1"),
 ], ids=["cluster-first", "cluster-second"])
 def test_a_node_with_two_interfaces_registers_the_one_that_routes_to_the_head(cluster, address, scene):
-    """F10"""
+    """A machine can have several network interfaces."""
     cluster.boot(f"two-{address}", before=scene, address=address)
     node = cluster.await_state(f"two-{address}", "idle")
     assert node["address"] == address
@@ -124,7 +124,7 @@ def test_a_node_with_two_interfaces_registers_the_one_that_routes_to_the_head(cl
 
 
 def test_a_munged_that_runs_on_another_key_is_replaced(cluster):
-    """F18"""
+    """A munge key must be neither shared nor stale."""
     cluster.boot("stale", before="install -d -o munge /run/munge; "
                  "setpriv --reuid munge --regid munge --clear-groups sh -c 'mungekey && munged'")
     assert cluster.exec("srun", "-w", cluster.await_state("stale", "idle")["name"], "echo", "ran") == "ran\n"
@@ -151,7 +151,7 @@ def test_a_newer_node_config_is_refused_by_name(cluster):
 
 
 def test_every_node_resolves_every_other_and_runs_mpi(cod, custom_image):
-    """F11"""
+    """Names must not depend on a network's own DNS."""
     cluster = cod.launch("--image", custom_image)
     cluster.run("scale", 3)
     status = cluster.status()

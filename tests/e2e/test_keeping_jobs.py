@@ -4,7 +4,7 @@ import os
 import signal
 import time
 
-from harness import months
+from harness import updates
 from harness.cod import Cluster, until
 from harness.elastic import events, side_by_side
 
@@ -16,12 +16,12 @@ SAVES_WORK = """trap 'sleep 2; echo saved >>log; exit 1' TERM; echo started >>lo
 
 
 def launch(cod, text):
-    cod.run("cod-launch", "--name", "lab", "--config", months.write(cod, text))
+    cod.run("cod-launch", "--name", "lab", "--config", updates.write(cod, text))
     return Cluster(cod, "lab")
 
 
 def update(cluster, text, *words, status=0):
-    return cluster.run("update", "--config", months.write(cluster.cod, text), "--yes", *words, status=status)
+    return cluster.run("update", "--config", updates.write(cluster.cod, text), "--yes", *words, status=status)
 
 
 def crash_unsaved(cluster, script):

@@ -61,7 +61,7 @@ def lab(cluster):
 
 @each_cloud
 def test_a_node_joins_by_metadata_alone_and_never_through_a_proxy(lab, cloud):
-    """F27"""
+    """A cloud has no multicast, and a LAN can have two clusters."""
     instance = lab.instance(cloud)
     no_multicast = "nft 'add table ip quiet; add chain ip quiet out { type filter hook output priority 0; }; " \
                    "add rule ip quiet out ip daddr 224.0.0.0/4 counter drop'"
@@ -195,7 +195,7 @@ def test_a_seed_from_cloud_init_does_not_hide_the_cloud(lab, has_user_data):
 
 @each_cloud
 def test_a_job_cannot_reach_the_service_but_can_reach_dns(lab, cloud):
-    """F28"""
+    """Secrets in user-data must be out of a job's reach."""
     instance = lab.instance(cloud)
     name = lab.join(instance)
     for address in metadata.ADDRESSES if cloud == "azure" else [metadata.ADDRESS]:

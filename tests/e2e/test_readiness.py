@@ -1,5 +1,5 @@
 """'Ready', and the success of a start or an update, mean that a job can run."""
-from harness import months
+from harness import updates
 from harness.cod import Cluster, until
 from harness.elastic import side_by_side
 
@@ -17,12 +17,12 @@ BAD_SETTINGS = {
 
 
 def launch(cod, text, status=0):
-    done = cod.run("cod-launch", "--name", "lab", "--config", months.write(cod, text), status=status)
+    done = cod.run("cod-launch", "--name", "lab", "--config", updates.write(cod, text), status=status)
     return done.stderr if status else Cluster(cod, "lab")
 
 
 def update(cluster, text, status=0):
-    return cluster.run("update", "--config", months.write(cluster.cod, text), "--yes", status=status)
+    return cluster.run("update", "--config", updates.write(cluster.cod, text), "--yes", status=status)
 
 
 def script(cod, text, name="hook.sh"):

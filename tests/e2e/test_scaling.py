@@ -42,7 +42,7 @@ def test_shrinking_ends_a_job_only_when_forced(cod):
 
 
 def test_fifty_nodes_at_once_get_distinct_names(cod):
-    """F2"""
+    """Joining must not be one node at a time, nor restart Slurm."""
     cluster = cod.launch(nodes=0)
     before = controller(cluster)
     cluster.run("scale", 50)

@@ -81,7 +81,7 @@ def a_class_too_large_for_user_data_is_handed_over(cod):
 
 @scenario
 def hooks_run_before_slurm_and_show_in_the_logs(cod):
-    """F12"""
+    """No job may land on a node whose setup is unfinished or broken."""
     cluster = launch(cod, "[cluster]\nhead-hook = first\n[group a]\nnodes = 0\nhook = slow\n[group b]\nnodes = 1\n",
                      first="echo I am the $COD_ROLE; pgrep slurmctld || touch /apps/before-slurm",
                      slow="#!/bin/sh\r\necho setting up $COD_GROUP >&2\r\n"
@@ -119,7 +119,7 @@ def mounts_come_before_slurmd_and_one_that_fails_says_why(cod):
 
 @scenario
 def gpus_that_come_late_serve_a_job_from_zero_nodes(cod):
-    """F6"""
+    """A GPU's device files can appear late."""
     cluster = launch(cod, "[group g]\nmax-nodes = 2\nidle-timeout = 1s\ngres = gpu:a1:2\nfeatures = fast\n"
                           "hook = late\n", late=f"(sleep 4; {STAND_INS}) &")
     for _ in range(2):
@@ -129,7 +129,7 @@ def gpus_that_come_late_serve_a_job_from_zero_nodes(cod):
 
 @scenario
 def gpus_are_counted_and_recounted(cod):
-    """F5"""
+    """A machine can come back with less hardware than Slurm knows it by."""
     cluster = cod.launch(nodes=0)
     for script, count in ((STAND_INS, 2), ("ln -s /dev/null /dev/nvidia0", 1)):
         cluster.boot("carded", before=script, keep_disk=True)

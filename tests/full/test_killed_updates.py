@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from harness import clouds, months
+from harness import clouds, updates
 from harness.cod import until
 
 
@@ -32,11 +32,11 @@ def run_until_call(fake, cod, words, turn):
 def test_a_second_run_finishes_an_update_killed_at_any_call(booting):
     """It goes to and fro between two files, and each turn is killed one call later."""
     fake, cod, launch = booting
-    texts = [months.AFTER.format(*fake.TYPES), months.BEFORE.format(*fake.TYPES)]
-    cluster = launch("--config", months.write(cod, texts[1]))
+    texts = [updates.AFTER.format(*fake.TYPES), updates.BEFORE.format(*fake.TYPES)]
+    cluster = launch("--config", updates.write(cod, texts[1]))
     for turn in range(500):
         texts.reverse()
-        words = ["update", "--config", months.write(cod, texts[1]), "--yes", "--no-wait"]
+        words = ["update", "--config", updates.write(cod, texts[1]), "--yes", "--no-wait"]
         ended = run_until_call(fake, cod, words, turn)
         fake.settle()
         cod.run("cod", *words)

@@ -1,6 +1,7 @@
 /* User-data as a machine reads it and as the launcher makes it: gzip, MIME, the node config and the token. */
 #include "cluster/node_config.h"
 #include "cluster/user_data.h"
+#include "common/json.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/spec_checks.h"
 
@@ -12,60 +13,72 @@ static void check_token(const struct cod_token *token)
 	fuzz_check(cod_token_parse(text, &again, &(struct cod_error){ 0 }) && cod_equal(again.secret, token->secret));
 }
 
-static void read_node_config(json_t *json)
+static bool read_node_config(const char *text, size_t size, struct cod_node_config *ret)
 {
-	cod_cleanup(cod_node_config_free) struct cod_node_config config = { 0 };
 	struct cod_error err = { 0 };
-	if (!fuzz_explained(cod_node_config_parse(json, &config, &err), &err))
-		return;
-	check_token(&config.token);
-	if (config.is_head)
-		fuzz_check_spec(config.spec);
+	if (!fuzz_explained(cod_schema_parse(&cod_node_config_schema, text, size, ret, &err), &err))
+		return false;
+
+	check_token(&ret->token);
+	if (ret->role == COD_ROLE_HEAD)
+		fuzz_check_spec(ret->spec);
 	else
-		fuzz_check(fuzz_is_one_line(config.head_address) && fuzz_is_one_line(config.group));
+		fuzz_check(fuzz_is_one_line(ret->head_address ?: "") && fuzz_is_one_line(ret->group));
+	return true;
 }
 
 static void read_user_data(const struct cod_bytes *user_data)
 {
-	json_auto_t *json = NULL;
+	cod_autofree char *text = NULL;
+	cod_auto(cod_node_config, config);
 	struct cod_error err = { 0 };
 	bool has_foreign;
-	if (fuzz_explained(cod_user_data_read(user_data, &json, &has_foreign, &err), &err))
-		read_node_config(json);
+	if (fuzz_explained(cod_user_data_read(user_data, &text, &has_foreign, &err), &err))
+		read_node_config(text, strlen(text), &config);
 }
 
 /* Whatever a user's own file holds, the machine finds cod's node config, or refuses to choose between two. */
-static void send_and_read(const json_t *config, size_t limit)
+static void send_and_read(const struct cod_node_config *config, size_t limit)
 {
-	cod_cleanup(cod_bytes_free) struct cod_bytes user_data = { 0 };
-	json_auto_t *parts = json_array(), *found = NULL;
-	json_t *part;
 	struct cod_error err = { 0 };
-	bool has_foreign;
-	if (fuzz_explained(cod_user_data_read_part("/lab/own-part", &part, &err), &err))
-		json_array_append_new(parts, part);
-	if (!fuzz_explained(cod_user_data_make(config, parts, limit, "aws", &user_data, &err), &err))
+	cod_auto(cod_embedded_file, part);
+	bool has_part = fuzz_explained(cod_user_data_read_part("/lab/own-part", &part, &err), &err);
+	struct cod_embedded_files parts = { &part, has_part };
+
+	cod_cleanup(cod_bytes_free) struct cod_bytes user_data = { 0 };
+	if (!fuzz_explained(cod_user_data_make(config, &parts, limit, "aws", &user_data, &err), &err))
 		return;
 	fuzz_check(user_data.size <= limit);
-	if (cod_user_data_read(&user_data, &found, &has_foreign, &err))
-		fuzz_check(json_equal(found, config) && has_foreign == (json_array_size(parts) > 0));
-	else
+
+	cod_autofree char *text = NULL;
+	bool has_foreign;
+	if (!cod_user_data_read(&user_data, &text, &has_foreign, &err)) {
 		fuzz_check(strstr(err.message, "two node configs"));
+		return;
+	}
+	json_auto_t *sent = cod_schema_to_json(&cod_node_config_schema, config);
+	json_auto_t *found = json_loads(text, 0, NULL);
+	fuzz_check(json_equal(found, sent) && has_foreign == has_part);
 }
 
 void fuzz_target(const struct fuzz_input *input)
 {
 	(void)input;
-	const struct fuzz_piece *piece;
 	struct cod_error err = { 0 };
 	struct cod_token token;
-	json_auto_t *config = NULL;
-	if ((piece = fuzz_answer("token")) && fuzz_explained(cod_token_parse(piece->body.data, &token, &err), &err))
+	const struct fuzz_piece *piece = fuzz_answer("token");
+	if (piece && fuzz_explained(cod_token_parse(piece->body.data, &token, &err), &err))
 		check_token(&token);
-	if ((piece = fuzz_answer("user-data")))
+
+	piece = fuzz_answer("user-data");
+	if (piece)
 		read_user_data(&piece->body);
-	if ((piece = fuzz_answer("node.json")) && cod_json_parse(piece->body.data, piece->body.size, &config, &err)) {
-		send_and_read(config, COD_KIB);
-		read_node_config(config);
-	}
+
+	piece = fuzz_answer("node.json");
+	if (!piece)
+		return;
+	/* A config that is refused is left empty, and is sent all the same, for the sake of the user's part. */
+	cod_auto(cod_node_config, config);
+	read_node_config(piece->body.data, piece->body.size, &config);
+	send_and_read(&config, COD_KIB);
 }

@@ -1,9 +1,9 @@
 #include "tests/fuzz/spec_checks.h"
 
 #include "cluster/protocol.h"
-#include "cluster/site.h"
-#include "cluster/spec.h"
-#include "head/site.h"
+#include "cluster/slurm_settings.h"
+#include "common/map.h"
+#include "head/served_setup.h"
 #include "head/slurm/config.h"
 #include "head/slurm/controller.h"
 #include "head/slurm/partitions.h"
@@ -11,7 +11,7 @@
 #include "tests/fuzz/fuzz.h"
 
 /* Each line is one setting, and none can swallow the next or bring in a file. */
-static void check_slurm_conf(const json_t *spec, bool real_machines)
+static void check_slurm_conf(const struct cod_spec *spec, bool real_machines)
 {
 	cod_autofree char *text = cod_slurm_config(spec, real_machines);
 	cod_autofree char *partitions_file = cod_partitions_first_conf(spec),
@@ -35,7 +35,7 @@ static void check_slurm_conf(const json_t *spec, bool real_machines)
 		fuzz_check(strncasecmp(line, "include=", strlen("include=")) != 0);
 		controllers += strncasecmp(line, "SlurmctldHost=", strlen("SlurmctldHost=")) == 0;
 	}
-	fuzz_check(controllers == 1 && partitions == json_array_size(cod_spec_groups(spec)));
+	fuzz_check(controllers == 1 && partitions == spec->groups.count);
 }
 
 static bool is_one_word(const char *text)
@@ -43,50 +43,60 @@ static bool is_one_word(const char *text)
 	return *text && !strpbrk(text, " \t\r\n");
 }
 
-/* These go into passwd, authorized_keys and fstab. */
-static void check_site(const json_t *spec)
+/* These go into passwd, shadow and authorized_keys. */
+static void check_users(const struct cod_spec *spec)
 {
-	json_auto_t *uids = json_object();
-	cod_json_each (user, json_object_get(spec, "users")) {
-		cod_autofree char *uid = cod_format("%lld", (long long)cod_json_integer(user, "uid"));
-		fuzz_check(is_one_word(cod_json_text(user, "name")) && !strpbrk(cod_json_text(user, "name"), ":/"));
+	cod_automap struct cod_map uids = { 0 };
+	cod_each (user, spec->users) {
+		cod_autofree char *uid = cod_format("%lld", (long long)user->uid);
+		fuzz_check(is_one_word(user->name) && !strpbrk(user->name, ":/"));
 		/* The head gives one to a user who has none. */
-		if (json_object_get(user, "uid"))
-			fuzz_check(cod_json_integer(user, "uid") > 1000 && !json_object_get(uids, uid));
-		json_object_set_new(uids, uid, json_true());
-		cod_json_each (key, json_object_get(user, "ssh-key"))
-			fuzz_check(json_is_string(key) && fuzz_is_one_line(json_string_value(key)));
+		if (user->uid)
+			fuzz_check(user->uid > 1000 && !cod_map_get(&uids, uid));
+		cod_map_put(&uids, uid, user);
+		cod_each (key, user->ssh_keys)
+			fuzz_check(fuzz_is_one_line(*key));
 	}
-	cod_json_each (mount, json_object_get(spec, "mounts"))
-		for (const char *const *field = COD_ARGV("path", "type", "source", "options"); *field; field++)
-			fuzz_check(is_one_word(cod_json_text(mount, *field)));
-	fuzz_check(fuzz_is_one_line(cod_json_text(spec, "cluster-password")) &&
-	           !strchr(cod_json_text(spec, "cluster-password"), ':'));
+	const char *password = spec->password_hash ?: "";
+	fuzz_check(fuzz_is_one_line(password) && !strchr(password, ':'));
 }
 
-static void check_groups(const json_t *spec)
+/* These go into fstab. */
+static void check_mounts(const struct cod_spec *spec)
 {
-	cod_cleanup(cod_site_free) struct cod_site site = { 0 };
-	cod_site_set(&site, (json_t *)spec);
-	cod_json_each (group, cod_spec_groups(spec)) {
-		const char *name = cod_json_text(group, "name");
-		cod_autofree char *features = cod_group_features(group), *gres = cod_group_gres(group, 1);
-		json_auto_t *told = cod_site_describe(&site, name, true);
-		fuzz_check(told && cod_spec_group(spec, name) == group);
+	cod_each (mount, spec->mounts) {
+		fuzz_check(is_one_word(mount->path) && is_one_word(mount->type));
+		fuzz_check(is_one_word(mount->source) && is_one_word(mount->options));
+	}
+}
+
+static void check_groups(const struct cod_spec *spec)
+{
+	cod_cleanup(cod_served_setup_free) struct cod_served_setup served = { 0 };
+	cod_served_setup_set(&served, spec);
+	cod_each (group, spec->groups) {
+		struct cod_machine_setup setup = cod_served_setup_for_group(&served, group->name, true);
+		cod_autofree char *told = cod_schema_dump(&cod_machine_setup_schema, &setup);
+		fuzz_check(*told && cod_spec_group(spec, group->name) == group);
+
+		cod_autofree char *features = cod_group_features(group);
+		cod_autofree char *gres = cod_group_gres(group, 1);
 		fuzz_check(is_one_word(features) && is_one_word(gres) && cod_group_gpus(group) <= COD_GPUS_MAX);
 	}
 }
 
-void fuzz_check_spec(const json_t *spec)
+void fuzz_check_spec(const struct cod_spec *spec)
 {
 	struct cod_error err;
 	check_slurm_conf(spec, false);
 	check_slurm_conf(spec, true);
-	check_site(spec);
+	check_users(spec);
+	check_mounts(spec);
 	check_groups(spec);
 	fuzz_check(cod_slurm_write_side_files(spec, true, COD_SLURM_FOLDER, &err));
 
 	/* The head reads again what the launcher has accepted, and must make the same of it. */
-	json_auto_t *again = json_deep_copy(spec);
-	fuzz_check(cod_spec_complete(again, &err) && json_equal(again, spec));
+	cod_autofree char *text = cod_schema_dump(&cod_spec_schema, spec);
+	cod_autospec struct cod_spec *again = cod_new(1, sizeof(*again));
+	fuzz_check(cod_schema_parse(&cod_spec_schema, text, strlen(text), again, &err) && cod_spec_equal(again, spec));
 }

@@ -1,6 +1,6 @@
 /* What holds of every spec that cod accepts, wherever it came from. */
 #pragma once
 
-#include <jansson.h>
+#include "cluster/spec.h"
 
-void fuzz_check_spec(const json_t *spec);
+void fuzz_check_spec(const struct cod_spec *spec);

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 
-from harness import months
+from harness import updates
 from harness.cod import Cluster, until
 
 NODES = 3
@@ -35,7 +35,7 @@ class Ledger:
         text = FILE.format(accounting="yes" if self.accounting else "no", nodes=NODES, age=3000 + self.updates)
         if self.accounting:
             text = text.replace("[cluster]\n", "[cluster]\nwith = mpi\n")
-        return months.write(self.cod, text)
+        return updates.write(self.cod, text)
 
     def stream_batch_jobs(self):
         for number in range(SUBMITS_MAX):

@@ -43,7 +43,7 @@ def own_programs(image, scratch):
 
 
 def test_the_image_has_its_programs_and_no_key(image):
-    """F18"""
+    """A munge key must be neither shared nor stale."""
     [file] = image["files"]
     assert (file["provider"], file["sha256"]) == ("local", sha256(file["path"]))
     with tarfile.open(file["path"]) as archive:
@@ -106,13 +106,13 @@ def test_an_unreachable_mirror_is_named_and_leaves_nothing(empty, scratch):
 
 
 def test_a_missing_package_is_named(empty, scratch):
-    """F30"""
+    """An add-on that fails must be named, and leave no half-built image."""
     assert "no-such-package" in empty.build("--package", "no-such-package", status=1).stderr
     assert files_under(scratch) == []
 
 
 def test_a_failing_script_is_named_with_its_output(empty, scratch):
-    """F30. The script is as Windows would save it, with a comment above the interpreter that it needs."""
+    """The script is as Windows would save it, with a comment above the interpreter that it needs."""
     (scratch / "it's lustre.sh").write_bytes(
         b"\xef\xbb\xbf# Lustre\r\n#!/bin/bash\r\necho ${BASH:+no client}\r\nexit 3\r\n")
     said = empty.build("--script", scratch / "it's lustre.sh", status=1).stderr

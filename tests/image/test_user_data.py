@@ -52,7 +52,7 @@ def write(folder, name, content):
 
 @pytest.mark.parametrize("provider", LIMITS)
 def test_the_head_gets_the_keys_and_a_node_the_token_only(cod, provider):
-    """F28"""
+    """Secrets in user-data must be out of a job's reach."""
     first = make(cod, "--provider", provider, "--lease", "2m", role="head")
     head, node, kept = node_config(first.stdout), node_config(make(cod).stdout), record(cod)
     assert node == {"version": 1, "cluster": "lab", "role": "compute", "group": "compute", "token": kept["token"],
@@ -118,7 +118,7 @@ def test_what_is_too_long_as_text_is_compressed(cod, scratch):
 
 @pytest.mark.parametrize("provider", ["aws", "azure", "gcp", "oci"])
 def test_what_cannot_fit_is_refused_with_its_largest_part(cod, scratch, provider):
-    """F22"""
+    """A cloud limits the size of user-data."""
     noise = b"#!/bin/sh\n#" + base64.b64encode(os.urandom(LIMITS[provider]))
     said = refusal(cod, "--provider", provider, "--user-data", write(scratch, "airy.sh", b"#!/bin/sh" + b"\n" * 500000),
                    "--user-data", write(scratch, "dense.sh", noise))

@@ -1,12 +1,13 @@
-#include "common/ini.h"
 #include "cluster/layers.h"
 #include "cluster/node_config.h"
-#include "cluster/site.h"
-#include "cluster/spec.h"
+#include "cluster/units.h"
+#include "common/file.h"
+#include "common/ini.h"
 #include "head/setup/exports.h"
 #include "head/slurm/config.h"
 #include "head/slurm/partitions.h"
-#include "tests/unit/unit.h"
+#include "providers/provider.h"
+#include "tests/unit/specs.h"
 
 #include <ctype.h>
 
@@ -37,15 +38,93 @@ TEST(a_token_pins_its_key)
 
 TEST(flags_go_over_the_defaults)
 {
-	json_auto_t *flags = json_pack("{s:s, s:s}", "nodes", "7", "lease", "2m"), *spec = NULL, *origins = NULL;
-	assert_true(cod_spec_from_flags(flags, &spec, &origins, &err));
-	assert_string_equal(cod_json_text(spec, "name"), "mycluster");
-	assert_int_equal(cod_json_integer(spec, "lease"), 120);
-	assert_int_equal(cod_json_integer(cod_spec_group(spec, "compute"), "nodes"), 7);
+	cod_autopairs struct cod_pairs flags = { 0 };
+	cod_pairs_add(&flags, "nodes", "7");
+	cod_pairs_add(&flags, "lease", "2m");
+	cod_autospec struct cod_spec *spec = NULL;
+	assert_true(spec_of_flags(&flags, &spec));
+	assert_string_equal(spec->name, "mycluster");
+	assert_int_equal(spec->lease_s, 120);
+	assert_int_equal(cod_spec_group(spec, "compute")->nodes, 7);
 
-	json_auto_t *stored = json_deep_copy(spec);
-	assert_true(cod_spec_complete(stored, &err));
-	assert_true(json_equal(spec, stored));
+	cod_autofree char *text = cod_schema_dump(&cod_spec_schema, spec);
+	cod_autospec struct cod_spec *stored = spec_of_json(text);
+	assert_non_null(stored);
+	assert_true(cod_spec_equal(spec, stored));
+}
+
+TEST(a_mistake_in_a_cluster_file_has_its_file_and_line_as_fields)
+{
+	const struct {
+		const char *text;
+		int line;
+	} cases[] = {
+		{ "[cluster]\nnodez = 1\n", 2 },
+		{ "[group a]\nmax-nodes = 2\n\nnodes = 3\n", 4 },
+		{ "[user ann]\nuid = 2001\n[user bob]\nuid = 2001\n", 4 },
+		{ "[cluster]\n[mount /data]\ntype = nfs\n", 2 },
+	};
+	cod_autopairs struct cod_pairs flags = { 0 };
+	cod_pairs_add(&flags, "config", "lab.ini");
+	for (size_t i = 0; i < COD_COUNT(cases); i++) {
+		struct cod_spec *spec = NULL;
+		assert_true(cod_file_put("lab.ini", cases[i].text, 0600, &err));
+		assert_false(spec_of_flags(&flags, &spec));
+		assert_int_equal(err.kind, COD_ERROR_USAGE);
+		assert_string_equal(err.file, "lab.ini");
+		assert_int_equal(err.line, cases[i].line);
+	}
+}
+
+/* A row's type and its member are given apart, and a mismatch would write past the member. */
+static bool fits_its_member(const struct cod_option *option)
+{
+	enum cod_field_type member = option->field.type;
+	switch (option->type) {
+	case COD_OPTION_TEXT:
+		return member == (option->flag.repeats ? COD_FIELD_STRINGS : COD_FIELD_TEXT);
+	case COD_OPTION_LIST:
+	case COD_OPTION_SHARE:
+	case COD_OPTION_SSH_KEYS:
+		return member == COD_FIELD_STRINGS;
+	case COD_OPTION_CHOICE:
+		return member == COD_FIELD_ENUM;
+	case COD_OPTION_SWITCH:
+		return member == COD_FIELD_BOOL;
+	case COD_OPTION_COUNT:
+		return member == COD_FIELD_OPTIONAL || member == COD_FIELD_INT64;
+	case COD_OPTION_SIZE:
+	case COD_OPTION_DURATION:
+		return member == COD_FIELD_INT64;
+	case COD_OPTION_TIME_LIMIT:
+	case COD_OPTION_PASSWORD:
+		return member == COD_FIELD_TEXT;
+	case COD_OPTION_USER_DATA:
+	case COD_OPTION_FILE:
+		return member == (option->flag.repeats ? COD_FIELD_LIST : COD_FIELD_POINTER);
+	}
+	return false;
+}
+
+static void check_row(const struct cod_option *option)
+{
+	assert_true(fits_its_member(option));
+	assert_string_equal(option->field.key, option->flag.name);
+
+	/* Otherwise a zero that the user gave would not be stored, and would come back as the default. */
+	bool may_be_zero = option->field.type == COD_FIELD_INT64 && option->min == 0;
+	assert_true(!may_be_zero || option->field.always);
+}
+
+TEST(each_option_fits_its_member)
+{
+	const struct cod_option *any;
+	for (size_t i = 0; (any = cod_option_at(cod_provider_options(), i)); i++)
+		check_row(any);
+	cod_each_option (option, cod_user_options)
+		check_row(option);
+	cod_each_option (option, cod_mount_options)
+		check_row(option);
 }
 
 TEST(times_and_sizes_are_read_as_people_write_them)
@@ -101,16 +180,14 @@ TEST(a_quoted_value_is_one_that_would_be_misread)
 
 TEST(nothing_in_a_spec_can_break_out_of_slurm_conf)
 {
-	json_auto_t *name = json_pack("{s:s, s:[{s:s}]}", "name", "a\nSlurmUser=root", "groups", "name", "compute");
-	json_auto_t *group = json_pack("{s:[{s:s}]}", "groups", "name", "a Nodes=ALL");
-	assert_false(cod_spec_complete(name, &err));
-	assert_false(cod_spec_complete(group, &err));
+	assert_null(spec_of_json("{\"name\": \"a\\nSlurmUser=root\", \"groups\": [{\"name\": \"compute\"}]}"));
+	assert_null(spec_of_json("{\"groups\": [{\"name\": \"a Nodes=ALL\"}]}"));
+	assert_int_equal(err.kind, COD_ERROR_USAGE);
 }
 
 TEST(slurm_conf_has_a_partition_for_each_group_and_no_node)
 {
-	json_auto_t *spec = json_pack("{s:[{s:s}, {s:s}]}", "groups", "name", "cpu", "name", "gpu");
-	assert_true(cod_spec_complete(spec, &err));
+	cod_autospec struct cod_spec *spec = spec_of_file("[group cpu]\n[group gpu]\n");
 	cod_autofree char *text = cod_slurm_config(spec, false);
 	cod_autofree char *partitions = cod_partitions_first_conf(spec);
 	assert_contains(text, "Nodeset=group_gpu Feature=gpu\nInclude cod-partitions.conf\n");
@@ -122,24 +199,25 @@ TEST(slurm_conf_has_a_partition_for_each_group_and_no_node)
 TEST(only_the_heads_config_holds_keys)
 {
 	setenv("COD_HOME", "home", true);
-	json_auto_t *spec = NULL, *origins = NULL;
+	cod_autospec struct cod_spec *spec = spec_of_file("[cluster]\n");
 	cod_autocluster struct cod_cluster *cluster = NULL;
-	assert_true(cod_spec_from_flags(NULL, &spec, &origins, &err) &&
-	            cod_cluster_create(spec, "starting", &cluster, &err));
+	assert_true(cod_cluster_create(spec, COD_CLUSTER_STARTING, &cluster, &err));
 	for (int is_head = 0; is_head <= 1; is_head++) {
-		json_auto_t *json = cod_node_config_make(cluster, is_head ? NULL : "compute", "static", "10.0.0.1");
-		cod_autofree char *text = cod_json_dump(json);
-		cod_cleanup(cod_node_config_free) struct cod_node_config config = { 0 };
-		assert_true(cod_node_config_parse(json, &config, &err));
-		assert_int_equal(config.is_head, is_head);
+		cod_auto(cod_node_config, made);
+		cod_node_config_make(cluster, is_head ? NULL : "compute", COD_DISCOVERY_STATIC, "10.0.0.1", &made);
+		cod_autofree char *text = cod_schema_dump(&cod_node_config_schema, &made);
+		cod_auto(cod_node_config, config);
+		assert_true(cod_schema_parse(&cod_node_config_schema, text, strlen(text), &config, &err));
+		assert_int_equal(config.role == COD_ROLE_HEAD, is_head);
 		assert_int_equal(strstr(text, "PRIVATE KEY") != NULL, is_head);
 	}
 }
 
 TEST(only_addresses_enter_the_exports)
 {
-	json_auto_t *folders = json_pack("[s]", "/home");
-	cod_autofree char *text = cod_exports_text(folders, "10.0.0.2\n*\n10.0.0.3(no_root_squash)\n10.0.0.0/8\n\n");
+	cod_autostrings struct cod_strings folders = { 0 };
+	cod_strings_add(&folders, "/home");
+	cod_autofree char *text = cod_exports_text(&folders, "10.0.0.2\n*\n10.0.0.3(no_root_squash)\n10.0.0.0/8\n\n");
 	assert_string_equal(text, "/home 10.0.0.2(rw,sync,root_squash,no_subtree_check)\n");
 }
 
@@ -152,11 +230,10 @@ TEST(a_great_length_is_limited_outside_the_pattern)
 			assert_false(cod_matches(option->pattern, ".*[{,]([3-9][0-9]{2}|[0-9]{4,})[}].*"));
 			if (!option->pattern || !option->max)
 				continue;
-			json_auto_t *value = NULL;
 			cod_autofree char *longest = cod_format("%0*d", (int)option->max, 0);
-			assert_true(cod_option_parse(option, longest, &value, &err));
+			assert_true(cod_option_check_text(option, longest, &err));
 			cod_append(&longest, "0");
-			assert_false(cod_option_parse(option, longest, &value, &err));
+			assert_false(cod_option_check_text(option, longest, &err));
 			assert_non_null(strstr(err.message, "at most"));
 			limited++;
 		}
@@ -169,6 +246,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_token_pins_its_key),
 		cmocka_unit_test(flags_go_over_the_defaults),
+		cmocka_unit_test(a_mistake_in_a_cluster_file_has_its_file_and_line_as_fields),
+		cmocka_unit_test(each_option_fits_its_member),
 		cmocka_unit_test(times_and_sizes_are_read_as_people_write_them),
 		cmocka_unit_test(a_quoted_value_is_one_that_would_be_misread),
 		cmocka_unit_test(nothing_in_a_spec_can_break_out_of_slurm_conf),

@@ -1,41 +1,44 @@
 #include "cluster/layers.h"
 #include "cluster/node_config.h"
-#include "cluster/spec.h"
 #include "cluster/user_data.h"
 #include "common/gzip.h"
+#include "common/json.h"
 #include "discovery/nocloud.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/specs.h"
 
 #define OWN "#cloud-config\n{\"write_files\":[{\"path\":\"/etc/cod/node.json\",\"content\":\"{\\\"version\\\":1}\"}]}\n"
 #define KEY "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5"
 
-/* 0, or the error's code. */
+/* 0, or the error's kind. */
 static int read_text(const char *text, bool *ret_has_foreign)
 {
-	json_auto_t *config = NULL;
-	if (!cod_user_data_read(&(struct cod_bytes){ (char *)text, strlen(text) }, &config, ret_has_foreign, &err))
+	cod_autofree char *found = NULL;
+	if (!cod_user_data_read(&(struct cod_bytes){ (char *)text, strlen(text) }, &found, ret_has_foreign, &err))
 		return err.kind;
+	json_auto_t *config = json_loads(found, 0, NULL);
 	assert_int_equal(cod_json_integer(config, "version"), 1);
 	return 0;
 }
 
 TEST(what_is_made_is_read_back)
 {
-	json_auto_t *config = json_pack("{s:i, s:s, s:s}", "version", 1, "odd", "\"caf\xc3\xa9\"\n\\ \xf0\x9f\x90\x9f",
-	                                "again", OWN OWN OWN);
-	json_auto_t *parts =
-		json_pack("[{s:s, s:s}, {s:s, s:s}]", "name", "a", "text", "#!/bin/sh\necho \xc3\xa9\n--\n", "name",
-	                  "b\"\n", "text", "#cloud-config\nruncmd: [date]");
+	const struct cod_node_config config = { .cluster = "\"caf\xc3\xa9\"\n\\ \xf0\x9f\x90\x9f",
+		                                .group = OWN OWN OWN };
+	json_auto_t *sent = cod_schema_to_json(&cod_node_config_schema, &config);
+	struct cod_embedded_file files[] = { { "a", "#!/bin/sh\necho \xc3\xa9\n--\n" },
+		                             { "b\"\n", "#cloud-config\nruncmd: [date]" } };
+	const struct cod_embedded_files parts = { files, COD_COUNT(files) };
 	for (int with_parts = 0; with_parts < 2; with_parts++) {
 		size_t limit = COD_MIB;
 		for (int packed = 0; packed < 2; packed++) {
 			cod_cleanup(cod_bytes_free) struct cod_bytes made = { 0 };
-			json_auto_t *read = NULL;
+			cod_autofree char *text = NULL;
 			bool has_foreign;
-			assert_true(cod_user_data_make(config, with_parts ? parts : NULL, limit, "aws", &made, &err));
+			assert_true(cod_user_data_make(&config, with_parts ? &parts : NULL, limit, "aws", &made, &err));
 			assert_int_equal(cod_is_gzip(&made), packed);
-			assert_true(cod_user_data_read(&made, &read, &has_foreign, &err));
-			assert_true(json_equal(read, config));
+			assert_true(cod_user_data_read(&made, &text, &has_foreign, &err));
+			json_auto_t *read = json_loads(text, 0, NULL);
+			assert_true(json_equal(read, sent));
 			assert_int_equal(has_foreign, with_parts);
 			limit = made.size - 1;
 		}
@@ -56,8 +59,8 @@ TEST(other_tools_may_wrap_it)
 		{ "#cloud-config\n{\"runcmd\":[],\"write_files\":[{\"path\":\"/etc/cod/node.json\","
 		  "\"content\":\"{\\\"version\\\":1}\"}]}",
 		  0, true },
-		{ "#cloud-config\n{\"write_files\":[{\"path\":\"/etc/cod/node.json\",\"content\":\"{\"}]}", COD_ERROR_MALFORMED,
-		  false },
+		{ "#cloud-config\n{\"write_files\":[{\"path\":\"/etc/cod/node.json\",\"content\":\"{\"}]}",
+		  COD_ERROR_MALFORMED, false },
 		{ "MIME-Version: 1.0\r\ncontent-type: Multipart/Mixed;\r\n boundary=b\r\n\r\nA "
 		  "preamble\r\n--b\r\n\r\n" OWN "\r\n--b--\r\nAn epilogue",
 		  0, false },
@@ -65,7 +68,8 @@ TEST(other_tools_may_wrap_it)
 		  "I2Nsb3VkLWNvbmZpZwp7IndyaXRlX2ZpbGVzIjpbeyJwYXRoIjoiL2V0Yy9jb2Qvbm9kZS5qc29u\n"
 		  "IiwiY29udGVudCI6IntcInZlcnNpb25cIjoxfSJ9XX0K\n--= b\n\n#!/bin/sh\n--= b--\n",
 		  0, true },
-		{ "Content-Type: multipart/mixed; boundary=b\n\n--b\n\n" OWN "--b\n\n" OWN "--b--\n", COD_ERROR_MALFORMED, false },
+		{ "Content-Type: multipart/mixed; boundary=b\n\n--b\n\n" OWN "--b\n\n" OWN "--b--\n",
+		  COD_ERROR_MALFORMED, false },
 	};
 	for (size_t i = 0; i < COD_COUNT(cases); i++) {
 		bool has_foreign;
@@ -95,7 +99,7 @@ TEST(gzip_is_bounded_and_checked)
 	assert_true(cod_gunzip(&packed, COD_MIB, &plain, &err));
 	assert_int_equal(plain.size, COD_MIB);
 
-	json_t *config;
+	char *config;
 	bool has_foreign;
 	packed.size--;
 	assert_false(cod_user_data_read(&packed, &config, &has_foreign, &err));
@@ -105,22 +109,27 @@ TEST(gzip_is_bounded_and_checked)
 
 TEST(a_spec_keeps_the_text_of_parts_and_the_head_does_not_carry_them)
 {
-	json_auto_t *flags = json_pack("{s:[s, s]}", "user-data", "mine.sh", "mine.sh"), *spec = NULL, *origins = NULL;
-	assert_true(cod_file_put("mine.sh", "#!/bin/sh\r\ndate\r\n", 0600, &err) &&
-	            cod_spec_from_flags(flags, &spec, &origins, &err));
+	cod_autopairs struct cod_pairs flags = { 0 };
+	cod_pairs_add(&flags, "user-data", "mine.sh");
+	cod_pairs_add(&flags, "user-data", "mine.sh");
+	cod_autospec struct cod_spec *given = NULL;
+	assert_true(cod_file_put("mine.sh", "#!/bin/sh\r\ndate\r\n", 0600, &err));
+	assert_true(spec_of_flags(&flags, &given));
+
 	unlink("mine.sh");
-	assert_true(cod_spec_complete(spec, &err));
+	cod_autofree char *stored = cod_schema_dump(&cod_spec_schema, given);
+	cod_autospec struct cod_spec *spec = spec_of_json(stored);
+	assert_non_null(spec);
+	assert_int_equal(spec->user_data.count, 2);
+	assert_string_equal(spec->user_data.items[1].text, "#!/bin/sh\ndate\n");
 
-	json_auto_t *record = json_object();
-	json_auto_t *config = cod_node_config_make(
-		&(struct cod_cluster){ .record = record, .spec = spec, .name = "lab" }, NULL, "mdns", NULL);
-	assert_null(json_object_get(json_object_get(config, "spec"), "user-data"));
-	const json_t *parts = json_object_get(spec, "user-data");
-	assert_int_equal(json_array_size(parts), 2);
-	assert_string_equal(cod_json_text(json_array_get(parts, 1), "text"), "#!/bin/sh\ndate\n");
+	cod_auto(cod_node_config, config);
+	cod_node_config_make(&(struct cod_cluster){ .spec = spec, .name = "lab" }, NULL, COD_DISCOVERY_MDNS, NULL,
+	                     &config);
+	assert_int_equal(config.spec->user_data.count, 0);
 
-	json_object_set(spec, "user-data", json_object_get(flags, "user-data"));
-	assert_false(cod_spec_complete(spec, &err));
+	assert_true(cod_file_put("mine.sh", "#!/bin/sh\ndate\n", 0600, &err));
+	assert_null(spec_of_json("{\"user-data\": [\"mine.sh\"], \"groups\": [{\"name\": \"a\"}]}"));
 }
 
 TEST(nocloud_meta_data_is_yaml_or_json)
@@ -133,7 +142,7 @@ TEST(nocloud_meta_data_is_yaml_or_json)
 	     *text; text++) {
 		cod_cleanup(cod_facts_free) struct cod_facts facts = { 0 };
 		cod_nocloud_parse_meta_data(*text, &facts);
-		cod_autofree char *keys = cod_json_join(facts.ssh_keys, "\n");
+		cod_autofree char *keys = cod_strings_join(cod_strings_argv(&facts.ssh_keys), "\n");
 		assert_string_equal(facts.instance, "i-1");
 		assert_string_equal(keys, KEY);
 	}

@@ -99,7 +99,7 @@ def test_the_cloud_configs_own_keys_are_the_admins_and_take_nothing_away(cluster
 
 @each_cloud
 def test_a_job_reaches_neither_the_metadata_service_nor_cached_user_data(cluster, cloud):
-    """F28"""
+    """Secrets in user-data must be out of a job's reach."""
     secret = cluster.record["token"].split(":")[2]
     encoded = base64.b64encode(cluster.nodes[cloud].instance.user_data).decode()[:60]
     search = f"grep -rlsaF -e {secret} -e {encoded} /etc/cod /etc/cloud /run /var/lib/cloud /var/lib/cod /var/log"
@@ -123,13 +123,13 @@ def test_a_job_that_exceeds_its_memory_is_killed(cluster):
 
 @pytest.mark.parametrize("cloud", CLOCK_OFFSETS)
 def test_a_wrong_clock_is_set_before_munge_starts(cluster, cloud):
-    """F17"""
+    """A wrong clock makes munge refuse everything."""
     direction = "ahead of" if CLOCK_OFFSETS[cloud] > 0 else "behind"
     assert f"s {direction} the head's; it has been set" in cluster.nodes[cloud].console
 
 
 def test_home_is_exported_to_joined_nodes_only_with_root_squashed(cluster):
-    """F13"""
+    """A node can be up before the head exports /home."""
     exports = cluster.shell("sudo exportfs -s").splitlines()
     assert sorted(line.split("(")[0].split() for line in exports) == [
         [folder, vm.address_of(each)] for folder in ("/apps", "/home") for each in NODES.values()]

@@ -69,7 +69,7 @@ def test_both_firmwares_find_a_loader(disk):
 
 
 def test_no_key_or_identity_is_in_the_disk(disk, etc):
-    """F18"""
+    """A munge key must be neither shared nor stale."""
     files = [path for top in (etc, disk.copy_out("/var")) for path in top.rglob("*")
              if not path.is_symlink() and path.is_file()]
     assert etc / "ssh/sshd_config" in files

@@ -1,13 +1,13 @@
 """An update, a kept home and a time limit, against a fake whose machines are real."""
-from harness import clouds, months
+from harness import clouds, updates
 from harness.cod import until
 
 
 @clouds.each_cloud
 def test_a_cluster_is_updated_and_its_home_outlives_it_and_the_next_one_stops_itself(booting):
     fake, cod, launch = booting
-    cluster = launch("--config", months.write(cod, months.BEFORE.format(*fake.TYPES)))
-    months.updates_under_load(cluster, fake.TYPES)
+    cluster = launch("--config", updates.write(cod, updates.BEFORE.format(*fake.TYPES)))
+    updates.updates_under_load(cluster, fake.TYPES)
     assert [machine.type for machine in fake.machines if machine.id == cluster.node("main-1")["instance"]] == \
         [fake.TYPES[1]] and len(fake.machines) == 3
     assert ("dollars" in cluster.status()["usage"]) == fake.HAS_PRICES

@@ -1,0 +1,57 @@
+"""Aims a fault at each call that a command makes to a fake cloud, one run at a time."""
+import collections
+import os
+import re
+
+IS_FULL = bool(os.environ.get("COD_TEST_FULL"))
+# `make test-full` gives every read its turn too, which takes minutes for each cloud.
+READ_STRIDE = 1 if IS_FULL else 25
+# These are sent as POST and change nothing. Any other POST counts as a write.
+READS_BY_POST = re.compile(r"(Describe|Get|List)[A-Z]\w*|POST /?token|POST .*(getIamPolicy|listManagedInstances)")
+
+# A call is the nth of its action within one command, counted from 0.
+Call = collections.namedtuple("Call", "action nth writes")
+
+
+def writes(exchange):
+    return exchange.request.method not in ("GET", "HEAD") and not READS_BY_POST.fullmatch(exchange.action)
+
+
+def calls_of(fake, command, with_reads=True):
+    """Runs `command`, and returns each call of it that writes, and a sample of those that read."""
+    first, seen, changing, reading = len(fake.exchanges), collections.Counter(), [], []
+    command()
+    exchanges = fake.exchanges[first:]
+    for turn, exchange in enumerate(exchanges):
+        call = Call(exchange.action, seen[exchange.action], writes(exchange))
+        seen[exchange.action] += 1
+        # Of a run of like reads, such as polls, only the first two are worth a turn.
+        is_poll = [earlier.action for earlier in exchanges[max(0, turn - 2):turn]] == [exchange.action] * 2
+        if call.writes:
+            changing.append(call)
+        elif with_reads and not is_poll:
+            reading.append(call)
+    assert changing, "the command changed nothing"
+    return changing + reading[::READ_STRIDE]
+
+
+class Aim:
+    """Within `with`, `call` meets `fault`, or is followed by `afterwards()`. A write that never comes fails the test."""
+
+    def __init__(self, fake, call, fault=None, afterwards=lambda: None):
+        self.fake, self.call, self.fault, self.afterwards = fake, call, fault, afterwards
+        self.seen, self.hit = 0, None
+
+    def intercept(self, number, action):
+        self.seen += action == self.call.action
+        if self.hit is None and self.seen == self.call.nth + 1:
+            self.hit = number
+            return self.fault
+
+    def __enter__(self):
+        self.fake.intercept = self.intercept
+        self.fake.afterwards = lambda number, action: number == self.hit and self.afterwards()
+
+    def __exit__(self, failure, *details):
+        self.fake.intercept = self.fake.afterwards = lambda number, action: None
+        assert failure or self.hit is not None or not self.call.writes, f"{self.call} was never made"
