@@ -1,7 +1,8 @@
 /* What is left to do of an update, so that running it again finishes one that was interrupted. */
 #pragma once
 
-#include "cluster/group.h"
+#include "cluster/diff.h"
+#include "cluster/resize_api.h"
 
 struct cod_pending_update {
 	struct cod_groups leaving;
@@ -11,4 +12,16 @@ struct cod_pending_update {
 	bool has_grown; /* the fixed groups have been brought to their sizes since the last removal */
 };
 
-extern const struct cod_schema cod_pending_update_schema;
+COD_DEFINE_CLEAR(cod_pending_update)
+
+/* Adds what @diff leaves to do. Whatever an earlier update has left stays. */
+void cod_pending_update_add(struct cod_pending_update *pending, const struct cod_diff *diff);
+/* Notes that every one of @machines which is in a replaced group is outdated. */
+void cod_pending_update_outdate(struct cod_pending_update *pending, const struct cod_machines *machines);
+/* What to ask of the head for a cluster that has @spec. The caller adds the provider's list. */
+void cod_pending_update_request(const struct cod_pending_update *pending, const struct cod_spec *spec,
+                                struct cod_resize_request *ret);
+/* Notes the head's choice, which is to be stored before any machine is removed. */
+void cod_pending_update_note_choice(struct cod_pending_update *pending, const struct cod_resize_reply *reply);
+/* Notes that the actions of @reply have been carried out. */
+void cod_pending_update_note_done(struct cod_pending_update *pending, const struct cod_resize_reply *reply);

@@ -1,6 +1,5 @@
 #include "head/group_calls.h"
 
-#include "cluster/spec.h"
 #include "common/clock.h"
 #include "common/thread.h"
 
@@ -9,19 +8,19 @@
 
 struct worker {
 	struct cod_group_calls *calls;
-	struct cod_cluster *cluster;
-	const char *group; /* NULL for the one that lists */
+	struct cod_cluster *cluster; /* its own, as a cluster holds the provider's session */
+	const char *group;           /* NULL for the one that lists */
 	pthread_t thread;
 	bool started;
 
 	bool wanted;
 	int64_t size;
-	json_t *instances;
+	struct cod_strings instances; /* to remove; if there are none, the group is to grow */
 };
 
 struct cod_group_calls {
-	const struct cod_provider *provider;
-	struct cod_instance_cache *census;
+	const struct cod_group_provider *provider;
+	struct cod_instance_cache *cache;
 	void (*on_result)(void *context);
 	void *context;
 
@@ -46,14 +45,17 @@ static void *keep_listing(void *context)
 {
 	struct worker *worker = context;
 	struct cod_group_calls *self = worker->calls;
-	int64_t pace = cod_max(cod_provider_poll_ms(self->provider), LIST_GAP_MIN_MS), gap = 0;
+	int64_t pace = cod_max(cod_provider_poll_ms(self->provider), LIST_GAP_MIN_MS);
+	int64_t gap = 0;
+
 	while (await_request(worker, cod_now_ms() + gap)) {
-		json_auto_t *machines = NULL;
+		cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };
 		struct cod_error err;
 		int64_t began = cod_now_ms();
-		bool listed = self->provider->groups->list(worker->cluster, &machines, &err);
-		cod_instance_cache_listed(self->census, machines, began, listed ? NULL : &err);
+		bool listed = self->provider->list(worker->cluster, &machines, &err);
+		cod_instance_cache_listed(self->cache, &machines, began, listed ? NULL : &err);
 		self->on_result(self->context);
+
 		gap = listed ? pace : cod_min(cod_max(2 * gap, pace), cod_min(100 * pace, LIST_GAP_MAX_MS));
 	}
 	return NULL;
@@ -63,13 +65,16 @@ static void *keep_resizing(void *context)
 {
 	struct worker *worker = context;
 	struct cod_group_calls *self = worker->calls;
-	const struct cod_group_operations *groups = self->provider->groups;
 	while (await_request(worker, 0)) {
-		json_auto_t *instances = cod_take(worker->instances);
 		struct cod_error err;
-		bool done = instances ? groups->remove(worker->cluster, instances, &err)
-		                      : groups->grow(worker->cluster, worker->group, worker->size, &err);
-		cod_instance_cache_call_ended(self->census, worker->group, worker->size, done ? NULL : &err);
+		bool done;
+		if (worker->instances.count > 0)
+			done = self->provider->remove(worker->cluster, &worker->instances, &err);
+		else
+			done = self->provider->grow(worker->cluster, worker->group, worker->size, &err);
+		cod_strings_free(&worker->instances);
+
+		cod_instance_cache_call_ended(self->cache, worker->group, worker->size, done ? NULL : &err);
 		self->on_result(self->context);
 	}
 	return NULL;
@@ -81,28 +86,32 @@ static bool add_worker(struct cod_group_calls *self, const struct cod_node_confi
 	struct worker *worker = &self->workers[self->count++];
 	*worker = (struct worker){ .calls = self, .cluster = cod_node_config_cluster(config), .group = group };
 	worker->started = cod_thread_start(&worker->thread, group ? keep_resizing : keep_listing, worker);
-	return worker->started || cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread to call the provider");
+	if (!worker->started)
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread to call the provider");
+	return true;
 }
 
-bool cod_group_calls_start(const struct cod_node_config *config, const struct cod_provider *provider,
-                           struct cod_instance_cache *census, void (*on_result)(void *context), void *context,
+bool cod_group_calls_start(const struct cod_node_config *config, const struct cod_group_provider *provider,
+                           struct cod_instance_cache *cache, void (*on_result)(void *context), void *context,
                            struct cod_group_calls **ret, struct cod_error *err)
 {
 	cod_cleanup(cod_group_calls_stopp) struct cod_group_calls *self = cod_new(1, sizeof(*self));
 	*self = (struct cod_group_calls){
 		.provider = provider,
-		.census = census,
+		.cache = cache,
 		.on_result = on_result,
 		.context = context,
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
-		.workers = cod_new(1 + json_array_size(cod_spec_groups(config->spec)), sizeof(struct worker)),
+		.workers = cod_new(1 + config->spec->groups.count, sizeof(struct worker)),
 	};
 	if (!add_worker(self, config, NULL, err))
 		return false;
-	cod_json_each (group, cod_spec_groups(config->spec))
-		if (cod_group_autoscales(group) && !add_worker(self, config, cod_json_text(group, "name"), err))
+
+	cod_each (group, config->spec->groups)
+		if (cod_group_autoscales(group) && !add_worker(self, config, group->name, err))
 			return false;
+
 	*ret = cod_take(self);
 	return true;
 }
@@ -116,14 +125,14 @@ void cod_group_calls_stop(struct cod_group_calls *self)
 	for (struct worker *worker = self->workers; worker < self->workers + self->count; worker++) {
 		if (worker->started)
 			pthread_join(worker->thread, NULL);
-		json_decref(worker->instances);
+		cod_strings_free(&worker->instances);
 		cod_cluster_free(worker->cluster);
 	}
 	free(self->workers);
 	free(self);
 }
 
-static void request(struct cod_group_calls *self, const char *group, int64_t size, const json_t *instances)
+static void request(struct cod_group_calls *self, const char *group, int64_t size, const struct cod_strings *instances)
 {
 	struct worker *worker = self->workers;
 	while (group && !cod_equal(worker->group, group))
@@ -131,7 +140,8 @@ static void request(struct cod_group_calls *self, const char *group, int64_t siz
 	COD_LOCKED(self);
 	worker->wanted = true;
 	worker->size = size;
-	worker->instances = json_deep_copy(instances);
+	if (instances)
+		cod_strings_extend(&worker->instances, cod_strings_argv(instances));
 	pthread_cond_broadcast(&self->changed);
 }
 
@@ -145,7 +155,7 @@ void cod_group_calls_grow(struct cod_group_calls *self, const char *group, int64
 	request(self, group, size, NULL);
 }
 
-void cod_group_calls_remove(struct cod_group_calls *self, const char *group, const json_t *instances)
+void cod_group_calls_remove(struct cod_group_calls *self, const char *group, const struct cod_strings *instances)
 {
 	request(self, group, 0, instances);
 }

@@ -1,10 +1,9 @@
 #include "head/instance_cache.h"
 
-#include "cluster/spec.h"
 #include "common/clock.h"
 #include "common/thread.h"
 #include "head/roster/events.h"
-#include "providers/provider.h"
+#include "providers/group_provider.h"
 
 #define PAUSE_MS (10 * COD_MINUTE)
 #define SHORTAGE_BACKOFF_MAX_MS (10 * COD_MINUTE)
@@ -13,7 +12,7 @@
 
 struct cod_instance_cache {
 	pthread_mutex_t mutex;
-	const json_t *spec;
+	const struct cod_spec *spec;
 	struct cod_roster *roster;
 	int64_t poll_ms, boot_timeout_ms, paused_until;
 	struct cod_listing listing;
@@ -23,10 +22,11 @@ struct cod_instance_cache {
 	size_t group_count;
 };
 
-struct cod_instance_cache *cod_instance_cache_new(const json_t *spec, struct cod_roster *roster, int64_t poll_ms)
+struct cod_instance_cache *cod_instance_cache_new(const struct cod_spec *spec, struct cod_roster *roster,
+                                                  int64_t poll_ms)
 {
 	struct cod_instance_cache *self = cod_new(1, sizeof(*self));
-	size_t count = json_array_size(cod_spec_groups(spec));
+	size_t count = spec->groups.count;
 	*self = (struct cod_instance_cache){
 		.mutex = PTHREAD_MUTEX_INITIALIZER,
 		.spec = spec,
@@ -42,7 +42,7 @@ struct cod_instance_cache *cod_instance_cache_new(const json_t *spec, struct cod
 
 void cod_instance_cache_free(struct cod_instance_cache *self)
 {
-	free(self->listing.machines);
+	free(self->listing.items);
 	free(self->growth);
 	free(self->faults);
 	free(self);
@@ -51,49 +51,53 @@ void cod_instance_cache_free(struct cod_instance_cache *self)
 /* NULL unless the head resizes that group. */
 static struct cod_growth *growth_of(const struct cod_instance_cache *self, const char *name)
 {
-	cod_json_each (group, cod_spec_groups(self->spec))
-		if (cod_equal(cod_json_text(group, "name"), name) && cod_group_autoscales(group))
-			return &self->growth[group_index];
-	return NULL;
+	const struct cod_group *group = cod_groups_find(&self->spec->groups, name);
+	if (!group || !cod_group_autoscales(group))
+		return NULL;
+	return &self->growth[group - self->spec->groups.items];
 }
 
-static void replace_listing(struct cod_instance_cache *self, const json_t *machines, int64_t began_at)
+static void replace_listing(struct cod_instance_cache *self, const struct cod_machines *machines, int64_t began_at)
 {
 	int64_t now = cod_now_ms();
-	struct cod_listing fresh = { cod_new(json_array_size(machines), sizeof(struct cod_listed)), 0, began_at, now };
-	cod_json_each (machine, machines) {
-		if (!json_object_get(machine, "group"))
+	struct cod_listing fresh = { cod_new(machines->count, sizeof(struct cod_listed)), 0, began_at, now };
+	cod_each (machine, *machines) {
+		if (machine->role != COD_ROLE_NODE)
 			continue;
-		const struct cod_listed *known = cod_listing_find(&self->listing, cod_json_text(machine, "instance"));
-		struct cod_listed *listed = &fresh.machines[fresh.count++];
+
+		const struct cod_listed *known = cod_listing_find(&self->listing, machine->instance);
+		struct cod_listed *listed = &fresh.items[fresh.count++];
 		*listed = known ? *known : (struct cod_listed){ .seen_at = now, .useful_at = now };
-		snprintf(listed->instance, sizeof(listed->instance), "%s", cod_json_text(machine, "instance"));
-		snprintf(listed->group, sizeof(listed->group), "%s", cod_json_text(machine, "group"));
-		snprintf(listed->address, sizeof(listed->address), "%s", cod_json_text(machine, "address"));
-		listed->running = cod_json_flag(machine, "running");
+		snprintf(listed->instance, sizeof(listed->instance), "%s", machine->instance);
+		snprintf(listed->group, sizeof(listed->group), "%s", machine->group);
+		snprintf(listed->address, sizeof(listed->address), "%s", machine->address);
+		listed->running = machine->running;
 	}
+
 	cod_listing_sort(&fresh);
-	free(self->listing.machines);
+	free(self->listing.items);
 	self->listing = fresh;
 }
 
 /* A cloud's list lags behind what it has granted, but not for ever. */
 static void settle_grants(struct cod_instance_cache *self)
 {
-	cod_json_each (group, cod_spec_groups(self->spec)) {
-		struct cod_growth *growth = &self->growth[group_index];
-		const char *name = cod_json_text(group, "name");
+	for (size_t i = 0; i < self->group_count; i++) {
+		struct cod_growth *growth = &self->growth[i];
+		if (growth->granted == 0)
+			continue;
+
 		int64_t listed = 0;
-		for (size_t i = 0; growth->granted && i < self->listing.count; i++)
-			listed += cod_equal(self->listing.machines[i].group, name) && self->listing.machines[i].running;
+		cod_each (machine, self->listing)
+			listed += cod_equal(machine->group, self->spec->groups.items[i].name) && machine->running;
 		if (listed >= growth->granted ||
 		    self->listing.began_at - growth->called_at > POLLS_UNTIL_LISTED * self->poll_ms)
 			growth->granted = 0;
 	}
 }
 
-void cod_instance_cache_listed(struct cod_instance_cache *self, const json_t *machines, int64_t began_at,
-                       const struct cod_error *failure)
+void cod_instance_cache_listed(struct cod_instance_cache *self, const struct cod_machines *machines, int64_t began_at,
+                               const struct cod_error *failure)
 {
 	COD_LOCKED(self);
 	if (failure && !*self->list_problem)
@@ -116,39 +120,63 @@ static bool has_given_up(const struct cod_growth *growth)
 	return growth->boot_failures >= COD_BOOT_FAILURES_MAX;
 }
 
-void cod_instance_cache_call_ended(struct cod_instance_cache *self, const char *group, int64_t size, const struct cod_error *failure)
+static void note_success(struct cod_growth *growth, bool is_growth)
 {
-	COD_LOCKED(self);
+	if ((is_growth || growth->refusals == 0) && !has_given_up(growth))
+		growth->problem[0] = '\0';
+	if (is_growth)
+		growth->refusals = 0;
+}
+
+static void note_failure(struct cod_instance_cache *self, const char *group, bool is_growth,
+                         const struct cod_error *failure)
+{
 	struct cod_growth *growth = growth_of(self, group);
 	int *faults = &self->faults[growth - self->growth];
-	int64_t now = cod_now_ms(), step = 2 * cod_max(self->poll_ms, COD_SECOND);
-	growth->calling = false;
-	growth->called_at = now;
-	growth->granted = failure ? 0 : size;
-	if (!failure) {
-		if ((size > 0 || growth->refusals == 0) && !has_given_up(growth))
-			growth->problem[0] = '\0';
-		if (size > 0)
-			growth->refusals = 0;
-		*faults = 0;
-		return;
-	}
 
 	/* A right that was just granted takes minutes to work, so only a shortage is worth a long wait. */
-	bool shortage = size > 0 && (failure->kind == COD_ERROR_CAPACITY || failure->kind == COD_ERROR_QUOTA);
-	int64_t pause = shortage ? cod_min(step << cod_min(growth->refusals++, 16), SHORTAGE_BACKOFF_MAX_MS)
-	                         : step << cod_min((*faults)++, FAULT_BACKOFF_MAX_STEPS);
-	if (size > 0 && !shortage)
+	bool shortage = is_growth && (failure->kind == COD_ERROR_CAPACITY || failure->kind == COD_ERROR_QUOTA);
+	int64_t pause = 2 * cod_max(self->poll_ms, COD_SECOND);
+	if (shortage) {
+		pause = cod_min(pause << cod_min(growth->refusals, 16), SHORTAGE_BACKOFF_MAX_MS);
+		growth->refusals++;
+	} else {
+		pause <<= cod_min(*faults, FAULT_BACKOFF_MAX_STEPS);
+		(*faults)++;
+	}
+
+	if (is_growth && !shortage)
 		growth->refusals = 0;
-	*(size > 0 ? &growth->grow_at : &growth->remove_at) = now + pause;
+	if (is_growth)
+		growth->grow_at = growth->called_at + pause;
+	else
+		growth->remove_at = growth->called_at + pause;
+
 	if (!has_given_up(growth))
 		snprintf(growth->problem, sizeof(growth->problem), "%.1000s", failure->message);
 	if (shortage || *faults == 1)
 		cod_event(self->roster, "problem", group, "cannot %s; trying again in %lld s: %s",
-		          size > 0 ? "grow" : "remove machines", (long long)(pause / COD_SECOND), failure->message);
+		          is_growth ? "grow" : "remove machines", (long long)(pause / COD_SECOND), failure->message);
 }
 
-void cod_instance_cache_condemn(struct cod_instance_cache *self, const char *instance)
+void cod_instance_cache_call_ended(struct cod_instance_cache *self, const char *group, int64_t size,
+                                   const struct cod_error *failure)
+{
+	COD_LOCKED(self);
+	struct cod_growth *growth = growth_of(self, group);
+	growth->calling = false;
+	growth->called_at = cod_now_ms();
+	growth->granted = failure ? 0 : size;
+
+	if (failure) {
+		note_failure(self, group, size > 0, failure);
+	} else {
+		note_success(growth, size > 0);
+		self->faults[growth - self->growth] = 0;
+	}
+}
+
+void cod_instance_cache_mark_terminating(struct cod_instance_cache *self, const char *instance)
 {
 	COD_LOCKED(self);
 	struct cod_listed *machine = cod_listing_find(&self->listing, instance);
@@ -162,9 +190,15 @@ static void count_failure(struct cod_instance_cache *self, struct cod_listed *ma
 	struct cod_growth *growth = machine ? growth_of(self, machine->group) : NULL;
 	if (!growth || machine->has_served || machine->has_failed)
 		return;
+
 	machine->has_failed = true;
-	if (machine->seen_at < growth->came_up_at || ++growth->boot_failures != COD_BOOT_FAILURES_MAX)
+	if (machine->seen_at < growth->came_up_at)
 		return;
+
+	growth->boot_failures++;
+	if (growth->boot_failures != COD_BOOT_FAILURES_MAX)
+		return;
+
 	snprintf(growth->problem, sizeof(growth->problem),
 	         "%d machines in a row did not come up, so no more are started until one does or 'cod start' is run. "
 	         "The last, %s: %.500s",
@@ -178,31 +212,44 @@ void cod_instance_cache_boot_failed(struct cod_instance_cache *self, const char 
 	count_failure(self, cod_listing_find(&self->listing, instance), why);
 }
 
-static bool is_serving(const struct cod_member *member, const struct cod_slurm_node *record)
+static bool is_serving(const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	return member->phase == COD_PHASE_RUNNING && record &&
-	       !(record->flags & (COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_INVALID)) &&
-	       ((record->flags & COD_SLURM_NODE_ALLOCATED) ||
-	        !(record->flags & (COD_SLURM_NODE_DOWN | COD_SLURM_NODE_SILENT | COD_SLURM_NODE_BY_SLURM)));
+	if (member->phase != COD_PHASE_RUNNING || !node)
+		return false;
+	if (node->flags & (COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_INVALID))
+		return false;
+
+	return (node->flags & COD_SLURM_NODE_ALLOCATED) ||
+	       !(node->flags & (COD_SLURM_NODE_DOWN | COD_SLURM_NODE_SILENT | COD_SLURM_NODE_BY_SLURM));
 }
 
-static void observe_member(struct cod_instance_cache *self, const struct cod_world *world, const struct cod_member *member)
+/* A machine has no deadline while a person is working on it, or while its lease covers a reboot. */
+static bool is_looked_after(const struct cod_member *member, const struct cod_slurm_node *node)
+{
+	if (member->state == COD_MEMBER_RETIRING || member->state == COD_MEMBER_OUTDATED)
+		return true;
+	return member->phase == COD_PHASE_REBOOTING || (node && cod_slurm_node_closed_by_admin(node));
+}
+
+static void observe_member(struct cod_instance_cache *self, const struct cod_world *world,
+                           const struct cod_member *member)
 {
 	struct cod_listed *machine = cod_listing_find(&self->listing, member->instance);
 	struct cod_growth *growth = growth_of(self, member->group);
 	if (!machine || !growth)
 		return;
+
 	machine->has_joined = true;
-	if (member->standing == COD_GONE)
+	if (member->state == COD_MEMBER_GONE)
 		return;
-	const struct cod_slurm_node *record = cod_view_find(&world->view, member->name);
-	bool serving = is_serving(member, record);
-	/* What a person is working on, or the lease looks after, has no deadline. */
-	if (serving || member->standing == COD_RETIRING || member->standing == COD_OUTDATED ||
-	    member->phase == COD_PHASE_REBOOTING || (record && cod_record_closed_by_admin(record)))
+
+	const struct cod_slurm_node *node = cod_view_find(&world->view, member->name);
+	bool serving = is_serving(member, node);
+	if (serving || is_looked_after(member, node))
 		machine->useful_at = world->now;
 	if (!serving || machine->has_served)
 		return;
+
 	machine->has_served = true;
 	if (has_given_up(growth))
 		growth->problem[0] = '\0';
@@ -221,16 +268,17 @@ void cod_instance_cache_observe(struct cod_instance_cache *self, struct cod_worl
 	COD_LOCKED(self);
 	for (size_t i = 0; self->listing.count && i < world->members.count; i++)
 		observe_member(self, world, &world->members.items[i]);
-	for (struct cod_listed *machine = self->listing.machines;
-	     machine < self->listing.machines + self->listing.count; machine++)
-		if (!machine->running || world->now - machine->useful_at > self->boot_timeout_ms)
+
+	cod_each (machine, self->listing) {
+		if (!machine->running)
+			count_failure(self, machine, "it went off");
+		else if (world->now - machine->useful_at > self->boot_timeout_ms)
 			count_failure(self, machine,
-			              !machine->running     ? "it went off"
-			              : machine->has_joined ? "Slurm could not use it"
-			                                    : "it never joined");
+			              machine->has_joined ? "Slurm could not use it" : "it never joined");
+	}
 
 	world->listing = self->listing;
-	world->listing.machines = duplicate(self->listing.machines, self->listing.count, sizeof(struct cod_listed));
+	world->listing.items = duplicate(self->listing.items, self->listing.count, sizeof(struct cod_listed));
 	world->growth = duplicate(self->growth, self->group_count, sizeof(struct cod_growth));
 	world->poll_ms = self->poll_ms;
 	world->boot_timeout_ms = self->boot_timeout_ms;
@@ -238,7 +286,7 @@ void cod_instance_cache_observe(struct cod_instance_cache *self, struct cod_worl
 }
 
 bool cod_instance_cache_check_joiner(struct cod_instance_cache *self, const struct cod_member *joiner, int64_t since,
-                             struct cod_error *err)
+                                     struct cod_error *err)
 {
 	COD_LOCKED(self);
 	const struct cod_listed *machine = cod_listing_find(&self->listing, joiner->instance);
@@ -246,13 +294,17 @@ bool cod_instance_cache_check_joiner(struct cod_instance_cache *self, const stru
 		return cod_fail(err, COD_ERROR_PERMISSION, "this machine is being removed");
 	if (machine && cod_equal(machine->group, joiner->group) && cod_equal(machine->address, joiner->address))
 		return true;
-	if (!machine && cod_group_is_external(cod_spec_group(self->spec, joiner->group)))
+
+	const struct cod_group *group = cod_groups_find(&self->spec->groups, joiner->group);
+	if (!machine && group && group->is_external)
 		return true;
+
 	if (self->listing.began_at < since)
-		return cod_fail(err, COD_ERROR_TRY_AGAIN, "it cannot check this machine against the provider's list yet%s%s",
+		return cod_fail(err, COD_ERROR_TRY_AGAIN,
+		                "it cannot check this machine against the provider's list yet%s%s",
 		                *self->list_problem ? ": " : "", self->list_problem);
-	return cod_fail(err, COD_ERROR_PERMISSION, "the provider lists no machine %s at %s in group %s", joiner->instance,
-	                joiner->address, joiner->group);
+	return cod_fail(err, COD_ERROR_PERMISSION, "the provider lists no machine %s at %s in group %s",
+	                joiner->instance, joiner->address, joiner->group);
 }
 
 void cod_instance_cache_pause(struct cod_instance_cache *self, bool paused)
@@ -272,23 +324,32 @@ bool cod_instance_cache_is_paused(struct cod_instance_cache *self)
 	return cod_now_ms() < self->paused_until;
 }
 
-json_t *cod_instance_cache_describe(struct cod_instance_cache *self)
+/* "" if there is none. */
+static const char *current_problem(const struct cod_instance_cache *self, const struct cod_growth *growth)
+{
+	if (*self->list_problem)
+		return self->list_problem;
+
+	/* A failed call no longer matters once a minute has passed in which nothing has tried it again. */
+	bool is_recent = cod_now_ms() < cod_max(growth->grow_at, growth->remove_at) + COD_MINUTE;
+	return is_recent || has_given_up(growth) ? growth->problem : "";
+}
+
+void cod_instance_cache_describe(struct cod_instance_cache *self, struct cod_group_statuses *ret)
 {
 	COD_LOCKED(self);
-	json_t *groups = json_array();
-	cod_json_each (group, cod_spec_groups(self->spec)) {
-		if (!cod_group_autoscales(group))
+	*ret = (struct cod_group_statuses){ 0 };
+	cod_each (group, self->spec->groups) {
+		const struct cod_growth *growth = growth_of(self, group->name);
+		if (!growth)
 			continue;
-		const struct cod_growth *growth = &self->growth[group_index];
-		/* A call that failed, and that nothing has needed since, is history. */
-		bool current =
-			has_given_up(growth) || cod_now_ms() < cod_max(growth->grow_at, growth->remove_at) + COD_MINUTE;
-		const char *problem = *self->list_problem ? self->list_problem : current ? growth->problem : "";
-		json_t *entry = json_pack("{s:O, s:O, s:O}", "name", json_object_get(group, "name"), "min_nodes",
-		                          json_object_get(group, "min-nodes"), "max_nodes",
-		                          json_object_get(group, "max-nodes"));
-		cod_json_set_text(entry, "problem", *problem ? problem : NULL);
-		json_array_append_new(groups, entry);
+
+		const char *problem = current_problem(self, growth);
+		*cod_list_add(ret) = (struct cod_group_status){
+			.name = cod_copy(group->name),
+			.min_nodes = group->min_nodes,
+			.max_nodes = group->max_nodes,
+			.problem = *problem ? cod_copy(problem) : NULL,
+		};
 	}
-	return groups;
 }

@@ -1,11 +1,11 @@
 #include "head/look.h"
 
-#include "discovery/host.h"
 #include "head/roster/events.h"
 #include "head/slurm/controller.h"
 #include "head/slurm/given.h"
 #include "head/slurm/partitions.h"
 #include "head/slurm/scontrol.h"
+#include "system/host.h"
 
 #define PARTITION_CHECK_MS (2 * COD_SECOND)
 #define JOB_CHECK_MS (4 * COD_SECOND)
@@ -14,12 +14,11 @@
 #define RECOVERY_S 180
 #define LOST_JOB_EVENTS_MAX 20
 
-static void report_lost_jobs(struct cod_pass_context *self, const json_t *jobs)
+static void report_lost_jobs(struct cod_pass_context *self, const struct cod_lost_jobs *jobs)
 {
-	cod_json_each (job, jobs) {
-		cod_autofree char *subject = cod_format("job %lld", (long long)cod_json_integer(job, "id"));
-		if (job_index < LOST_JOB_EVENTS_MAX)
-			cod_event(self->roster, "lost", subject, "slurmctld crashed before it had saved this job");
+	for (size_t i = 0; i < jobs->count && i < LOST_JOB_EVENTS_MAX; i++) {
+		cod_autofree char *subject = cod_format("job %lld", (long long)jobs->items[i].id);
+		cod_event(self->roster, "lost", subject, "slurmctld crashed before it had saved this job");
 	}
 }
 
@@ -28,7 +27,8 @@ static bool look_at_controller(struct cod_pass_context *self, struct cod_error *
 	struct cod_partitions_state partitions;
 	if (!cod_partitions_observe(&partitions, err))
 		return false;
-	json_decref(self->default_memory);
+
+	cod_named_numbers_free(&self->default_memory);
 	self->default_memory = partitions.default_memory;
 	self->partitions_read_at = cod_now_ms();
 
@@ -39,17 +39,18 @@ static bool look_at_controller(struct cod_pass_context *self, struct cod_error *
 		self->paused_since = cod_now_ms();
 	self->recovered_at_s = recovered_at_s;
 
-	json_auto_t *lost = NULL;
+	cod_cleanup(cod_lost_jobs_clear) struct cod_lost_jobs lost = { 0 };
 	if (!cod_controller_find_lost_jobs(&lost, err))
 		return false;
-	report_lost_jobs(self, lost);
+
+	report_lost_jobs(self, &lost);
 	return true;
 }
 
-static bool has_busy_record(const struct cod_view *view)
+static bool has_busy_node(const struct cod_view *view)
 {
 	for (size_t i = 0; i < view->count; i++)
-		if (view->records[i].flags & COD_SLURM_NODE_ALLOCATED)
+		if (view->items[i].flags & COD_SLURM_NODE_ALLOCATED)
 			return true;
 	return false;
 }
@@ -66,7 +67,7 @@ static void look_at_own_clients(const struct cod_jobs *jobs, struct cod_workload
 }
 
 /* Slurm has a setting for the same patience, which a user with slow starts will have raised. */
-static int64_t start_grace_ms(const json_t *spec)
+static int64_t start_grace_ms(const struct cod_spec *spec)
 {
 	int64_t seconds = 0;
 	cod_parse_integer(cod_slurm_given_setting(spec, "BatchStartTimeout") ?: "", 0, UINT16_MAX, &seconds);
@@ -82,13 +83,16 @@ static bool look_at_workload(struct cod_pass_context *self, struct cod_world *wo
 	workload->paused_since = self->paused_since;
 
 	int64_t began = cod_now_ms();
-	bool is_due = began >= self->jobs_due_at && (workload->is_recovering || has_busy_record(&world->view));
+	bool is_due = began >= self->jobs_due_at && (workload->is_recovering || has_busy_node(&world->view));
 	if (!is_due && !self->paused_since)
 		return true;
 
 	/* In this order, a job that a node lacks because it has ended is over for Slurm too. */
+	if (!cod_activities_list(self->roster, &workload->activities, err))
+		return false;
+
 	struct cod_jobs jobs;
-	if (!cod_activities_list(self->roster, &workload->activities, err) || !cod_slurm_read_jobs(&jobs, err))
+	if (!cod_slurm_read_jobs(&jobs, err))
 		return false;
 
 	int64_t now = cod_now_ms();
@@ -106,6 +110,7 @@ bool cod_look(struct cod_pass_context *self, struct cod_world *world, struct cod
 	bool was_answering = self->slurm_answered;
 	if (!was_answering && !cod_slurm_is_listening())
 		return cod_fail_system(err, ECONNREFUSED, "slurmctld is not running");
+
 	self->slurm_answered = cod_slurm_read_nodes(&world->view, err);
 	if (!self->slurm_answered)
 		return false;
@@ -115,22 +120,25 @@ bool cod_look(struct cod_pass_context *self, struct cod_world *world, struct cod
 		return false;
 	if (!look_at_workload(self, world, err))
 		return false;
-	world->default_memory = self->default_memory;
+
+	world->default_memory = &self->default_memory;
 	world->heartbeat_ms = cod_heartbeat_ms(self->spec, world->view.count);
 
 	/* The time comes first, so that a slow reading cannot make a lease look older than it is. */
 	world->now = cod_now_ms();
 	if (!cod_roster_list(self->roster, &world->members, err))
 		return false;
-	cod_instance_cache_observe(self->census, world);
+
+	cod_instance_cache_observe(self->instance_cache, world);
 	return true;
 }
 
-bool cod_look_for_named_records(struct cod_world *world, struct cod_error *err)
+bool cod_look_for_named_nodes(struct cod_world *world, struct cod_error *err)
 {
-	json_auto_t *names = NULL;
+	cod_autostrings struct cod_strings names = { 0 };
 	if (!cod_slurm_read_named_nodes(&names, err))
 		return false;
-	cod_view_mark_named(&world->view, names);
+
+	cod_view_mark_named(&world->view, &names);
 	return true;
 }

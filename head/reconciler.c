@@ -27,9 +27,14 @@ struct cod_reconciler {
 /* Apart from the plan, since nodes mount /home whether or not Slurm is up. */
 static bool export_home(struct cod_reconciler *self, struct cod_error *err)
 {
+	if (!self->exports_home)
+		return true;
+
 	cod_cleanup(cod_members_free) struct cod_members members = { 0 };
-	return !self->exports_home || (cod_roster_list(self->context.roster, &members, err) &&
-	                               cod_addresses_publish(&members, &self->addresses, err));
+	if (!cod_roster_list(self->context.roster, &members, err))
+		return false;
+
+	return cod_addresses_publish(&members, &self->addresses, err);
 }
 
 static void publish(struct cod_reconciler *self, struct cod_outcome *outcome)
@@ -37,7 +42,8 @@ static void publish(struct cod_reconciler *self, struct cod_outcome *outcome)
 	pthread_mutex_lock(&self->mutex);
 	if (*outcome->error && outcome->pass > 1 && !cod_equal(outcome->error, self->outcome.error))
 		cod_log("%s", outcome->error);
-	outcome->opening &= self->outcome.opening || !self->outcome.view.records;
+	outcome->opening &= self->outcome.opening || !self->outcome.view.items;
+
 	cod_outcome_free(&self->outcome);
 	self->outcome = *outcome;
 	pthread_mutex_unlock(&self->mutex);
@@ -72,21 +78,26 @@ static int64_t await_turn(struct cod_reconciler *self, int64_t until_ms, bool *r
 static void *run(void *context)
 {
 	struct cod_reconciler *self = context;
-	int64_t next_at = 0, quiet_at = cod_now_ms();
-	bool woken;
-	for (int64_t number; (number = await_turn(self, next_at, &woken));) {
+	int64_t next_at = 0;
+	int64_t quiet_at = cod_now_ms();
+	for (;;) {
+		bool woken;
+		int64_t number = await_turn(self, next_at, &woken);
+		if (number == 0)
+			return NULL;
+
 		int64_t began = cod_now_ms();
 		if (woken)
 			quiet_at = began;
 		bool unsettled = run_pass(self, number);
+
 		/* The longer nothing has happened, and the more a look costs, the less often it is worth looking. */
-		int64_t now = cod_now_ms(),
-			idle_pause = cod_min(cod_max(IDLE_PAUSE_MS, 20 * (now - began)), IDLE_PAUSE_MAX_MS);
+		int64_t now = cod_now_ms();
+		int64_t idle_pause = cod_min(cod_max(IDLE_PAUSE_MS, 20 * (now - began)), IDLE_PAUSE_MAX_MS);
 		next_at = now + (unsettled ? cod_min(3 + (now - quiet_at) / 8, idle_pause) : idle_pause);
 		if (!unsettled)
 			quiet_at = next_at;
 	}
-	return NULL;
 }
 
 struct cod_reconciler *cod_reconciler_new(void)
@@ -100,10 +111,11 @@ bool cod_reconciler_start(struct cod_reconciler *self, const struct cod_pass_con
                           struct cod_error *err)
 {
 	self->context = *context;
-	self->context.default_memory = json_object();
 	self->exports_home = exports_home;
 	self->started = cod_thread_start(&self->thread, run, self);
-	return self->started || cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start the reconciler's thread");
+	if (!self->started)
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start the reconciler's thread");
+	return true;
 }
 
 void cod_reconciler_stop(struct cod_reconciler *self)

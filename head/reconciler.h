@@ -1,6 +1,6 @@
 /*
- * Keeps Slurm's node records and the provider's groups in step with the roster and the queue, pass after pass. It is
- * the records' only writer, and has a thread of its own, so that a slow Slurm never holds up a join.
+ * Keeps Slurm's nodes and the provider's groups in step with the roster and the queue, pass after pass. It is
+ * the Slurm nodes' only writer, and has a thread of its own, so that a slow Slurm never holds up a join.
  */
 #pragma once
 

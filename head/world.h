@@ -1,6 +1,8 @@
 /* How things are, as one pass of the reconciler sees them. Times are by cod_now_ms(). */
 #pragma once
 
+#include "cluster/spec.h"
+#include "cluster/status.h"
 #include "head/roster/activities.h"
 #include "head/slurm/jobs.h"
 #include "head/slurm/view.h"
@@ -18,7 +20,7 @@ struct cod_listed {
 };
 
 struct cod_listing {
-	struct cod_listed *machines; /* sorted by instance */
+	struct cod_listed *items; /* sorted by instance */
 	size_t count;
 	int64_t began_at, ended_at; /* 0 until there has been one */
 };
@@ -51,10 +53,10 @@ struct cod_workload {
 };
 
 struct cod_world {
-	const json_t *spec;
+	const struct cod_spec *spec;
 	struct cod_members members;
 	struct cod_view view;
-	const json_t *default_memory; /* as Slurm has it, by partition */
+	const struct cod_named_numbers *default_memory; /* as Slurm has it, by partition */
 	struct cod_workload workload;
 	int64_t now, heartbeat_ms;
 
@@ -65,6 +67,13 @@ struct cod_world {
 	int64_t poll_ms, boot_timeout_ms;
 	bool paused;
 };
+
+/* Whether the head itself resizes the group @name. A member's group may have been removed from the spec. */
+bool cod_world_autoscales(const struct cod_world *world, const char *name);
+/* The state that the status shows for @member. It takes only the view, the time and the heartbeat from @world. */
+enum cod_node_state cod_world_node_state(const struct cod_world *world, const struct cod_member *member);
+/* Whether a job runs on @member, or is still ending there. */
+bool cod_world_has_jobs(const struct cod_world *world, const struct cod_member *member);
 
 /* NULL if there is none. */
 struct cod_listed *cod_listing_find(const struct cod_listing *listing, const char *instance);

@@ -44,7 +44,8 @@ static const struct cod_activity *activity_of_submitter(const struct cod_workloa
 	return node && node->heard_at > job->running_since ? &node->activity : NULL;
 }
 
-/* Only its srun or salloc can give an allocation back. One may go by another name, so a crash must speak against it. */
+/* Only its srun or salloc can give an allocation back. That may run under another name, so only a job from before a
+ * crash is judged. */
 static bool lacks_its_client(const struct cod_world *world, const struct cod_job *job)
 {
 	const struct cod_workload *workload = &world->workload;
@@ -83,8 +84,8 @@ static bool may_run_forgotten_job(const struct cod_workload *workload, const str
 	if (!node || node->heard_at < workload->paused_since)
 		return true;
 
-	for (size_t i = 0; i < node->activity.job_count; i++) {
-		const struct cod_job *job = cod_jobs_find(workload->jobs, node->activity.jobs[i]);
+	for (size_t i = 0; i < node->activity.jobs.count; i++) {
+		const struct cod_job *job = cod_jobs_find(workload->jobs, node->activity.jobs.items[i]);
 		if (!job || job->state == COD_JOB_LAUNCH_FAILED)
 			return true;
 	}

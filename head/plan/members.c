@@ -1,5 +1,5 @@
-/* Keeps each member's record in step with the member. */
-#include "cluster/spec.h"
+/* Keeps each member's Slurm node in step with the member. */
+#include "common/map.h"
 #include "head/plan/planner.h"
 
 #define HEARTBEATS_TO_PROVE_ADDRESS 2
@@ -7,126 +7,136 @@
 #define DUPLICATE_JOB "Duplicate jobid"
 #define SWITCHED_OFF "switched off or out of reach"
 
-/* A record's shape cannot be changed, only made anew; and never while a job holds it. */
-static void plan_reshape(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
+/* A Slurm node's shape cannot be changed, only made anew; and never while a job holds it. */
+static void plan_reshape(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	bool drained = record->flags & COD_SLURM_NODE_DRAIN, busy = record->flags & COD_SLURM_NODE_BUSY;
-	/* A job may be about to claim a spare record, so a machine that joins takes it as it is. */
-	bool is_spare = (record->flags & COD_SLURM_NODE_UNTAKEN) &&
-	                cod_group_autoscales(cod_spec_group(self->world->spec, member->group));
+	bool drained = node->flags & COD_SLURM_NODE_DRAIN;
+	bool busy = node->flags & COD_SLURM_NODE_BUSY;
+	/* A job may be about to claim a spare node, so a machine that joins takes it as it is. */
+	bool is_spare = (node->flags & COD_SLURM_NODE_UNTAKEN) && cod_world_autoscales(self->world, member->group);
+
 	if (!busy && (drained || (member->admission == 0 && !is_spare)))
-		cod_plan_deletion(self, record);
+		cod_plan_deletion(self, node);
 	else if (member->admission == 0)
 		cod_plan_for(self, COD_ACTION_ADMIT, member, NULL);
-	else if (!drained && !(record->flags & COD_SLURM_NODE_UNTAKEN)) /* a drain would kill an srun that waits on it */
+	else if (!drained && !(node->flags & COD_SLURM_NODE_UNTAKEN)) /* a drain would kill an srun that waits on it */
 		cod_plan_for(self, COD_ACTION_DRAIN, member,
-		             cod_shape_falls_short(&member->shape, &record->shape)
+		             cod_shape_falls_short(&member->shape, &node->shape)
 		                     ? "the machine is smaller than its record"
 		                     : "the record is to get the machine's size");
 }
 
-static void plan_unprepared(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
+static void plan_unprepared(struct cod_planner *self, const struct cod_member *member,
+                            const struct cod_slurm_node *node)
 {
-	if (!record || member->phase == COD_PHASE_PREPARING)
+	if (!node || member->phase == COD_PHASE_PREPARING)
 		return;
-	/* Setting a drained record down would overwrite the reason for the drain. */
-	if (record->flags & COD_SLURM_NODE_CLOSED)
+	/* Setting a drained Slurm node down would overwrite the reason for the drain. */
+	if (node->flags & COD_SLURM_NODE_CLOSED)
 		return;
-	if (member->phase == COD_PHASE_FAILED && !(record->flags & COD_SLURM_NODE_UNTAKEN)) /* its jobs can run on */
+	if (member->phase == COD_PHASE_FAILED && !(node->flags & COD_SLURM_NODE_UNTAKEN)) /* its jobs can run on */
 		cod_plan_for(self, COD_ACTION_DRAIN, member, "a change failed here");
 	else
 		cod_plan_for(self, COD_ACTION_DOWN, member,
 		             member->phase == COD_PHASE_FAILED ? "machine failed to boot" : "rebooting");
 }
 
-static void plan_prepared(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
+static void plan_prepared(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	bool fits = cod_shape_suits(&record->shape, &member->shape) && (record->flags & COD_SLURM_NODE_CLOUD);
-	bool drained = record->flags & COD_SLURM_NODE_DRAIN, drained_by_cod = drained && cod_record_closed_by_cod(record);
-	/* Deleting the record would lift another's drain, so the wrong shape stays as long as that does. */
-	bool must_stay = (drained && !drained_by_cod) || (record->flags & COD_SLURM_NODE_PINNED);
-	bool untaken = record->flags & COD_SLURM_NODE_UNTAKEN;
+	bool fits = cod_shape_suits(&node->shape, &member->shape) && (node->flags & COD_SLURM_NODE_CLOUD);
+	bool drained = node->flags & COD_SLURM_NODE_DRAIN;
+	bool drained_by_cod = drained && cod_slurm_node_closed_by_cod(node);
+	/* Deleting the Slurm node would lift another's drain, so the wrong shape stays as long as that does. */
+	bool must_stay = (drained && !drained_by_cod) || (node->flags & COD_SLURM_NODE_PINNED);
+	bool untaken = node->flags & COD_SLURM_NODE_UNTAKEN;
 	/* A slurmctld that crashes can forget a registration, and slurmd does not notice. */
 	bool overdue = untaken && member->admission > 0 &&
 	               (!member->expected || self->world->now - member->changed_at > COD_READMISSION_MS);
+
 	if (!untaken && member->expected)
 		cod_plan_for(self, COD_ACTION_CONFIRM, member, NULL);
 	self->plan->awaits_slurm |= untaken;
-	if (record->flags & COD_SLURM_NODE_POWERING_DOWN)
+	if (node->flags & COD_SLURM_NODE_POWERING_DOWN)
 		return; /* Slurm would ignore a slurmd now */
+
 	if (!fits && !must_stay && !overdue)
-		plan_reshape(self, member, record);
+		plan_reshape(self, member, node);
 	else if (member->admission == 0 || overdue)
 		cod_plan_for(self, COD_ACTION_ADMIT, member, NULL);
 
 	bool is_drain_done = !member->needs_drain && (fits || must_stay) && drained_by_cod;
-	bool is_drain_from_crash = drained && cod_after(record->reason, DUPLICATE_JOB);
+	bool is_drain_from_crash = drained && cod_after(node->reason, DUPLICATE_JOB);
 	if (member->needs_drain && !drained && !untaken)
 		cod_plan_for(self, COD_ACTION_DRAIN, member, "a mount changes once its jobs have ended");
 	else if (is_drain_done || is_drain_from_crash)
 		cod_plan_for(self, COD_ACTION_UNDRAIN, member, NULL);
-	self->plan->awaits_slurm |= member->needs_drain && !(record->flags & COD_SLURM_NODE_BUSY);
+	self->plan->awaits_slurm |= member->needs_drain && !(node->flags & COD_SLURM_NODE_BUSY);
 }
 
 static bool is_unopened(const struct cod_planner *self, const struct cod_member *member,
-                        const struct cod_slurm_node *record)
+                        const struct cod_slurm_node *node)
 {
-	return cod_record_is_unopened(record) && cod_group_autoscales(cod_spec_group(self->world->spec, member->group));
+	return cod_slurm_node_is_unopened(node) && cod_world_autoscales(self->world, member->group);
 }
 
 /* Slurm would take many minutes to notice that they are gone. True if there is anything to do about it. */
-static bool plan_lost_jobs(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
+static bool plan_lost_jobs(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	if (!member->lost_jobs || !record || (record->flags & COD_SLURM_NODE_UNTAKEN))
+	if (!member->lost_jobs || !node || (node->flags & COD_SLURM_NODE_UNTAKEN))
 		return false;
-	if (!(record->flags & COD_SLURM_NODE_CLOSED) ||
-	    ((record->flags & COD_SLURM_NODE_BUSY) && cod_record_closed_by_cod(record)))
+
+	if (!(node->flags & COD_SLURM_NODE_CLOSED) ||
+	    ((node->flags & COD_SLURM_NODE_BUSY) && cod_slurm_node_closed_by_cod(node)))
 		cod_plan_for(self, COD_ACTION_DOWN, member, "rebooting");
-	else if (record->flags & COD_SLURM_NODE_ALLOCATED) /* setting it down would overwrite the reason for the drain */
+	else if (node->flags & COD_SLURM_NODE_ALLOCATED) /* setting it down would overwrite the reason for the drain */
 		cod_plan_for(self, COD_ACTION_EVICT, member, NULL);
 	else
 		return false;
 	return true;
 }
 
-static void plan_active(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
+static void plan_active(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	if (plan_lost_jobs(self, member, record))
+	if (plan_lost_jobs(self, member, node))
 		return;
-	if (record && is_unopened(self, member, record))
-		cod_plan_add(self, COD_ACTION_OPEN, record->name, NULL)->group = member->group;
-	/* With no record before the machine is prepared, no job can be placed on one that then fails. */
+
+	if (node && is_unopened(self, member, node))
+		cod_plan_add(self, COD_ACTION_OPEN, node->name, NULL)->group = member->group;
+	/* With no Slurm node before the machine is prepared, no job can be placed on one that then fails. */
 	else if (member->phase != COD_PHASE_PREPARED && member->phase != COD_PHASE_RUNNING)
-		plan_unprepared(self, member, record);
-	else if (record)
-		plan_prepared(self, member, record);
+		plan_unprepared(self, member, node);
+	else if (node)
+		plan_prepared(self, member, node);
 	else
 		cod_plan_for(self, COD_ACTION_CREATE, member, NULL);
 }
 
 /* The head has released the member, or its cloud is taking it back. */
-static void plan_departing(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record,
+static void plan_departing(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node,
                            bool terminating)
 {
-	if (!record)
+	if (!node)
 		return;
-	bool doomed = member->standing == COD_INTERRUPTED, busy = record->flags & COD_SLURM_NODE_BUSY;
-	if (busy && (record->flags & COD_SLURM_NODE_UNTAKEN))
+
+	bool interrupted = member->state == COD_MEMBER_INTERRUPTED;
+	bool busy = node->flags & COD_SLURM_NODE_BUSY;
+	if (busy && (node->flags & COD_SLURM_NODE_UNTAKEN))
 		cod_plan_for(self, COD_ACTION_DOWN, member, "machine did not come up");
-	else if (!doomed && !terminating && (busy || cod_record_closed_by_admin(record)))
+	else if (!interrupted && !terminating && (busy || cod_slurm_node_closed_by_admin(node)))
 		cod_plan_for(self, COD_ACTION_REINSTATE, member, NULL);
-	else if (!(record->flags & COD_SLURM_NODE_DRAIN))
-		cod_plan_for(self, COD_ACTION_DRAIN, member, doomed ? "the cloud is taking it back" : "being removed");
-	else if (doomed && (record->flags & COD_SLURM_NODE_ALLOCATED))
+	else if (!(node->flags & COD_SLURM_NODE_DRAIN))
+		cod_plan_for(self, COD_ACTION_DRAIN, member,
+		             interrupted ? "the cloud is taking it back" : "being removed");
+	else if (interrupted && (node->flags & COD_SLURM_NODE_ALLOCATED))
 		cod_plan_for(self, COD_ACTION_EVICT, member, NULL);
 	self->plan->awaits_slurm |= busy;
 }
 
-/* A job that has claimed its record still gets it, before it is drained. True if that is what is to happen. */
-static bool plan_outdated(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
+/* A job that has claimed its Slurm node still gets it, before it is drained. True if that is what is to happen. */
+static bool plan_outdated(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	if (!record || !(record->flags & COD_SLURM_NODE_ALLOCATED) ||
-	    (member->admission > 0 && !(record->flags & COD_SLURM_NODE_UNTAKEN)))
+	if (!node || !(node->flags & COD_SLURM_NODE_ALLOCATED) ||
+	    (member->admission > 0 && !(node->flags & COD_SLURM_NODE_UNTAKEN)))
 		return false;
 	if (member->admission == 0 && member->phase == COD_PHASE_PREPARED)
 		cod_plan_for(self, COD_ACTION_ADMIT, member, NULL);
@@ -134,102 +144,137 @@ static bool plan_outdated(struct cod_planner *self, const struct cod_member *mem
 	return true;
 }
 
-static void plan_off(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record)
+static void plan_off(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	if (!record)
+	if (!node)
 		cod_plan_for(self, COD_ACTION_CREATE, member, NULL);
-	else if (cod_record_closed_by_admin(record) && (record->flags & COD_SLURM_NODE_ALLOCATED))
+	else if (cod_slurm_node_closed_by_admin(node) && (node->flags & COD_SLURM_NODE_ALLOCATED))
 		cod_plan_for(self, COD_ACTION_EVICT, member, NULL);
-	else if (!cod_record_closed_by_admin(record) &&
-	         !((record->flags & COD_SLURM_NODE_DOWN) && cod_equal(record->reason, COD_REASON_MARK SWITCHED_OFF)))
+	else if (!cod_slurm_node_closed_by_admin(node) &&
+	         !((node->flags & COD_SLURM_NODE_DOWN) && cod_equal(node->reason, COD_REASON_MARK SWITCHED_OFF)))
 		cod_plan_for(self, COD_ACTION_PARK, member, SWITCHED_OFF);
 }
 
 static int64_t lease_of(const struct cod_world *world, const struct cod_member *member)
 {
-	return cod_max(cod_json_integer(world->spec, "lease") * COD_SECOND,
-	               member->phase == COD_PHASE_REBOOTING ? COD_REBOOT_MS : 0);
+	return cod_max(world->spec->lease_s * COD_SECOND, member->phase == COD_PHASE_REBOOTING ? COD_REBOOT_MS : 0);
 }
 
-static void plan_present(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *record,
+/* The launcher is to remove the member, once it is drained. */
+static void plan_leaving(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node)
+{
+	if (plan_lost_jobs(self, member, node))
+		return;
+
+	if (member->state == COD_MEMBER_RETIRING && self->world->now - member->changed_at > COD_RETIREMENT_MS) {
+		cod_plan_for(self, COD_ACTION_REINSTATE, member, NULL);
+		return;
+	}
+	if (!node)
+		return;
+
+	bool needs_drain = !(node->flags & (COD_SLURM_NODE_DRAIN | COD_SLURM_NODE_POWERING_UP));
+	bool must_evict = member->evicting && (node->flags & COD_SLURM_NODE_ALLOCATED);
+	self->plan->awaits_slurm |= member->evicting && (node->flags & COD_SLURM_NODE_BUSY);
+	if (!must_evict && member->state == COD_MEMBER_OUTDATED && plan_outdated(self, member, node))
+		return;
+
+	if (needs_drain)
+		cod_plan_for(self, COD_ACTION_DRAIN, member, "being removed");
+	else if (must_evict)
+		cod_plan_for(self, COD_ACTION_EVICT, member, NULL);
+}
+
+static void plan_present(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node,
                          bool held_back)
 {
 	const struct cod_listed *machine = cod_listing_find(&self->world->listing, member->instance);
 	bool terminating = machine && machine->terminating;
-	if (member->standing == COD_RELEASED || member->standing == COD_INTERRUPTED ||
-	    (terminating && member->standing == COD_OUTDATED))
-		plan_departing(self, member, record, terminating);
+
+	if (member->state == COD_MEMBER_RELEASED || member->state == COD_MEMBER_INTERRUPTED ||
+	    (terminating && member->state == COD_MEMBER_OUTDATED))
+		plan_departing(self, member, node, terminating);
 	else if (terminating) /* it joined again while its removal was under way */
 		cod_plan_for(self, COD_ACTION_RELEASE, member, NULL);
-	else if (member->standing == COD_ACTIVE && !held_back)
-		plan_active(self, member, record);
-	else if (member->standing == COD_ACTIVE)
+	else if (member->state != COD_MEMBER_ACTIVE)
+		plan_leaving(self, member, node);
+	else if (held_back)
 		self->plan->awaits_slurm = true;
-	else if (plan_lost_jobs(self, member, record) ||
-	         (member->standing == COD_OUTDATED && plan_outdated(self, member, record)))
-		return;
-	else if (member->standing == COD_RETIRING && self->world->now - member->changed_at > COD_RETIREMENT_MS)
-		cod_plan_for(self, COD_ACTION_REINSTATE, member, NULL);
-	else if (record && !(record->flags & (COD_SLURM_NODE_DRAIN | COD_SLURM_NODE_POWERING_UP)))
-		cod_plan_for(self, COD_ACTION_DRAIN, member, "being removed");
+	else
+		plan_active(self, member, node);
+}
+
+static void plan_gone(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node)
+{
+	bool is_kept_vacated = node && (node->flags & COD_SLURM_NODE_PINNED) && cod_slurm_node_is_vacated(node);
+	if (node && !is_kept_vacated)
+		cod_plan_deletion(self, node);
+	else
+		cod_plan_for(self, COD_ACTION_FORGET, member, NULL);
 }
 
 static bool awaits_admission(const struct cod_member *member)
 {
-	return member->standing == COD_ACTIVE && member->admission == 0;
+	return member->state == COD_MEMBER_ACTIVE && member->admission == 0;
 }
 
-/* By address: when the latest member that has no slurmd yet joined from there. */
-static json_t *find_newcomers(const struct cod_members *members)
+/* Gives, by address, the member that has joined from there last and has no slurmd yet. */
+static void find_newcomers(const struct cod_members *members, struct cod_map *ret)
 {
-	json_t *joined_at = json_object();
-	for (const struct cod_member *member = members->items; member < members->items + members->count; member++)
-		if (awaits_admission(member) && *member->address &&
-		    member->changed_at > cod_json_integer(joined_at, member->address))
-			cod_json_set_integer(joined_at, member->address, member->changed_at);
-	return joined_at;
+	cod_each (member, *members) {
+		if (!awaits_admission(member) || !*member->address)
+			continue;
+
+		const struct cod_member *other = cod_map_get(ret, member->address);
+		if (!other || member->changed_at > other->changed_at)
+			cod_map_put(ret, member->address, member);
+	}
 }
 
 /*
- * A dead machine's address can pass to a new one. What Slurm sent to the old record would then reach the new slurmd,
- * so that waits until the old member has either been heard again or lost its record.
+ * A dead machine's address can pass to a new one. What Slurm sent to the old Slurm node would then reach the new
+ * slurmd, so that waits until the old member has either been heard again or lost its Slurm node.
  */
-static bool is_superseded(const struct cod_member *member, const struct cod_slurm_node *record, const json_t *newcomers)
+static bool is_superseded(const struct cod_member *member, const struct cod_slurm_node *node,
+                          const struct cod_map *newcomers)
 {
-	const json_t *joined_at = json_object_get(newcomers, member->address);
-	return joined_at && record &&
-	       !(awaits_admission(member) && member->changed_at == json_integer_value(joined_at)) &&
-	       (member->standing == COD_GONE || member->heard_at <= json_integer_value(joined_at));
+	const struct cod_member *newcomer = cod_map_get(newcomers, member->address);
+	if (!newcomer || !node)
+		return false;
+	if (awaits_admission(member) && member->changed_at == newcomer->changed_at)
+		return false;
+
+	return member->state == COD_MEMBER_GONE || member->heard_at <= newcomer->changed_at;
 }
 
 void cod_plan_members(struct cod_planner *self)
 {
 	const struct cod_world *world = self->world;
-	const struct cod_member *first = world->members.items, *end = first + world->members.count;
-	json_auto_t *newcomers = find_newcomers(&world->members), *contested = json_object();
-	for (const struct cod_member *member = first; json_object_size(newcomers) > 0 && member < end; member++)
-		if (is_superseded(member, cod_view_find(&world->view, member->name), newcomers))
-			json_object_set_new(contested, member->address, json_true());
+	cod_automap struct cod_map newcomers = { 0 };
+	find_newcomers(&world->members, &newcomers);
 
-	for (const struct cod_member *member = first; member < end; member++) {
-		const struct cod_slurm_node *record = cod_view_find(&world->view, member->name);
+	cod_automap struct cod_map contested = { 0 };
+	cod_each (member, world->members)
+		if (newcomers.count > 0 && is_superseded(member, cod_view_find(&world->view, member->name), &newcomers))
+			cod_map_put(&contested, member->address, member);
+
+	cod_each (member, world->members) {
+		const struct cod_slurm_node *node = cod_view_find(&world->view, member->name);
+		if (node)
+			cod_use_of(self, node)->accounted_for = true;
+
 		int64_t silence = world->now - member->heard_at;
-		if (record)
-			cod_use_of(self, record)->accounted_for = true;
-		if (member->standing == COD_GONE && record &&
-		    !((record->flags & COD_SLURM_NODE_PINNED) && cod_record_is_vacated(record)))
-			cod_plan_deletion(self, record);
-		else if (member->standing == COD_GONE)
-			cod_plan_for(self, COD_ACTION_FORGET, member, NULL);
-		else if (member->standing == COD_OFF)
-			plan_off(self, member, record);
+		if (member->state == COD_MEMBER_GONE)
+			plan_gone(self, member, node);
+		else if (member->state == COD_MEMBER_OFF)
+			plan_off(self, member, node);
 		else if (silence > lease_of(world, member))
 			cod_plan_for(self, COD_ACTION_EXPIRE, member, "it was silent for longer than its lease");
 		else if (silence > HEARTBEATS_TO_PROVE_ADDRESS * world->heartbeat_ms &&
-		         is_superseded(member, record, newcomers))
+		         is_superseded(member, node, &newcomers))
 			cod_plan_for(self, COD_ACTION_EXPIRE, member, "another machine has its address");
 		else
-			plan_present(self, member, record,
-			             awaits_admission(member) && json_object_get(contested, member->address));
+			plan_present(self, member, node,
+			             awaits_admission(member) && cod_map_get(&contested, member->address));
 	}
 }

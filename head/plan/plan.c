@@ -7,12 +7,7 @@
 struct cod_action *cod_plan_add(struct cod_planner *self, enum cod_action_kind kind, const char *name,
                                 const char *reason)
 {
-	struct cod_plan *plan = self->plan;
-	if (plan->count == plan->room) {
-		plan->room = 2 * plan->room + 16;
-		plan->actions = cod_must(reallocarray(plan->actions, plan->room, sizeof(struct cod_action)));
-	}
-	struct cod_action *action = &plan->actions[plan->count++];
+	struct cod_action *action = cod_list_add(self->plan);
 	*action = (struct cod_action){ .kind = kind, .reason = reason };
 	snprintf(action->name, sizeof(action->name), "%s", name);
 	return action;
@@ -29,73 +24,89 @@ void cod_plan_for(struct cod_planner *self, enum cod_action_kind kind, const str
 	}
 }
 
-bool cod_record_is_vacated(const struct cod_slurm_node *record)
+bool cod_slurm_node_is_vacated(const struct cod_slurm_node *node)
 {
-	if (record->flags & COD_SLURM_NODE_BUSY)
+	if (node->flags & COD_SLURM_NODE_BUSY)
 		return false;
-	return (record->flags & COD_SLURM_NODE_DOWN) && cod_equal(record->reason, COD_REASON_MARK VACATED);
+	return (node->flags & COD_SLURM_NODE_DOWN) && cod_equal(node->reason, COD_REASON_MARK VACATED);
 }
 
 /*
- * Slurm refuses to delete a record that a job or a reservation holds; setting it down requeues the job. It does delete
- * one that they only name, and at its next start fails that job and drops that reservation.
+ * Slurm refuses to delete a Slurm node that a job or a reservation holds; setting it down requeues the job. It does
+ * delete one that they only name, and at its next start fails that job and drops that reservation.
  */
-void cod_plan_deletion(struct cod_planner *self, const struct cod_slurm_node *record)
+void cod_plan_deletion(struct cod_planner *self, const struct cod_slurm_node *node)
 {
-	if (record->flags & COD_SLURM_NODE_BUSY) {
-		cod_plan_add(self, COD_ACTION_DOWN, record->name, "machine is gone");
-	} else if (!(record->flags & COD_SLURM_NODE_PINNED)) {
-		cod_plan_add(self, COD_ACTION_DELETE, record->name, NULL);
-		cod_use_of(self, record)->deleted = true;
-	} else if (!cod_record_is_vacated(record)) {
-		cod_plan_add(self, COD_ACTION_PARK, record->name, VACATED);
+	if (node->flags & COD_SLURM_NODE_BUSY) {
+		cod_plan_add(self, COD_ACTION_DOWN, node->name, "machine is gone");
+	} else if (!(node->flags & COD_SLURM_NODE_PINNED)) {
+		cod_plan_add(self, COD_ACTION_DELETE, node->name, NULL);
+		cod_use_of(self, node)->deleted = true;
+	} else if (!cod_slurm_node_is_vacated(node)) {
+		cod_plan_add(self, COD_ACTION_PARK, node->name, VACATED);
 	}
 }
 
 /* A job that names no memory gets its CPUs' share of the group's leanest machine, or at most @share. */
 static void plan_default_memory(struct cod_planner *self, const char *group, int64_t share)
 {
-	const struct cod_members *members = &self->world->members;
-	for (const struct cod_member *member = members->items; member < members->items + members->count; member++)
-		if (member->standing == COD_ACTIVE && cod_equal(member->group, group))
+	cod_each (member, self->world->members)
+		if (member->state == COD_MEMBER_ACTIVE && cod_equal(member->group, group))
 			share = cod_min(share, cod_memory_per_cpu(&member->shape));
-	if (share != INT64_MAX && !cod_slurm_sets_default_memory(self->world->spec) &&
-	    share != cod_json_integer(self->world->default_memory, group)) {
-		struct cod_action *action = cod_plan_add(self, COD_ACTION_SET_DEFAULT_MEMORY, group, NULL);
-		action->group = group;
-		action->amount = share;
-	}
+	if (share == INT64_MAX || cod_slurm_sets_default_memory(self->world->spec))
+		return;
+
+	const struct cod_named_number *current = cod_named_numbers_find(self->world->default_memory, group);
+	if (current && current->value == share)
+		return;
+
+	struct cod_action *action = cod_plan_add(self, COD_ACTION_SET_DEFAULT_MEMORY, group, NULL);
+	action->group = group;
+	action->amount = share;
 }
 
-static void plan_group(struct cod_planner *self, const json_t *settings, size_t index)
+static void plan_group(struct cod_planner *self, size_t index)
 {
-	const char *name = cod_json_text(settings, "name");
+	const struct cod_group *settings = &self->world->spec->groups.items[index];
 	if (!cod_group_autoscales(settings)) {
-		plan_default_memory(self, name, INT64_MAX);
+		plan_default_memory(self, settings->name, INT64_MAX);
 		return;
 	}
-	struct cod_scaled_group group = { .settings = settings,
-		                          .name = name,
-		                          .max = cod_json_integer(settings, "max-nodes"),
-		                          .growth = &self->world->growth[index] };
+
+	struct cod_scaled_group group = {
+		.settings = settings,
+		.name = settings->name,
+		.max = settings->max_nodes,
+		.growth = &self->world->growth[index],
+	};
 	group.coming = cod_count_coming(self->world, &group);
+
 	int64_t share = cod_plan_spares(self, &group);
 	cod_plan_size(self, &group);
-	plan_default_memory(self, name, share);
+	plan_default_memory(self, settings->name, share);
 }
 
+/* 0 if one call can carry out both. */
 static int compare_calls(const struct cod_action *a, const struct cod_action *b)
 {
 	if (a->kind != b->kind)
 		return (int)a->kind - (int)b->kind;
-	return strcmp(a->group ?: "", b->group ?: "")
-	               ?: cod_shape_compare(&a->shape, &b->shape)
-	               ?: (a->kind == COD_ACTION_REMOVE ? 0 : strcmp(a->reason ?: "", b->reason ?: ""));
+
+	int by_group = strcmp(a->group ?: "", b->group ?: "");
+	if (by_group != 0)
+		return by_group;
+
+	int by_shape = cod_shape_compare(&a->shape, &b->shape);
+	if (by_shape != 0 || a->kind == COD_ACTION_REMOVE)
+		return by_shape;
+
+	return strcmp(a->reason ?: "", b->reason ?: "");
 }
 
 static int compare_actions(const void *a, const void *b)
 {
-	const struct cod_action *first = a, *second = b;
+	const struct cod_action *first = a;
+	const struct cod_action *second = b;
 	return compare_calls(first, second) ?: strverscmp(first->name, second->name);
 }
 
@@ -107,23 +118,34 @@ bool cod_actions_combine(const struct cod_action *a, const struct cod_action *b)
 
 void cod_plan_make(const struct cod_world *world, struct cod_plan *ret)
 {
-	*ret = (struct cod_plan){ .names = json_object() };
-	cod_autofree struct cod_record_use *uses = cod_new(world->view.count, sizeof(*uses));
+	*ret = (struct cod_plan){ 0 };
+	cod_autofree struct cod_slurm_node_use *uses = cod_new(world->view.count, sizeof(*uses));
 	struct cod_planner self = { .world = world, .plan = ret, .uses = uses };
+
 	cod_plan_members(&self);
 	cod_plan_jobs(&self);
-	cod_json_each (group, cod_spec_groups(world->spec))
-		plan_group(&self, group, group_index);
+	for (size_t i = 0; i < world->spec->groups.count; i++)
+		plan_group(&self, i);
+
 	for (size_t i = 0; i < world->view.count; i++)
 		if (!uses[i].accounted_for)
-			cod_plan_deletion(&self, &world->view.records[i]);
+			cod_plan_deletion(&self, &world->view.items[i]);
+
 	if (ret->count > 0)
-		qsort(ret->actions, ret->count, sizeof(struct cod_action), compare_actions);
+		qsort(ret->items, ret->count, sizeof(struct cod_action), compare_actions);
+}
+
+void cod_spare_names_free(struct cod_spare_names *names)
+{
+	cod_each (group, *names)
+		cod_strings_free(&group->names);
+	free(names->items);
+	*names = (struct cod_spare_names){ 0 };
 }
 
 void cod_plan_free(struct cod_plan *plan)
 {
-	free(plan->actions);
-	json_decref(plan->names);
+	free(plan->items);
+	cod_spare_names_free(&plan->spare_names);
 	*plan = (struct cod_plan){ 0 };
 }

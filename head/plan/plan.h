@@ -1,5 +1,5 @@
 /*
- * The reconciler's mind: a pure function from how things are to what should be done. It remembers nothing, so
+ * The planner: a pure function from how things are to what should be done. It remembers nothing, so
  * whatever a crash or a failed call leaves undone is planned again by the next pass.
  */
 #pragma once
@@ -9,7 +9,7 @@
 
 /* A retirement that nobody completes, as when `cod scale` was killed, is called off after this long. */
 #define COD_RETIREMENT_MS (10 * COD_MINUTE)
-/* A member whose slurmd has not taken its record after this long is told to start it again. */
+/* A member whose slurmd has not taken its Slurm node after this long is told to start it again. */
 #define COD_READMISSION_MS COD_MINUTE
 /* A machine that says it is rebooting keeps its name for at least this long. */
 #define COD_REBOOT_MS (10 * COD_MINUTE)
@@ -25,40 +25,54 @@ enum cod_action_kind {
 	COD_ACTION_REINSTATE, /* the member is active again */
 	COD_ACTION_RELEASE,   /* the member is to be drained and removed */
 	COD_ACTION_FORGET,    /* the member's name is free */
-	COD_ACTION_CONFIRM,   /* its slurmd has taken the record */
+	COD_ACTION_CONFIRM,   /* its slurmd has taken the Slurm node */
 	COD_ACTION_SET_DEFAULT_MEMORY,
 	COD_ACTION_REQUEUE_JOB, /* or cancels it, if it cannot be requeued */
 	COD_ACTION_CANCEL_JOB,
 	COD_ACTION_RELEASE_JOB,
 	COD_ACTION_RESUME,     /* the partitions start jobs again */
-	COD_ACTION_OPEN,       /* puts a new spare record into its partition */
-	COD_ACTION_STAND_IN,   /* makes a record that no job can get, so that Slurm rejects none for a lack of nodes */
-	COD_ACTION_DOWN,       /* requeues the record's jobs */
+	COD_ACTION_OPEN,       /* puts a new spare node into its partition */
+	COD_ACTION_STAND_IN,   /* makes a Slurm node that no job can get, so that Slurm rejects none for a lack of nodes
+	                        */
+	COD_ACTION_DOWN,       /* requeues the Slurm node's jobs */
 	COD_ACTION_PARK,       /* the same, and Slurm is to stop calling its address */
-	COD_ACTION_POWER_DOWN, /* makes a spare of a record that cannot be made anew */
+	COD_ACTION_POWER_DOWN, /* makes a spare of a Slurm node that cannot be made anew */
 	COD_ACTION_DELETE,
 	COD_ACTION_DRAIN,
-	COD_ACTION_EVICT, /* signals the record's jobs, and requeues them */
+	COD_ACTION_EVICT, /* signals the Slurm node's jobs, and requeues them */
 	COD_ACTION_UNDRAIN,
-	COD_ACTION_CREATE, /* makes the member's record, then admits it */
-	COD_ACTION_SPARE,  /* makes a spare record, and opens it */
+	COD_ACTION_CREATE, /* makes the member's Slurm node, then admits it */
+	COD_ACTION_SPARE,  /* makes a spare node, and opens it */
 	COD_ACTION_ADMIT,
 };
 
 struct cod_action {
 	enum cod_action_kind kind;
 	char name[COD_NODE_NAME_MAX + 1]; /* of the node, the group or the job */
-	const struct cod_member *member;  /* NULL for a record or a machine that has none */
+	const struct cod_member *member;  /* NULL for a Slurm node or a machine that has none */
 	const struct cod_listed *machine;
 	const char *group, *reason;
 	struct cod_shape shape;
 	int64_t amount;
 };
 
+/* The names that an autoscaled group's next machines are to get, the most urgent last. */
+struct cod_group_spare_names {
+	const char *group;
+	struct cod_strings names;
+};
+
+struct cod_spare_names {
+	struct cod_group_spare_names *items;
+	size_t count;
+};
+
+void cod_spare_names_free(struct cod_spare_names *names);
+
 struct cod_plan {
-	struct cod_action *actions; /* they point into the world */
-	size_t count, room;
-	json_t *names;      /* by autoscaled group: those that joiners are to get, the most urgent last */
+	struct cod_action *items; /* they point into the world */
+	size_t count;
+	struct cod_spare_names spare_names;
 	bool awaits_slurm;  /* something is about to change that only looking again will show */
 	bool wants_listing; /* the provider's list is too old */
 };

@@ -1,6 +1,7 @@
 /* Decides when an autoscaled group grows, and which of its machines go. */
 #include "head/instance_cache.h"
 #include "head/plan/planner.h"
+#include "head/plan/ranking.h"
 
 #define LISTING_AGE_IDLE_MS COD_MINUTE
 #define LISTING_LIFE_MS (5 * COD_SECOND)
@@ -28,18 +29,18 @@ static bool is_overdue(const struct cod_world *world, const struct cod_listed *m
 static int64_t count_running(const struct cod_world *world, const struct cod_scaled_group *group)
 {
 	int64_t running = 0;
-	for (size_t i = 0; i < world->listing.count; i++)
-		running += is_ours(group, &world->listing.machines[i]) && world->listing.machines[i].running;
+	cod_each (machine, world->listing)
+		running += is_ours(group, machine) && machine->running;
 	return running;
 }
 
 int64_t cod_count_coming(const struct cod_world *world, const struct cod_scaled_group *group)
 {
 	int64_t coming = cod_max(0, group->growth->granted - count_running(world, group));
-	for (size_t i = 0; i < world->listing.count; i++) {
-		const struct cod_listed *machine = &world->listing.machines[i];
-		coming += is_ours(group, machine) && machine->running && !machine->has_joined && !machine->terminating &&
-		          !is_overdue(world, machine);
+	cod_each (machine, world->listing) {
+		if (!is_ours(group, machine) || !machine->running || machine->terminating)
+			continue;
+		coming += !machine->has_joined && !is_overdue(world, machine);
 	}
 	return coming;
 }
@@ -57,72 +58,103 @@ static bool may_call(const struct sizing *self, int64_t not_before)
 	bool due =
 		self->world->now >= cod_max(not_before, growth->called_at + POLLS_BETWEEN_CALLS * self->world->poll_ms);
 	self->planner->plan->awaits_slurm |= !due;
-	return due && trusts_listing(self);
+	if (!due)
+		return false;
+
+	return trusts_listing(self);
 }
 
 static bool counts_as_serving(const struct cod_member *member)
 {
-	return (member->standing == COD_ACTIVE || member->standing == COD_RETIRING) &&
+	return (member->state == COD_MEMBER_ACTIVE || member->state == COD_MEMBER_RETIRING) &&
 	       member->phase != COD_PHASE_FAILED;
 }
 
-static bool is_idle(const struct sizing *self, const struct cod_member *member, const struct cod_slurm_node *record)
+static bool is_idle(const struct sizing *self, const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	return record && member->phase == COD_PHASE_RUNNING &&
-	       !(record->flags & (COD_SLURM_NODE_BUSY | COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_RESERVED)) &&
-	       self->world->now - cod_max(record->busy_at, member->changed_at) >
-	               cod_json_integer(self->group->settings, "idle-timeout") * COD_SECOND;
+	unsigned in_use =
+		COD_SLURM_NODE_BUSY | COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_RESERVED;
+	if (!node || member->phase != COD_PHASE_RUNNING || (node->flags & in_use))
+		return false;
+
+	int64_t idle_ms = self->world->now - cod_max(node->busy_at, member->changed_at);
+	return idle_ms > self->group->settings->idle_timeout_s * COD_SECOND;
 }
 
 static void plan_release(struct sizing *self, const struct cod_member *member, const struct cod_listed *machine)
 {
-	const struct cod_slurm_node *record = cod_view_find(&self->world->view, member->name);
-	bool runs_jobs = record && (record->flags & COD_SLURM_NODE_BUSY) && !(record->flags & COD_SLURM_NODE_UNTAKEN);
+	const struct cod_slurm_node *node = cod_view_find(&self->world->view, member->name);
+	bool runs_jobs = node && (node->flags & COD_SLURM_NODE_BUSY) && !(node->flags & COD_SLURM_NODE_UNTAKEN);
+
 	if (is_overdue(self->world, machine) && !runs_jobs) {
 		cod_plan_for(self->planner, COD_ACTION_RELEASE, member, "Slurm has had no use of it for too long");
-	} else if (is_idle(self, member, record) &&
-	           self->serving > cod_json_integer(self->group->settings, "min-nodes")) {
+	} else if (is_idle(self, member, node) && self->serving > self->group->settings->min_nodes) {
 		cod_plan_for(self->planner, COD_ACTION_RELEASE, member, "it is idle");
 		self->serving--;
 	}
 }
 
+static void plan_unlisted(const struct sizing *self, const struct cod_member *member)
+{
+	if (member->state != COD_MEMBER_RELEASED && member->state != COD_MEMBER_OUTDATED)
+		return;
+
+	if (trusts_listing(self))
+		cod_plan_for(self->planner, COD_ACTION_EXPIRE, member, "its machine has been removed");
+}
+
 static void plan_releases(struct sizing *self)
 {
 	const struct cod_world *world = self->world;
-	const struct cod_member *first = world->members.items, *end = first + world->members.count;
-	for (const struct cod_member *member = first; member < end; member++)
-		self->serving += cod_equal(member->group, self->group->name) && counts_as_serving(member);
-	for (const struct cod_member *member = end; member-- > first;) {
-		if (!cod_equal(member->group, self->group->name) || member->standing == COD_GONE)
+	cod_cleanup(cod_ranking_free) struct cod_ranking ranking = { 0 };
+
+	cod_each (member, world->members) {
+		if (!cod_equal(member->group, self->group->name) || member->state == COD_MEMBER_GONE)
 			continue;
+		self->serving += counts_as_serving(member);
+
 		const struct cod_listed *machine = cod_listing_find(&world->listing, member->instance);
-		if (machine)
-			self->member_of[machine - world->listing.machines] = member;
-		if (machine && member->standing == COD_ACTIVE && !machine->terminating)
-			plan_release(self, member, machine);
-		else if (!machine && (member->standing == COD_RELEASED || member->standing == COD_OUTDATED) &&
-		         trusts_listing(self))
-			cod_plan_for(self->planner, COD_ACTION_EXPIRE, member, "its machine has been removed");
+		if (!machine) {
+			plan_unlisted(self, member);
+			continue;
+		}
+
+		self->member_of[machine - world->listing.items] = member;
+		if (member->state == COD_MEMBER_ACTIVE && !machine->terminating)
+			cod_ranking_add(&ranking, world, member->instance, member, machine->running);
 	}
+
+	cod_ranking_sort(&ranking);
+	cod_each (candidate, ranking)
+		plan_release(self, candidate->member, cod_listing_find(&world->listing, candidate->instance));
 }
 
-/* NULL if it is to stay. A member goes only once Slurm has been seen to have it drained, with no job on it. */
+/* A member goes only once Slurm has been seen to have it drained, with no job on it. */
+static const char *why_remove_member(const struct sizing *self, const struct cod_listed *machine,
+                                     const struct cod_member *member)
+{
+	const struct cod_slurm_node *node = cod_view_find(&self->world->view, member->name);
+	bool is_empty = !node || ((node->flags & COD_SLURM_NODE_DRAIN) && !(node->flags & COD_SLURM_NODE_BUSY));
+	if (!is_empty)
+		return NULL;
+
+	if (member->state == COD_MEMBER_OUTDATED)
+		return "it is outdated, and its jobs have ended";
+	if (member->state == COD_MEMBER_INTERRUPTED)
+		return "its jobs have left it";
+
+	bool is_held_by_admin = !machine->terminating && node && cod_slurm_node_closed_by_admin(node);
+	if (member->state == COD_MEMBER_RELEASED && !is_held_by_admin)
+		return "it is drained and empty";
+	return NULL;
+}
+
+/* NULL if it is to stay. */
 static const char *why_remove(const struct sizing *self, const struct cod_listed *machine,
                               const struct cod_member *member)
 {
-	if (member) {
-		const struct cod_slurm_node *record = cod_view_find(&self->world->view, member->name);
-		bool empty = !record || ((record->flags & COD_SLURM_NODE_DRAIN) && !(record->flags & COD_SLURM_NODE_BUSY));
-		if (member->standing == COD_OUTDATED)
-			return empty ? "it is outdated, and its jobs have ended" : NULL;
-		if (member->standing == COD_INTERRUPTED)
-			return empty ? "its jobs have left it" : NULL;
-		return member->standing == COD_RELEASED && empty &&
-		                       (machine->terminating || !record || !cod_record_closed_by_admin(record))
-		               ? "it is drained and empty"
-		               : NULL;
-	}
+	if (member)
+		return why_remove_member(self, machine, member);
 	if (machine->terminating || !machine->running)
 		return "it is off";
 	if (is_overdue(self->world, machine))
@@ -136,10 +168,16 @@ static bool plan_removals(const struct sizing *self)
 	const struct cod_listing *listing = &self->world->listing;
 	size_t before = self->planner->plan->count;
 	for (size_t i = 0; i < listing->count; i++) {
-		const struct cod_listed *machine = &listing->machines[i];
-		const char *why = is_ours(self->group, machine) ? why_remove(self, machine, self->member_of[i]) : NULL;
-		if (!why || !may_call(self, self->group->growth->remove_at))
+		const struct cod_listed *machine = &listing->items[i];
+		if (!is_ours(self->group, machine))
 			continue;
+
+		const char *why = why_remove(self, machine, self->member_of[i]);
+		if (!why)
+			continue;
+		if (!may_call(self, self->group->growth->remove_at))
+			break;
+
 		struct cod_action *action = cod_plan_add(self->planner, COD_ACTION_REMOVE, "", why);
 		action->group = self->group->name;
 		action->machine = machine;
@@ -152,15 +190,18 @@ static bool plan_removals(const struct sizing *self)
 static void plan_growth(const struct sizing *self)
 {
 	const struct cod_scaled_group *group = self->group;
-	int64_t below_minimum = cod_json_integer(group->settings, "min-nodes") - self->serving;
+	int64_t below_minimum = group->settings->min_nodes - self->serving;
 	int64_t lacking = cod_max(group->claims, below_minimum) - group->coming;
-	if (self->world->paused || group->growth->boot_failures >= COD_BOOT_FAILURES_MAX || lacking <= 0 ||
-	    !may_call(self, group->growth->grow_at))
+	if (self->world->paused || group->growth->boot_failures >= COD_BOOT_FAILURES_MAX || lacking <= 0)
 		return;
+	if (!may_call(self, group->growth->grow_at))
+		return;
+
 	int64_t present = cod_max(count_running(self->world, group), group->growth->granted);
 	int64_t size = cod_min(present + lacking, group->max);
 	if (size <= present)
 		return;
+
 	struct cod_action *action =
 		cod_plan_add(self->planner, COD_ACTION_GROW, group->name,
 	                     group->claims >= below_minimum ? "jobs are waiting" : "it is below its minimum");
@@ -181,11 +222,13 @@ void cod_plan_size(struct cod_planner *planner, const struct cod_scaled_group *g
 		.listing_is_current = !group->growth->calling && world->listing.began_at > group->growth->called_at &&
 		                      world->now - world->listing.ended_at < LISTING_LIFE_MS + 3 * world->poll_ms,
 	};
+
 	/* Machines can be added, and can fail, without the head's doing. */
-	planner->plan->wants_listing |=
-		!world->listing.began_at ||
-		age > (group->coming > 0 ? COD_SECOND + 5 * world->poll_ms
-	                                 : cod_min(LISTING_AGE_IDLE_MS, world->boot_timeout_ms / 2));
+	int64_t age_max = cod_min(LISTING_AGE_IDLE_MS, world->boot_timeout_ms / 2);
+	if (group->coming > 0)
+		age_max = COD_SECOND + 5 * world->poll_ms;
+	planner->plan->wants_listing |= !world->listing.began_at || age > age_max;
+
 	plan_releases(&self);
 	if (!plan_removals(&self))
 		plan_growth(&self);

@@ -1,5 +1,4 @@
-/* An autoscaled group has a record for each machine that it could have, so that jobs queue when it has none. */
-#include "cluster/site.h"
+/* An autoscaled group has a Slurm node for each machine that it could have, so that jobs queue when it has none. */
 #include "head/instance_cache.h"
 #include "head/plan/planner.h"
 
@@ -11,21 +10,22 @@ struct spares {
 	struct cod_scaled_group *group;
 	struct cod_shape shape;
 	bool measured;
-	int64_t room;       /* how many more spares there are to be */
-	const char *closed; /* why no job is to claim one; or NULL */
-	bool requeues;      /* nor to go on holding one */
-	bool *named;        /* by number: a member has that name, or a job has claimed it */
-	json_t *claimed, *free;
+	int64_t room;                     /* how many more spares there are to be */
+	const char *closed;               /* why no job is to claim one; or NULL */
+	bool requeues;                    /* nor to go on holding one */
+	bool *named;                      /* by number: a member has that name, or a job has claimed it */
+	struct cod_strings claimed, free; /* the names of spares */
 };
 
 /* The N of @prefix @group @separator N, or 0. */
 static int64_t number_in(const char *name, const char *prefix, const char *group, char separator)
 {
 	const char *rest = cod_after(cod_after(name, prefix) ?: "", group);
+	if (!rest || rest[0] != separator || rest[1] < '1')
+		return 0;
+
 	int64_t number;
-	return rest && rest[0] == separator && rest[1] >= '1' && cod_parse_integer(rest + 1, 1, INT32_MAX, &number)
-	               ? number
-	               : 0;
+	return cod_parse_integer(rest + 1, 1, INT32_MAX, &number) ? number : 0;
 }
 
 static int64_t node_number(const struct spares *self, const char *name)
@@ -43,13 +43,13 @@ static void take_name(struct spares *self, const char *name)
 /* The leanest machine that the group has decides. */
 static void count_members(struct spares *self)
 {
-	const struct cod_members *members = &self->planner->world->members;
-	for (const struct cod_member *member = members->items; member < members->items + members->count; member++) {
+	cod_each (member, self->planner->world->members) {
 		if (!cod_equal(member->group, self->group->name))
 			continue;
+
 		take_name(self, member->name);
-		self->room -= member->standing != COD_GONE;
-		if (member->standing == COD_ACTIVE && member->phase == COD_PHASE_RUNNING &&
+		self->room -= member->state != COD_MEMBER_GONE;
+		if (member->state == COD_MEMBER_ACTIVE && member->phase == COD_PHASE_RUNNING &&
 		    (!self->measured || cod_shape_compare(&member->shape, &self->shape) < 0)) {
 			self->shape = member->shape;
 			self->measured = true;
@@ -57,12 +57,12 @@ static void count_members(struct spares *self)
 	}
 }
 
-static bool is_of_group(const struct spares *self, const struct cod_slurm_node *record)
+static bool is_of_group(const struct spares *self, const struct cod_slurm_node *node)
 {
-	return node_number(self, record->name) || number_in(record->name, COD_STAND_IN_PREFIX, self->group->name, '_');
+	return node_number(self, node->name) || number_in(node->name, COD_STAND_IN_PREFIX, self->group->name, '_');
 }
 
-/* With no machine to go by, one that is leaving or the records themselves remember what was last measured. */
+/* With no machine to go by, one that is leaving or the Slurm nodes themselves remember what was last measured. */
 static void recall_shape(struct spares *self)
 {
 	const struct cod_world *world = self->planner->world;
@@ -73,26 +73,28 @@ static void recall_shape(struct spares *self)
 			return;
 		}
 	}
+
 	for (size_t i = world->view.count; i-- > 0;) {
-		const struct cod_slurm_node *record = &world->view.records[i];
-		if (is_of_group(self, record)) {
-			self->shape = record->shape;
+		const struct cod_slurm_node *node = &world->view.items[i];
+		if (is_of_group(self, node)) {
+			self->shape = node->shape;
 			return;
 		}
 	}
-	if (!cod_shape_from_json(json_object_get(self->group->settings, "shape"), &self->shape,
-	                         &(struct cod_error){ 0 }))
-		self->shape = world->own_shape;
+
+	self->shape = *(self->group->settings->derived.shape ?: &world->own_shape);
 	self->shape.gpus = cod_group_gpus(self->group->settings);
 	cod_shape_set_gpu_sockets(&self->shape, "");
 }
 
-/* The launcher's guess is low, so records that fall short of it are those of a type that the group no longer has. */
+/* The launcher's guess is low, so Slurm nodes that fall short of it are those of a type that the group no longer has.
+ */
 static void heed_new_type(struct spares *self)
 {
-	struct cod_shape guess;
-	if (!cod_shape_from_json(json_object_get(self->group->settings, "shape"), &guess, &(struct cod_error){ 0 }))
+	if (!self->group->settings->derived.shape)
 		return;
+
+	struct cod_shape guess = *self->group->settings->derived.shape;
 	guess.gpus = cod_group_gpus(self->group->settings);
 	if (cod_shape_cpus(&self->shape) < cod_shape_cpus(&guess) || self->shape.gpus < guess.gpus ||
 	    self->shape.memory_mib * 3 < guess.memory_mib * 2) {
@@ -105,67 +107,74 @@ static void decide_closure(struct spares *self)
 {
 	const struct cod_world *world = self->planner->world;
 	const struct cod_growth *growth = self->group->growth;
-	bool given_up = growth->boot_failures >= COD_BOOT_FAILURES_MAX,
-	     refused = growth->refusals > 0 && world->now < growth->grow_at;
-	self->closed = world->paused ? "the cluster is stopping" : given_up || refused ? growth->problem : NULL;
+	bool given_up = growth->boot_failures >= COD_BOOT_FAILURES_MAX;
+	bool refused = growth->refusals > 0 && world->now < growth->grow_at;
+
+	if (world->paused)
+		self->closed = "the cluster is stopping";
+	else if (given_up || refused)
+		self->closed = growth->problem;
 	self->requeues = world->paused || given_up || (refused && growth->refusals >= REFUSALS_BEFORE_REQUEUE);
 }
 
-static bool is_claimed(const struct cod_slurm_node *record)
+static bool is_claimed(const struct cod_slurm_node *node)
 {
-	return (record->flags & (COD_SLURM_NODE_BUSY | COD_SLURM_NODE_POWERING_UP)) && (record->flags & COD_SLURM_NODE_UNTAKEN) &&
-	       !(record->flags & COD_SLURM_NODE_CLOSED);
+	return (node->flags & (COD_SLURM_NODE_BUSY | COD_SLURM_NODE_POWERING_UP)) &&
+	       (node->flags & COD_SLURM_NODE_UNTAKEN) && !(node->flags & COD_SLURM_NODE_CLOSED);
 }
 
 static void keep_claims(struct spares *self)
 {
 	const struct cod_view *view = &self->planner->world->view;
-	for (const struct cod_slurm_node *record = view->records; record < view->records + view->count; record++) {
-		struct cod_record_use *use = cod_use_of(self->planner, record);
-		if (use->accounted_for || !node_number(self, record->name) || !is_claimed(record))
+	cod_each (node, *view) {
+		struct cod_slurm_node_use *use = cod_use_of(self->planner, node);
+		if (use->accounted_for || !node_number(self, node->name) || !is_claimed(node))
 			continue;
+
 		use->accounted_for = true;
-		take_name(self, record->name);
+		take_name(self, node->name);
 		self->room--;
 		if (self->requeues && self->group->claims >= self->group->coming) {
-			cod_plan_add(self->planner, COD_ACTION_DRAIN, record->name, self->closed);
+			cod_plan_add(self->planner, COD_ACTION_DRAIN, node->name, self->closed);
 		} else {
 			self->group->claims++;
-			json_array_append_new(self->claimed, json_string(record->name));
+			cod_strings_add(&self->claimed, node->name);
 		}
 	}
 }
 
 /* One that is not as a new one would be is deleted, and made again by a later pass. */
-static void tend(struct spares *self, const struct cod_slurm_node *record)
+static void tend(struct spares *self, const struct cod_slurm_node *node)
 {
 	struct cod_planner *planner = self->planner;
-	unsigned flags = record->flags;
-	cod_use_of(planner, record)->accounted_for = true;
-	if (cod_record_is_unopened(record)) {
-		cod_plan_add(planner, COD_ACTION_OPEN, record->name, NULL)->group = self->group->name;
+	unsigned flags = node->flags;
+	cod_use_of(planner, node)->accounted_for = true;
+	if (cod_slurm_node_is_unopened(node)) {
+		cod_plan_add(planner, COD_ACTION_OPEN, node->name, NULL)->group = self->group->name;
 		return;
 	}
-	if (cod_record_closed_by_admin(record))
+	if (cod_slurm_node_closed_by_admin(node))
 		return;
-	json_array_append_new(self->free, json_string(record->name));
+
+	cod_strings_add(&self->free, node->name);
+
 	bool is_spare = (flags & COD_SLURM_NODE_UNTAKEN) && (flags & COD_SLURM_NODE_CLOUD);
 	if (is_spare && self->closed) {
 		if (!(flags & COD_SLURM_NODE_DRAIN))
-			cod_plan_add(planner, COD_ACTION_DRAIN, record->name, self->closed);
-	} else if (!is_spare && (flags & COD_SLURM_NODE_PINNED) && cod_record_is_vacated(record)) {
-		cod_plan_add(planner, COD_ACTION_POWER_DOWN, record->name, NULL);
+			cod_plan_add(planner, COD_ACTION_DRAIN, node->name, self->closed);
+	} else if (!is_spare && (flags & COD_SLURM_NODE_PINNED) && cod_slurm_node_is_vacated(node)) {
+		cod_plan_add(planner, COD_ACTION_POWER_DOWN, node->name, NULL);
 	} else if (is_spare && (flags & COD_SLURM_NODE_PINNED)) {
 		planner->plan->awaits_slurm |= (flags & COD_SLURM_NODE_POWERING_DOWN) != 0;
 		if ((flags & COD_SLURM_NODE_CLOSED) && !(flags & COD_SLURM_NODE_POWERING_DOWN))
-			cod_plan_add(planner, COD_ACTION_OPEN, record->name, NULL)->group = self->group->name;
+			cod_plan_add(planner, COD_ACTION_OPEN, node->name, NULL)->group = self->group->name;
 	} else if (!is_spare || (flags & COD_SLURM_NODE_CLOSED) ||
-	           (self->measured && !cod_shape_suits(&record->shape, &self->shape))) {
-		cod_plan_deletion(planner, record);
+	           (self->measured && !cod_shape_suits(&node->shape, &self->shape))) {
+		cod_plan_deletion(planner, node);
 	}
 }
 
-static void add_record(struct spares *self, enum cod_action_kind kind, const char *name)
+static void add_node(struct spares *self, enum cod_action_kind kind, const char *name)
 {
 	struct cod_action *action = cod_plan_add(self->planner, kind, name, NULL);
 	action->group = self->group->name;
@@ -179,11 +188,11 @@ static void keep_spares(struct spares *self)
 			continue;
 		char name[COD_NODE_NAME_MAX + 1];
 		snprintf(name, sizeof(name), "%s-%lld", self->group->name, (long long)number);
-		const struct cod_slurm_node *record = cod_view_find(&self->planner->world->view, name);
-		if (record)
-			tend(self, record);
+		const struct cod_slurm_node *node = cod_view_find(&self->planner->world->view, name);
+		if (node)
+			tend(self, node);
 		else
-			add_record(self, COD_ACTION_SPARE, name);
+			add_node(self, COD_ACTION_SPARE, name);
 		self->room--;
 	}
 }
@@ -193,57 +202,65 @@ static void keep_stand_ins(struct spares *self)
 {
 	const struct cod_view *view = &self->planner->world->view;
 	int64_t lacking = self->group->max;
-	for (const struct cod_slurm_node *record = view->records; record < view->records + view->count; record++) {
-		const struct cod_record_use *use = cod_use_of(self->planner, record);
-		lacking -= node_number(self, record->name) && use->accounted_for && !use->deleted &&
-		           !(record->flags & COD_SLURM_NODE_NO_PARTITION);
+	cod_each (node, *view) {
+		const struct cod_slurm_node_use *use = cod_use_of(self->planner, node);
+		lacking -= node_number(self, node->name) && use->accounted_for && !use->deleted &&
+		           !(node->flags & COD_SLURM_NODE_NO_PARTITION);
 	}
 	for (int64_t number = 1; number <= lacking; number++) {
 		char name[COD_NODE_NAME_MAX + 1];
 		snprintf(name, sizeof(name), COD_STAND_IN_PREFIX "%s_%lld", self->group->name, (long long)number);
-		const struct cod_slurm_node *record = cod_view_find(view, name);
-		if (record)
-			cod_use_of(self->planner, record)->accounted_for = true;
+		const struct cod_slurm_node *node = cod_view_find(view, name);
+		if (node)
+			cod_use_of(self->planner, node)->accounted_for = true;
 		else
-			add_record(self, COD_ACTION_STAND_IN, name);
+			add_node(self, COD_ACTION_STAND_IN, name);
 	}
 }
 
 static void offer_names(const struct spares *self)
 {
-	json_t *names = json_array();
-	for (size_t i = json_array_size(self->free); i-- > 0;)
-		json_array_append(names, json_array_get(self->free, i));
-	for (size_t i = json_array_size(self->claimed); i-- > 0;)
-		json_array_append(names, json_array_get(self->claimed, i));
-	json_object_set_new(self->planner->plan->names, self->group->name, names);
+	struct cod_group_spare_names *offer = cod_list_add(&self->planner->plan->spare_names);
+	offer->group = self->group->name;
+
+	for (size_t i = self->free.count; i-- > 0;)
+		cod_strings_add(&offer->names, self->free.items[i]);
+	for (size_t i = self->claimed.count; i-- > 0;)
+		cod_strings_add(&offer->names, self->claimed.items[i]);
 }
 
 static int64_t least_memory_per_cpu(const struct spares *self)
 {
 	const struct cod_view *view = &self->planner->world->view;
 	int64_t least = cod_memory_per_cpu(&self->shape);
-	for (const struct cod_slurm_node *record = view->records; record < view->records + view->count; record++)
-		if (is_of_group(self, record))
-			least = cod_min(least, cod_memory_per_cpu(&record->shape));
+	cod_each (node, *view)
+		if (is_of_group(self, node))
+			least = cod_min(least, cod_memory_per_cpu(&node->shape));
 	return least;
+}
+
+static void spares_free(struct spares *self)
+{
+	free(self->named);
+	cod_strings_free(&self->claimed);
+	cod_strings_free(&self->free);
 }
 
 int64_t cod_plan_spares(struct cod_planner *planner, struct cod_scaled_group *group)
 {
-	cod_autofree bool *named = cod_new((size_t)group->max + 1, sizeof(bool));
-	json_auto_t *claimed = json_array(), *free_names = json_array();
-	struct spares self = { .planner = planner,
-		               .group = group,
-		               .room = group->max,
-		               .named = named,
-		               .claimed = claimed,
-		               .free = free_names };
+	cod_cleanup(spares_free) struct spares self = {
+		.planner = planner,
+		.group = group,
+		.room = group->max,
+		.named = cod_new((size_t)group->max + 1, sizeof(bool)),
+	};
+
 	count_members(&self);
 	if (!self.measured) {
 		recall_shape(&self);
 		heed_new_type(&self);
 	}
+
 	decide_closure(&self);
 	keep_claims(&self);
 	keep_spares(&self);

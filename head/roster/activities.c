@@ -6,8 +6,7 @@
 bool cod_activities_note(struct cod_roster *roster, const struct cod_member *member,
                          const struct cod_activity *activity, struct cod_error *err)
 {
-	json_auto_t *object = cod_activity_to_json(activity);
-	cod_autofree char *text = cod_json_dump(object);
+	cod_autofree char *text = cod_schema_dump(&cod_activity_schema, activity);
 	COD_LOCKED(roster);
 	sqlite3_stmt *update = cod_db_bind(roster, "UPDATE live SET activity = ?, activity_at = ? WHERE instance = ?",
 	                                   "sis", text, cod_now_ms(), member->instance);
@@ -16,10 +15,12 @@ bool cod_activities_note(struct cod_roster *roster, const struct cod_member *mem
 
 static bool read_row(sqlite3_stmt *row, struct cod_node_activity *ret)
 {
-	json_auto_t *object = json_loads(cod_db_text(row, 2), 0, NULL);
 	snprintf(ret->name, sizeof(ret->name), "%s", cod_db_text(row, 0));
 	ret->heard_at = sqlite3_column_int64(row, 1);
-	return cod_activity_from_json(object, &ret->activity);
+
+	struct cod_error ignored;
+	const char *text = cod_db_text(row, 2);
+	return cod_schema_parse(&cod_activity_schema, text, strlen(text), &ret->activity, &ignored);
 }
 
 bool cod_activities_list(struct cod_roster *roster, struct cod_activities *ret, struct cod_error *err)
@@ -59,7 +60,7 @@ const struct cod_node_activity *cod_activities_find(const struct cod_activities 
 void cod_activities_free(struct cod_activities *activities)
 {
 	for (size_t i = 0; i < activities->count; i++)
-		cod_activity_free(&activities->items[i].activity);
+		cod_activity_clear(&activities->items[i].activity);
 	free(activities->items);
 	*activities = (struct cod_activities){ 0 };
 }

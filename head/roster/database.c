@@ -2,33 +2,37 @@
 
 #include "common/clock.h"
 
-/* Each leads from the version that is its index to the next. */
-static const char *const migrations[] = {
+/* The first release had this version. No roster has had a lower one. */
+#define FIRST_VERSION 2
+#define LATEST_VERSION (FIRST_VERSION + (int64_t)COD_COUNT(migrations))
+
+static const char first_tables[] =
 	"BEGIN;"
 	"CREATE TABLE members (instance TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, node_group TEXT NOT NULL,"
 	" address TEXT NOT NULL, credential_hash TEXT NOT NULL, host_key TEXT NOT NULL, sockets INT, cores INT,"
-	" threads INT, memory_mib INT, standing INT NOT NULL, joins INT NOT NULL, admission INT NOT NULL);"
+	" threads INT, memory_mib INT, standing INT NOT NULL, joins INT NOT NULL, admission INT NOT NULL,"
+	" lost_jobs INT NOT NULL DEFAULT 0, gpus INT NOT NULL DEFAULT 0, existing INT NOT NULL DEFAULT 0);"
 	"CREATE INDEX members_by_address ON members (address);"
-	"PRAGMA user_version = 1;"
-	"COMMIT;",
-
-	"BEGIN;"
-	"ALTER TABLE members ADD COLUMN lost_jobs INT NOT NULL DEFAULT 0;"
-	"ALTER TABLE members ADD COLUMN gpus INT NOT NULL DEFAULT 0;"
-	"ALTER TABLE members ADD COLUMN existing INT NOT NULL DEFAULT 0;"
 	"CREATE TABLE former_members (instance TEXT UNIQUE, credential_hash TEXT NOT NULL);"
 	"CREATE TABLE usage (node_ms INT, head_ms INT, unpriced_ms INT, microdollars INT);"
 	"INSERT INTO usage VALUES (0, 0, 0, 0);"
 	"CREATE TABLE secrets (hash TEXT PRIMARY KEY, revoked_at INT);"
 	"CREATE TABLE events (time INT NOT NULL, kind TEXT NOT NULL, subject TEXT NOT NULL, text TEXT NOT NULL);"
 	"PRAGMA user_version = 2;"
-	"COMMIT;",
+	"COMMIT;";
 
+/* Each leads from one version to the next, starting with the first. */
+static const char *const migrations[] = {
 	"BEGIN;"
 	"ALTER TABLE members ADD COLUMN gpu_sockets TEXT NOT NULL DEFAULT '';"
 	"PRAGMA user_version = 3;"
 	"COMMIT;",
 };
+
+/* What heartbeats tell. It is kept in memory. */
+static const char live_table[] =
+	"CREATE TEMP TABLE live (instance TEXT PRIMARY KEY, phase INT, heard_at INT, changed_at INT, report TEXT,"
+	" expected INT, needs_drain INT, evicting INT, activity TEXT, activity_at INT)";
 
 bool cod_db_fail(struct cod_roster *roster, struct cod_error *err)
 {
@@ -47,6 +51,7 @@ static sqlite3_stmt *prepare(struct cod_roster *roster, const char *sql)
 	while (roster->statements[i].sql && roster->statements[i].sql != sql)
 		if (++i == COD_STATEMENTS_MAX)
 			abort();
+
 	if (!roster->statements[i].sql &&
 	    sqlite3_prepare_v2(roster->db, sql, -1, &roster->statements[i].prepared, NULL) == SQLITE_OK)
 		roster->statements[i].sql = sql;
@@ -71,17 +76,24 @@ sqlite3_stmt *cod_db_bind(struct cod_roster *roster, const char *sql, const char
 bool cod_db_execute(struct cod_roster *roster, sqlite3_stmt *bound, struct cod_error *err)
 {
 	cod_autorow sqlite3_stmt *statement = bound;
-	return (statement && sqlite3_step(statement) == SQLITE_DONE) || cod_db_fail(roster, err);
+	if (!statement || sqlite3_step(statement) != SQLITE_DONE)
+		return cod_db_fail(roster, err);
+	return true;
 }
 
 static bool run_script(struct cod_roster *roster, const char *sql, struct cod_error *err)
 {
-	return sqlite3_exec(roster->db, sql, NULL, NULL, NULL) == SQLITE_OK || cod_db_fail(roster, err);
+	if (sqlite3_exec(roster->db, sql, NULL, NULL, NULL) != SQLITE_OK)
+		return cod_db_fail(roster, err);
+	return true;
 }
 
 bool cod_db_commit(struct cod_roster *roster, sqlite3_stmt *bound, struct cod_error *err)
 {
-	bool stored = run_script(roster, "PRAGMA synchronous = FULL", err) && cod_db_execute(roster, bound, err);
+	if (!run_script(roster, "PRAGMA synchronous = FULL", err))
+		return false;
+
+	bool stored = cod_db_execute(roster, bound, err);
 	run_script(roster, "PRAGMA synchronous = NORMAL", &(struct cod_error){ 0 });
 	return stored;
 }
@@ -105,14 +117,19 @@ static bool migrate(struct cod_roster *roster, const char *path, struct cod_erro
 	int64_t version = 0;
 	if (!cod_db_number(roster, cod_db_bind(roster, "PRAGMA user_version", ""), &version, err))
 		return false;
-	if (version < 0 || version > (int64_t)COD_COUNT(migrations))
+	bool is_new = version == 0;
+	if (!is_new && (version < FIRST_VERSION || version > LATEST_VERSION))
 		return cod_fail(err, COD_ERROR_TOO_NEW,
-		                "%s has format version %lld, and cod " COD_VERSION " reads up to %zu; upgrade cod",
-		                path, (long long)version, COD_COUNT(migrations));
+		                "%s has format version %lld, and cod " COD_VERSION " reads up to %lld; upgrade cod",
+		                path, (long long)version, (long long)LATEST_VERSION);
+
 	if (!run_script(roster, "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL", err))
 		return false;
-	for (; version < (int64_t)COD_COUNT(migrations); version++)
-		if (!run_script(roster, migrations[version], err))
+	if (is_new && !run_script(roster, first_tables, err))
+		return false;
+
+	for (version = cod_max(version, FIRST_VERSION); version < LATEST_VERSION; version++)
+		if (!run_script(roster, migrations[version - FIRST_VERSION], err))
 			return false;
 	return true;
 }
@@ -122,18 +139,17 @@ bool cod_roster_open(const char *path, struct cod_roster **ret, struct cod_error
 	cod_cleanup(cod_roster_closep) struct cod_roster *roster = cod_new(1, sizeof(*roster));
 	pthread_mutex_init(&roster->mutex, NULL);
 	roster->listening_since = cod_now_ms();
-	roster->next_number = json_object();
 	if (sqlite3_open(path, &roster->db) != SQLITE_OK)
 		return cod_db_fail(roster, err);
 
 	/* The exclusive lock keeps out a second cod-head, and spares the disk a shared-memory file. */
-	if (!run_script(roster, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY", err) ||
-	    !migrate(roster, path, err) ||
-	    !run_script(roster,
-	                "CREATE TEMP TABLE live (instance TEXT PRIMARY KEY, phase INT, heard_at INT, changed_at INT,"
-	                " report TEXT, expected INT, needs_drain INT, activity TEXT, activity_at INT)",
-	                err))
+	if (!run_script(roster, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY", err))
 		return false;
+	if (!migrate(roster, path, err))
+		return false;
+	if (!run_script(roster, live_table, err))
+		return false;
+
 	*ret = cod_take(roster);
 	return true;
 }
@@ -143,7 +159,7 @@ void cod_roster_close(struct cod_roster *roster)
 	for (size_t i = 0; i < COD_STATEMENTS_MAX; i++)
 		sqlite3_finalize(roster->statements[i].prepared);
 	sqlite3_close(roster->db);
-	json_decref(roster->next_number);
+	cod_named_numbers_free(&roster->next_number);
 	pthread_mutex_destroy(&roster->mutex);
 	free(roster);
 }

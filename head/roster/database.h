@@ -17,14 +17,14 @@ struct cod_roster {
 	} statements[COD_STATEMENTS_MAX];
 	int64_t listening_since, listened_at;
 	bool is_damaged;
-	json_t *next_number; /* by group: no lower number is free */
+	struct cod_named_numbers next_number; /* by group: no lower number is free */
 };
 
 COD_DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_reset)
 #define cod_autorow cod_cleanup(sqlite3_resetp)
 
 /* Each of the functions below needs the lock. */
-/* The code is EUCLEAN if the database is damaged. */
+/* The kind is COD_ERROR_DAMAGED if the database is damaged. */
 bool cod_db_fail(struct cod_roster *roster, struct cod_error *err);
 /* @sql is a constant. @types has a letter for each parameter: s for a string, i for an int64_t. NULL on failure. */
 sqlite3_stmt *cod_db_bind(struct cod_roster *roster, const char *sql, const char *types, ...);

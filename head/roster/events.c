@@ -16,27 +16,31 @@ void cod_event(struct cod_roster *roster, const char *kind, const char *subject,
 
 	struct cod_error ignored;
 	COD_LOCKED(roster);
-	if (cod_db_execute(roster,
-	                   cod_db_bind(roster, "INSERT INTO events VALUES (?, ?, ?, ?)", "isss",
-	                               cod_wall_clock_ms() / COD_SECOND, kind, subject, text),
-	                   &ignored))
-		cod_db_execute(roster,
-		               cod_db_bind(roster, "DELETE FROM events WHERE rowid <= last_insert_rowid() - ?", "i",
-		                           (int64_t)EVENTS_KEPT),
-		               &ignored);
+	sqlite3_stmt *add = cod_db_bind(roster, "INSERT INTO events VALUES (?, ?, ?, ?)", "isss",
+	                                cod_wall_clock_ms() / COD_SECOND, kind, subject, text);
+	if (!cod_db_execute(roster, add, &ignored))
+		return;
+
+	sqlite3_stmt *trim = cod_db_bind(roster, "DELETE FROM events WHERE rowid <= last_insert_rowid() - ?", "i",
+	                                 (int64_t)EVENTS_KEPT);
+	cod_db_execute(roster, trim, &ignored);
 }
 
-json_t *cod_events_recent(struct cod_roster *roster)
+void cod_events_recent(struct cod_roster *roster, struct cod_events *ret)
 {
 	COD_LOCKED(roster);
-	json_t *events = json_array();
+	*ret = (struct cod_events){ 0 };
 	cod_autorow sqlite3_stmt *row = cod_db_bind(roster,
 	                                            "SELECT strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch'), kind, "
 	                                            "subject, text FROM events ORDER BY rowid",
 	                                            "");
-	while (row && sqlite3_step(row) == SQLITE_ROW)
-		json_array_append_new(events, json_pack("{s:s, s:s, s:s, s:s}", "time", cod_db_text(row, 0), "kind",
-		                                        cod_db_text(row, 1), "subject", cod_db_text(row, 2), "text",
-		                                        cod_db_text(row, 3)));
-	return events;
+
+	while (row && sqlite3_step(row) == SQLITE_ROW) {
+		*cod_list_add(ret) = (struct cod_event){
+			.time = cod_copy(cod_db_text(row, 0)),
+			.kind = cod_copy(cod_db_text(row, 1)),
+			.subject = cod_copy(cod_db_text(row, 2)),
+			.text = cod_copy(cod_db_text(row, 3)),
+		};
+	}
 }

@@ -14,14 +14,19 @@ static bool check_whole(struct cod_roster *roster, struct cod_error *err)
 	cod_autorow sqlite3_stmt *row = cod_db_bind(roster, "PRAGMA integrity_check(1)", "");
 	if (!row || sqlite3_step(row) != SQLITE_ROW)
 		return cod_db_fail(roster, err);
-	return cod_equal(cod_db_text(row, 0), "ok") || cod_fail(err, COD_ERROR_DAMAGED, "the roster: %s", cod_db_text(row, 0));
+	if (!cod_equal(cod_db_text(row, 0), "ok"))
+		return cod_fail(err, COD_ERROR_DAMAGED, "the roster: %s", cod_db_text(row, 0));
+	return true;
 }
 
 static bool open_whole(const char *path, struct cod_roster **ret, struct cod_error *err)
 {
 	cod_cleanup(cod_roster_closep) struct cod_roster *roster = NULL;
-	if (!cod_roster_open(path, &roster, err) || !check_whole(roster, err))
+	if (!cod_roster_open(path, &roster, err))
 		return false;
+	if (!check_whole(roster, err))
+		return false;
+
 	*ret = cod_take(roster);
 	return true;
 }
@@ -38,7 +43,8 @@ static bool check_present(const char *path, struct cod_error *err)
 
 static bool set_aside(const char *path, struct cod_error *err)
 {
-	cod_autofree char *aside = cod_format("%s.damaged", path), *log = cod_format("%s-wal", path);
+	cod_autofree char *aside = cod_format("%s.damaged", path);
+	cod_autofree char *log = cod_format("%s-wal", path);
 	if (rename(path, aside) < 0 && errno != ENOENT)
 		return cod_fail_errno(err, "cannot set %s aside: %m", path);
 	return cod_tree_remove(log, err);
@@ -64,8 +70,13 @@ static bool restore_copy(const char *path, struct cod_roster **ret, struct cod_e
 	cod_cleanup(cod_roster_closep) struct cod_roster *roster = NULL;
 	if (!cod_file_exists(copy))
 		return cod_fail(err, COD_ERROR_DAMAGED, "the roster has no copy");
-	if (!cod_file_copy(copy, path, 0600, err) || !open_whole(path, &roster, err) || !forget_members(roster, err))
+	if (!cod_file_copy(copy, path, 0600, err))
 		return false;
+	if (!open_whole(path, &roster, err))
+		return false;
+	if (!forget_members(roster, err))
+		return false;
+
 	*ret = cod_take(roster);
 	return true;
 }
@@ -79,10 +90,17 @@ static bool rebuild(const char *path, const char *damage, struct cod_roster **re
 		return true;
 	}
 
-	cod_autofree char *log = cod_format("%s-wal", path);
-	if (err->kind != COD_ERROR_DAMAGED || !cod_tree_remove(path, err) || !cod_tree_remove(log, err) ||
-	    !cod_roster_open(path, ret, err))
+	if (err->kind != COD_ERROR_DAMAGED)
 		return false;
+
+	cod_autofree char *log = cod_format("%s-wal", path);
+	if (!cod_tree_remove(path, err))
+		return false;
+	if (!cod_tree_remove(log, err))
+		return false;
+	if (!cod_roster_open(path, ret, err))
+		return false;
+
 	cod_event(*ret, "rebuilt", "roster",
 	          "from nothing, since it was damaged (%s) and has no sound copy; if the token was ever replaced, run "
 	          "'cod token --revoke'",
@@ -109,7 +127,9 @@ static bool serialize(struct cod_roster *roster, unsigned char **ret, sqlite3_in
 {
 	COD_LOCKED(roster);
 	*ret = sqlite3_serialize(roster->db, "main", ret_size, 0);
-	return *ret || cod_db_fail(roster, err);
+	if (!*ret)
+		return cod_db_fail(roster, err);
+	return true;
 }
 
 bool cod_roster_copy(struct cod_roster *roster, const char *path, struct cod_error *err)

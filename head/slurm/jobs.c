@@ -73,27 +73,26 @@ static bool parse_job(char *line, struct cod_job *ret)
 /* The id is a job's first member, so this also compares a bare id with a job. */
 static int by_id(const void *a, const void *b)
 {
-	const int64_t *first = a, *second = b;
+	const int64_t *first = a;
+	const int64_t *second = b;
 	return (*first > *second) - (*first < *second);
 }
 
 void cod_jobs_parse(char *text, struct cod_jobs *ret)
 {
-	size_t room = 1;
-	*ret = (struct cod_jobs){ .items = cod_new(room, sizeof(struct cod_job)) };
-	for (char *line; (line = strsep(&text, "\n"));) {
-		if (ret->count == room) {
-			room *= 2;
-			ret->items = cod_must(reallocarray(ret->items, room, sizeof(struct cod_job)));
-		}
-		ret->count += parse_job(line, &ret->items[ret->count]);
+	/* The list is never NULL, since that stands for a queue which has not been read. */
+	*ret = (struct cod_jobs){ .items = cod_new(1, sizeof(struct cod_job)) };
+	while (text) {
+		struct cod_job job;
+		if (parse_job(strsep(&text, "\n"), &job))
+			*cod_list_add(ret) = job;
 	}
 	qsort(ret->items, ret->count, sizeof(struct cod_job), by_id);
 }
 
 void cod_jobs_date(struct cod_jobs *jobs, const struct cod_jobs *earlier, int64_t now)
 {
-	for (struct cod_job *job = jobs->items; job < jobs->items + jobs->count; job++) {
+	cod_each (job, *jobs) {
 		const struct cod_job *before = cod_jobs_find(earlier, job->id);
 		bool is_same_run = before && before->state == job->state && before->started_at_s == job->started_at_s;
 		job->running_since = is_same_run ? before->running_since : now;

@@ -1,7 +1,7 @@
 #include "head/slurm/scontrol.h"
 
-#include "cluster/site.h"
 #include "common/clock.h"
+#include "common/map.h"
 #include "common/net.h"
 #include "common/process.h"
 #include "head/slurm/gpu_sockets.h"
@@ -13,20 +13,39 @@
 #define ARGUMENT_MAX (100 * COD_KIB) /* Linux limits one to 128 KiB */
 #define CALL_TIMEOUT_MS (30 * COD_SECOND)
 
-static bool scontrol(const char *const *words, char **ret_output, struct cod_error *err)
+/* @on_line, if it is not NULL, gets each line of scontrol's error stream. */
+static bool run_scontrol(const char *const *words, void (*on_line)(const char *line, void *context), void *context,
+                         char **ret_output, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_autostrings struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, "scontrol", "--all", "--future", "--oneliner");
 	cod_strings_extend(&argv, words);
 	struct cod_command command = { .argv = cod_strings_argv(&argv),
 		                       .environment = COD_ARGV("SLURM_TIME_FORMAT=%s"),
+		                       .on_line = on_line,
+		                       .context = context,
 		                       .timeout_ms = CALL_TIMEOUT_MS };
 	return cod_process_run(&command, ret_output, err);
 }
 
+static bool scontrol(const char *const *words, char **ret_output, struct cod_error *err)
+{
+	return run_scontrol(words, NULL, NULL, ret_output, err);
+}
+
+/* Adds the words of @text, which it cuts up. */
+static void add_words(char *text, const char *separators, struct cod_strings *words)
+{
+	while (text) {
+		const char *word = strsep(&text, separators);
+		if (*word)
+			cod_strings_add(words, word);
+	}
+}
+
 static bool squeue(const char *const *words, char **ret_output, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_autostrings struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, "squeue", "--all", "--noheader");
 	cod_strings_extend(&argv, words);
 	struct cod_command command = { .argv = cod_strings_argv(&argv),
@@ -45,16 +64,18 @@ bool cod_slurm_read_nodes(struct cod_view *ret, struct cod_error *err)
 	cod_autofree char *text = NULL;
 	if (!scontrol(COD_ARGV("show", "node"), &text, err))
 		return false;
+
 	cod_view_parse(text, ret);
 	return cod_gpu_sockets_recall(ret, err);
 }
 
-bool cod_slurm_read_partitions(json_t **ret_by_name, struct cod_error *err)
+bool cod_slurm_read_partitions(struct cod_partitions *ret, struct cod_error *err)
 {
 	cod_autofree char *text = NULL;
 	if (!scontrol(COD_ARGV("show", "partition"), &text, err))
 		return false;
-	*ret_by_name = cod_partitions_parse(text);
+
+	cod_partitions_parse(text, ret);
 	return true;
 }
 
@@ -63,93 +84,90 @@ bool cod_slurm_read_jobs(struct cod_jobs *ret, struct cod_error *err)
 	cod_autofree char *text = NULL;
 	if (!squeue(COD_ARGV("--Format=" COD_JOBS_FORMAT), &text, err))
 		return false;
+
 	cod_jobs_parse(text, ret);
 	return true;
 }
 
-bool cod_slurm_read_job_ids(json_t **ret_ids, struct cod_error *err)
+bool cod_slurm_read_job_ids(struct cod_strings *ret, struct cod_error *err)
 {
 	cod_autofree char *text = NULL;
 	if (!squeue(COD_ARGV("--states=all", "--format=%A %F"), &text, err))
 		return false;
 
-	*ret_ids = json_object();
-	for (char *rest = text, *id; (id = strsep(&rest, " \n"));)
-		json_object_set_new(*ret_ids, id, json_true());
+	*ret = (struct cod_strings){ 0 };
+	add_words(text, " \n", ret);
 	return true;
 }
 
 static bool list_named_nodes(struct cod_strings *host_lists, struct cod_error *err)
 {
-	cod_autofree char *of_jobs = NULL, *reservations = NULL;
+	cod_autofree char *of_jobs = NULL;
 	if (!squeue(COD_ARGV("--format=%n %x"), &of_jobs, err))
 		return false;
-	for (char *rest = of_jobs, *word; (word = strsep(&rest, " \n"));)
-		if (*word)
-			cod_strings_add(host_lists, word);
+	add_words(of_jobs, " \n", host_lists);
 
+	cod_autofree char *reservations = NULL;
 	if (!scontrol(COD_ARGV("show", "reservation"), &reservations, err))
 		return false;
-	for (char *rest = reservations, *word; (word = strsep(&rest, " \n"));)
-		if (cod_after(word, "Nodes="))
-			cod_strings_add(host_lists, cod_after(word, "Nodes="));
+	for (char *rest = reservations; rest;) {
+		const char *list = cod_after(strsep(&rest, " \n"), "Nodes=");
+		if (!cod_is_empty(list))
+			cod_strings_add(host_lists, list);
+	}
 
 	return cod_partitions_list_named_nodes(host_lists, err);
 }
 
-static bool add_expanded(const char *host_list, json_t *names, struct cod_error *err)
+bool cod_slurm_read_named_nodes(struct cod_strings *names, struct cod_error *err)
 {
-	json_auto_t *expanded = NULL;
-	if (!host_list)
-		return true;
-	return cod_slurm_expand(host_list, &expanded, err) && json_array_extend(names, expanded) == 0;
-}
-
-bool cod_slurm_read_named_nodes(json_t **ret_names, struct cod_error *err)
-{
-	cod_cleanup(cod_strings_free) struct cod_strings host_lists = { 0 };
+	cod_autostrings struct cod_strings host_lists = { 0 };
 	if (!list_named_nodes(&host_lists, err))
 		return false;
 
-	json_auto_t *seen = json_pack("{s:b, s:b}", "", true, "(null)", true), *names = json_array();
+	cod_automap struct cod_map seen = { 0 };
 	cod_autofree char *joined = NULL;
-	for (size_t i = 0, size = 0; i < host_lists.count; i++) {
-		const char *list = host_lists.items[i];
-		if (json_object_get(seen, list) || strlen(list) > ARGUMENT_MAX)
+	size_t size = 0;
+	cod_each (item, host_lists) {
+		const char *list = *item;
+		bool is_none = !*list || cod_equal(list, "(null)");
+		if (is_none || cod_map_get(&seen, list) || strlen(list) > ARGUMENT_MAX)
 			continue;
-		json_object_set_new(seen, list, json_true());
+		cod_map_put(&seen, list, list);
 
 		size += strlen(list) + 1;
-		if (size > ARGUMENT_MAX) {
-			if (!add_expanded(joined, names, err))
+		if (joined && size > ARGUMENT_MAX) {
+			if (!cod_slurm_expand(joined, names, err))
 				return false;
 			free(cod_take(joined));
 			size = strlen(list);
 		}
 		cod_append_item(&joined, ",", list);
 	}
-	if (!add_expanded(joined, names, err))
-		return false;
 
-	*ret_names = cod_take(names);
-	return true;
+	if (!joined)
+		return true;
+	return cod_slurm_expand(joined, names, err);
 }
 
-bool cod_slurm_create(const char *names, enum cod_record_kind kind, const json_t *group, const struct cod_shape *shape,
-                      struct cod_error *err)
+bool cod_slurm_create(const char *names, enum cod_slurm_node_kind kind, const struct cod_group *group,
+                      const struct cod_shape *shape, struct cod_error *err)
 {
 	if (!cod_gpu_sockets_note(names, group, shape, err))
 		return false;
 
-	cod_cleanup(cod_strings_free) struct cod_strings words = { 0 };
+	cod_autostrings struct cod_strings words = { 0 };
 	cod_strings_add(&words, "create");
 	cod_strings_addf(&words, "NodeName=%s", names);
 	cod_strings_add(&words, kind == COD_STAND_IN ? "State=FUTURE" : "State=CLOUD");
-	cod_autofree char *features = cod_group_features(group), *gres = cod_group_gres(group, shape->gpus);
+
+	cod_autofree char *features = cod_group_features(group);
+	cod_autofree char *gres = cod_group_gres(group, shape->gpus);
 	if (kind != COD_UNOPENED)
 		cod_strings_addf(&words, "Feature=%s", features);
 	if (*gres)
 		cod_strings_addf(&words, "Gres=%s", gres);
+
 	cod_strings_addf(&words, "CPUs=%d", cod_shape_cpus(shape));
 	cod_strings_addf(&words, "Sockets=%d", shape->sockets);
 	cod_strings_addf(&words, "CoresPerSocket=%d", shape->cores);
@@ -165,42 +183,56 @@ bool cod_slurm_delete(const char *names, struct cod_error *err)
 	return scontrol(COD_ARGV("delete", nodes), NULL, err);
 }
 
+static char *reason_argument(const char *reason)
+{
+	char *argument = cod_printable(cod_format("Reason=" COD_REASON_MARK "%.250s", reason));
+
+	/* A provider's words must not read as further fields or lines when the node is shown. */
+	for (char *at = argument + strlen("Reason="); *at; at++)
+		if (strchr("=[]\"'\t\n", *at))
+			*at = ' ';
+	return argument;
+}
+
 bool cod_slurm_set_state(const char *names, const char *state, const char *reason, struct cod_error *err)
 {
-	cod_autofree char *nodes = cod_format("NodeName=%s", names), *new_state = cod_format("State=%s", state);
-	cod_autofree char *why = reason ? cod_printable(cod_format("Reason=" COD_REASON_MARK "%.250s", reason)) : NULL;
-	/* A provider's words must not read as further fields or lines when the record is shown. */
-	for (char *at = why ? why + strlen("Reason=") : ""; (at = strpbrk(at, "=[]\"'\t\n"));)
-		*at = ' ';
+	cod_autofree char *nodes = cod_format("NodeName=%s", names);
+	cod_autofree char *new_state = cod_format("State=%s", state);
+	cod_autofree char *why = reason ? reason_argument(reason) : NULL;
 	return scontrol(COD_ARGV("update", nodes, new_state, why), NULL, err);
 }
 
 /* Slurm puts a node back into service if anything answers at its address, which may be another machine's by then. */
 bool cod_slurm_park(const char *names, const char *reason, struct cod_error *err)
 {
-	cod_autofree char *nodes = cod_format("NodeName=%s", names), *nowhere = cod_copy("NodeAddr=" NO_ADDRESS);
-	for (const char *at = names; (at = strchr(at, ',')); at++)
+	cod_autofree char *nodes = cod_format("NodeName=%s", names);
+	cod_autofree char *nowhere = cod_copy("NodeAddr=" NO_ADDRESS);
+	for (const char *at = strchr(names, ','); at; at = strchr(at + 1, ','))
 		cod_append(&nowhere, "," NO_ADDRESS);
-	return scontrol(COD_ARGV("update", nodes, nowhere), NULL, err) &&
-	       cod_slurm_set_state(names, "DOWN", reason, err);
+
+	if (!scontrol(COD_ARGV("update", nodes, nowhere), NULL, err))
+		return false;
+	return cod_slurm_set_state(names, "DOWN", reason, err);
 }
 
 /*
- * A record that takes the place of a deleted one in slurmctld's table is never chosen for a job until it has been down.
- * Setting it down would end a job that had claimed it, so that is done while it is in no partition.
- * RESUME would mark it as not responding, and after a reconfigure Slurm would then never choose it either.
+ * A Slurm node that takes the place of a deleted one in slurmctld's table is never chosen for a job until it has been
+ * down. Setting it down would end a job that had claimed it, so that is done while it is in no partition. RESUME would
+ * mark it as not responding, and after a reconfigure Slurm would then never choose it either.
  */
-bool cod_slurm_open(const char *names, const json_t *settings, struct cod_error *err)
+bool cod_slurm_open(const char *names, const struct cod_group *group, struct cod_error *err)
 {
-	const char *group = cod_json_text(settings, "name");
-	cod_autofree char *features = cod_group_features(settings);
-	cod_autofree char *nodes = cod_format("NodeName=%s", names),
-			  *feature = cod_format("AvailableFeatures=%s", features);
-	cod_autofree char *partition = cod_format("PartitionName=%s", group),
-			  *set = cod_format("Nodes=" COD_NODESET_PREFIX "%s", group);
-	return cod_slurm_set_state(names, "DOWN", "new", err) &&
-	       scontrol(COD_ARGV("update", nodes, "State=IDLE", feature), NULL, err) &&
-	       scontrol(COD_ARGV("update", partition, set), NULL, err);
+	if (!cod_slurm_set_state(names, "DOWN", "new", err))
+		return false;
+
+	cod_autofree char *nodes = cod_format("NodeName=%s", names);
+	cod_autofree char *features = cod_group_features(group);
+	cod_autofree char *available = cod_format("AvailableFeatures=%s", features);
+	if (!scontrol(COD_ARGV("update", nodes, "State=IDLE", available), NULL, err))
+		return false;
+
+	cod_autofree char *set = cod_format(COD_NODESET_PREFIX "%s", group->name);
+	return cod_slurm_set_partition(group->name, "Nodes", set, err);
 }
 
 bool cod_slurm_cancel(const char *job, struct cod_error *err)
@@ -213,26 +245,48 @@ bool cod_slurm_release(const char *job, struct cod_error *err)
 	return scontrol(COD_ARGV("release", job), NULL, err);
 }
 
+/* scontrol exits with 1 whatever went wrong, so only its words tell that the job is one that cannot be requeued. */
+static void note_refusal(const char *line, void *is_refused)
+{
+	if (strstr(line, "Only batch jobs") || strstr(line, "presently disabled"))
+		*(bool *)is_refused = true;
+}
+
 bool cod_slurm_requeue(const char *job, bool *ret_cancelled, struct cod_error *err)
 {
 	*ret_cancelled = false;
-	if (scontrol(COD_ARGV("requeue", job), NULL, err))
+	bool is_refused = false;
+	if (run_scontrol(COD_ARGV("requeue", job), note_refusal, &is_refused, NULL, err))
 		return true;
+	if (!is_refused)
+		return false;
 
-	/* Only a job that Slurm says it cannot requeue is given up. */
-	*ret_cancelled = strstr(err->message, "Only batch jobs") || strstr(err->message, "presently disabled");
-	return *ret_cancelled && cod_slurm_cancel(job, err);
+	*ret_cancelled = true;
+	return cod_slurm_cancel(job, err);
+}
+
+static bool list_jobs(const char *const *words, struct cod_strings *ret, struct cod_error *err)
+{
+	cod_autofree char *text = NULL;
+	if (!squeue(words, &text, err))
+		return false;
+
+	add_words(cod_trim(text), "\n", ret);
+	return true;
 }
 
 bool cod_slurm_evict(const char *names, struct cod_error *err)
 {
-	cod_autofree char *jobs = NULL;
-	if (!squeue(COD_ARGV("--format=%i", "--states=RUNNING,SUSPENDED,CONFIGURING", "--nodelist", names), &jobs, err))
+	cod_autostrings struct cod_strings jobs = { 0 };
+	if (!list_jobs(COD_ARGV("--format=%i", "--states=RUNNING,SUSPENDED,CONFIGURING", "--nodelist", names), &jobs,
+	               err))
 		return false;
 
-	bool all_done = true, cancelled;
-	for (char *rest = cod_trim(jobs), *job; (job = strsep(&rest, "\n")) && *job;)
-		all_done &= cod_slurm_requeue(job, &cancelled, err);
+	bool all_done = true;
+	cod_each (job, jobs) {
+		bool cancelled;
+		all_done &= cod_slurm_requeue(*job, &cancelled, err);
+	}
 	return all_done;
 }
 
@@ -243,24 +297,25 @@ bool cod_slurm_reconfigure(struct cod_error *err)
 
 bool cod_slurm_notify_jobs(const char *text, struct cod_error *err)
 {
-	cod_autofree char *jobs = NULL;
-	if (!squeue(COD_ARGV("--format=%A", "--states=RUNNING"), &jobs, err))
+	cod_autostrings struct cod_strings jobs = { 0 };
+	if (!list_jobs(COD_ARGV("--format=%A", "--states=RUNNING"), &jobs, err))
 		return false;
+
 	/* One may have ended meanwhile. */
-	for (char *rest = cod_trim(jobs), *job; (job = strsep(&rest, "\n")) && *job;)
-		scontrol(COD_ARGV("notify", job, text), NULL, &(struct cod_error){ 0 });
+	cod_each (job, jobs)
+		scontrol(COD_ARGV("notify", *job, text), NULL, &(struct cod_error){ 0 });
 	return true;
 }
 
-bool cod_slurm_expand(const char *host_list, json_t **ret_names, struct cod_error *err)
+bool cod_slurm_expand(const char *host_list, struct cod_strings *names, struct cod_error *err)
 {
 	cod_autofree char *text = NULL;
-	if (strchr(host_list, '[') && !scontrol(COD_ARGV("show", "hostnames", host_list), &text, err))
+	if (!strchr(host_list, '['))
+		text = cod_copy(host_list);
+	else if (!scontrol(COD_ARGV("show", "hostnames", host_list), &text, err))
 		return false;
-	text = text ?: cod_copy(host_list);
-	*ret_names = json_array();
-	for (char *rest = cod_trim(text), *name; (name = strsep(&rest, ",\n"));)
-		json_array_append_new(*ret_names, json_string(name));
+
+	add_words(cod_trim(text), ",\n", names);
 	return true;
 }
 

@@ -1,10 +1,12 @@
 /* The Slurm commands that cod runs. @names is a comma-separated list of nodes. */
 #pragma once
 
+#include "cluster/group.h"
 #include "head/slurm/jobs.h"
+#include "head/slurm/partition_lines.h"
 #include "head/slurm/view.h"
 
-enum cod_record_kind {
+enum cod_slurm_node_kind {
 	COD_FOR_MEMBER,
 	COD_UNOPENED,
 	COD_STAND_IN,
@@ -13,23 +15,22 @@ enum cod_record_kind {
 /* scontrol takes seconds to give up on a slurmctld that is not there; this tells at once. */
 bool cod_slurm_is_listening(void);
 
-/* From a form such as gpu-[1-3]. */
-bool cod_slurm_expand(const char *host_list, json_t **ret_names, struct cod_error *err);
+/* Adds the names that a form such as gpu-[1-3] stands for. */
+bool cod_slurm_expand(const char *host_list, struct cod_strings *names, struct cod_error *err);
 
 bool cod_slurm_read_nodes(struct cod_view *ret, struct cod_error *err);
-/* As cod_partitions_parse() gives them. */
-bool cod_slurm_read_partitions(json_t **ret_by_name, struct cod_error *err);
+bool cod_slurm_read_partitions(struct cod_partitions *ret, struct cod_error *err);
 bool cod_slurm_read_jobs(struct cod_jobs *ret, struct cod_error *err);
-/* An object whose keys are the ids of all jobs that slurmctld remembers. */
-bool cod_slurm_read_job_ids(json_t **ret_ids, struct cod_error *err);
-/* An array of the nodes that a job asks for or excludes, or that a reservation or an admin's partition has. */
-bool cod_slurm_read_named_nodes(json_t **ret_names, struct cod_error *err);
+/* The ids of all jobs that slurmctld remembers. */
+bool cod_slurm_read_job_ids(struct cod_strings *ret, struct cod_error *err);
+/* Adds the nodes that a job asks for or excludes, or that a reservation or an admin's partition has. */
+bool cod_slurm_read_named_nodes(struct cod_strings *names, struct cod_error *err);
 
 /* Creating a name that exists deletes it. Call this only on a fresh view, and never twice on the same one. */
-bool cod_slurm_create(const char *names, enum cod_record_kind kind, const json_t *group, const struct cod_shape *shape,
-                      struct cod_error *err);
-/* Puts unopened records into the partition of the group that has @settings, where jobs can claim them. */
-bool cod_slurm_open(const char *names, const json_t *settings, struct cod_error *err);
+bool cod_slurm_create(const char *names, enum cod_slurm_node_kind kind, const struct cod_group *group,
+                      const struct cod_shape *shape, struct cod_error *err);
+/* Puts unopened Slurm nodes into the partition of @group, where jobs can claim them. */
+bool cod_slurm_open(const char *names, const struct cod_group *group, struct cod_error *err);
 /* Has slurmctld and every slurmd read their configuration again; jobs run on. */
 bool cod_slurm_reconfigure(struct cod_error *err);
 /* Writes @text into the output of every running job. */

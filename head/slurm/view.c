@@ -70,44 +70,49 @@ static struct cod_shape parse_shape(const char *line)
 	int sockets = (int)number_at(field(line, " Sockets="), COUNT_MAX);
 	int cores = (int)number_at(field(line, " CoresPerSocket="), COUNT_MAX / (sockets ?: 1));
 	int threads = (int)number_at(field(line, " ThreadsPerCore="), COUNT_MAX / (sockets * cores ?: 1));
+
 	return (struct cod_shape){
 		sockets, cores, threads, number_field(line, " RealMemory="), count_gpus(field(line, " Gres=")), ""
 	};
 }
 
-static void parse_record(const char *line, const char *name, struct cod_slurm_node *ret)
+static void parse_node(const char *line, const char *name, struct cod_slurm_node *ret)
 {
 	*ret = (struct cod_slurm_node){ .flags = parse_state(field(line, " State=")), .shape = parse_shape(line) };
 	snprintf(ret->name, sizeof(ret->name), "%.*s", (int)strcspn(name, " "), name);
+
 	/* Slurm follows a reason with " [user@time]". */
-	const char *reason = field(line, " Reason="), *end = strstr(reason, " [") ?: reason + strlen(reason);
+	const char *reason = field(line, " Reason=");
+	const char *end = strstr(reason, " [") ?: reason + strlen(reason);
 	snprintf(ret->reason, sizeof(ret->reason), "%.*s", (int)(end - reason), reason);
+
 	/* A node that cannot kill a job drains itself, as root. */
 	if ((cod_after(end, " [" COD_HEAD_USER "@") && !cod_after(reason, COD_REASON_MARK)) ||
 	    cod_after(reason, "Kill task failed"))
 		ret->flags |= COD_SLURM_NODE_BY_SLURM;
 	if (!*field(line, " Partitions="))
 		ret->flags |= COD_SLURM_NODE_NO_PARTITION;
+
 	ret->slurmd_started_s = number_field(line, " SlurmdStartTime=");
 	/* It is in whole seconds, so the end of that second is the safe reading. */
 	ret->busy_at = (number_field(line, " LastBusyTime=") + 1) * COD_SECOND - cod_wall_clock_ms() + cod_now_ms();
 }
 
-bool cod_record_is_unopened(const struct cod_slurm_node *record)
+bool cod_slurm_node_is_unopened(const struct cod_slurm_node *node)
 {
-	return (record->flags & COD_SLURM_NODE_NO_PARTITION) && (record->flags & COD_SLURM_NODE_POWERED_DOWN) &&
-	       !(record->flags & COD_SLURM_NODE_BUSY);
+	return (node->flags & COD_SLURM_NODE_NO_PARTITION) && (node->flags & COD_SLURM_NODE_POWERED_DOWN) &&
+	       !(node->flags & COD_SLURM_NODE_BUSY);
 }
 
-bool cod_record_closed_by_cod(const struct cod_slurm_node *record)
+bool cod_slurm_node_closed_by_cod(const struct cod_slurm_node *node)
 {
-	return (record->flags & COD_SLURM_NODE_CLOSED) && cod_after(record->reason, COD_REASON_MARK);
+	return (node->flags & COD_SLURM_NODE_CLOSED) && cod_after(node->reason, COD_REASON_MARK);
 }
 
-bool cod_record_closed_by_admin(const struct cod_slurm_node *record)
+bool cod_slurm_node_closed_by_admin(const struct cod_slurm_node *node)
 {
-	return (record->flags & COD_SLURM_NODE_CLOSED) && !(record->flags & COD_SLURM_NODE_BY_SLURM) &&
-	       !cod_record_closed_by_cod(record);
+	return (node->flags & COD_SLURM_NODE_CLOSED) && !(node->flags & COD_SLURM_NODE_BY_SLURM) &&
+	       !cod_slurm_node_closed_by_cod(node);
 }
 
 void cod_view_parse(char *text, struct cod_view *ret)
@@ -115,23 +120,27 @@ void cod_view_parse(char *text, struct cod_view *ret)
 	size_t lines = 1;
 	for (const char *at = text; (at = strchr(at, '\n')); at++)
 		lines++;
-	*ret = (struct cod_view){ .records = cod_new(lines, sizeof(struct cod_slurm_node)) };
-	for (const char *line, *name; (line = strsep(&text, "\n"));)
-		if ((name = cod_after(line, "NodeName=")))
-			parse_record(line, name, &ret->records[ret->count++]);
+	*ret = (struct cod_view){ .items = cod_new(lines, sizeof(struct cod_slurm_node)) };
+
+	while (text) {
+		const char *line = strsep(&text, "\n");
+		const char *name = cod_after(line, "NodeName=");
+		if (name)
+			parse_node(line, name, &ret->items[ret->count++]);
+	}
 	cod_view_sort(ret);
 }
 
-void cod_view_mark_named(struct cod_view *view, const json_t *names)
+void cod_view_mark_named(struct cod_view *view, const struct cod_strings *names)
 {
-	cod_json_each (name, names) {
-		const struct cod_slurm_node *record = cod_view_find(view, json_string_value(name) ?: "");
-		if (record)
-			view->records[record - view->records].flags |= COD_SLURM_NODE_NAMED;
+	cod_each (name, *names) {
+		const struct cod_slurm_node *node = cod_view_find(view, *name);
+		if (node)
+			view->items[node - view->items].flags |= COD_SLURM_NODE_NAMED;
 	}
 }
 
-/* The name is a record's first member, so this also compares a bare name with a record. */
+/* The name is a Slurm node's first member, so this also compares a bare name with a Slurm node. */
 static int by_name(const void *a, const void *b)
 {
 	return strcmp(a, b);
@@ -139,16 +148,16 @@ static int by_name(const void *a, const void *b)
 
 void cod_view_sort(struct cod_view *view)
 {
-	qsort(view->records, view->count, sizeof(struct cod_slurm_node), by_name);
+	qsort(view->items, view->count, sizeof(struct cod_slurm_node), by_name);
 }
 
 const struct cod_slurm_node *cod_view_find(const struct cod_view *view, const char *name)
 {
-	return view->count ? bsearch(name, view->records, view->count, sizeof(struct cod_slurm_node), by_name) : NULL;
+	return view->count ? bsearch(name, view->items, view->count, sizeof(struct cod_slurm_node), by_name) : NULL;
 }
 
 void cod_view_free(struct cod_view *view)
 {
-	free(view->records);
+	free(view->items);
 	*view = (struct cod_view){ 0 };
 }

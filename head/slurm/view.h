@@ -1,4 +1,4 @@
-/* Slurm's node records, as slurmctld has them. */
+/* Slurm's nodes, as slurmctld has them. A Slurm node can be there without a machine, and the other way round. */
 #pragma once
 
 #include "cluster/protocol.h"
@@ -10,7 +10,7 @@
 #define COD_NODESET_PREFIX "group_"
 #define COD_STAND_IN_PREFIX "standin_"
 
-enum cod_record_flag {
+enum cod_slurm_node_flag {
 	COD_SLURM_NODE_CLOUD = 1 << 0,
 	COD_SLURM_NODE_BUSY = 1 << 1, /* a job holds it, or is still ending there */
 	COD_SLURM_NODE_DOWN = 1 << 2,
@@ -27,8 +27,9 @@ enum cod_record_flag {
 	COD_SLURM_NODE_NAMED = 1 << 13,    /* a job, a reservation or a partition names it, and would not outlive it */
 	COD_SLURM_NODE_PINNED = COD_SLURM_NODE_RESERVED | COD_SLURM_NODE_NAMED,
 	COD_SLURM_NODE_CLOSED = COD_SLURM_NODE_DOWN | COD_SLURM_NODE_DRAIN,
-	/* Any of these means that no slurmd has taken the record. */
-	COD_SLURM_NODE_UNTAKEN = COD_SLURM_NODE_POWERED_DOWN | COD_SLURM_NODE_POWERING_UP | COD_SLURM_NODE_POWERING_DOWN,
+	/* Any of these means that no slurmd has taken the Slurm node. */
+	COD_SLURM_NODE_UNTAKEN =
+		COD_SLURM_NODE_POWERED_DOWN | COD_SLURM_NODE_POWERING_UP | COD_SLURM_NODE_POWERING_DOWN,
 };
 
 struct cod_slurm_node {
@@ -41,14 +42,14 @@ struct cod_slurm_node {
 };
 
 /* Whether it is closed to jobs by cod's doing, or by a person's. */
-bool cod_record_closed_by_cod(const struct cod_slurm_node *record);
-bool cod_record_closed_by_admin(const struct cod_slurm_node *record);
+bool cod_slurm_node_closed_by_cod(const struct cod_slurm_node *node);
+bool cod_slurm_node_closed_by_admin(const struct cod_slurm_node *node);
 
-/* Whether it is a spare record that has been created, and is in no partition yet. */
-bool cod_record_is_unopened(const struct cod_slurm_node *record);
+/* Whether it is a spare node that has been created, and is in no partition yet. */
+bool cod_slurm_node_is_unopened(const struct cod_slurm_node *node);
 
 struct cod_view {
-	struct cod_slurm_node *records; /* sorted by name */
+	struct cod_slurm_node *items; /* sorted by name; NULL if Slurm has not answered */
 	size_t count;
 };
 
@@ -59,5 +60,5 @@ const struct cod_slurm_node *cod_view_find(const struct cod_view *view, const ch
 
 /* Reads, and cuts up, the output of `scontrol -o show node`. */
 void cod_view_parse(char *text, struct cod_view *ret);
-/* Marks the records that have the names in the array @names as named. */
-void cod_view_mark_named(struct cod_view *view, const json_t *names);
+/* Marks the Slurm nodes that have one of @names as named. */
+void cod_view_mark_named(struct cod_view *view, const struct cod_strings *names);

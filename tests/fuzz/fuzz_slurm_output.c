@@ -14,11 +14,14 @@ static const char spec_text[] = "{\"name\": \"lab\", \"groups\": [{\"name\": \"c
 
 static const struct cod_member members[] = {
 	{ "i-1", .group = "cpu", .address = "10.0.0.1", .shape = { 1, 2, 2, 4000, 0, "" }, .phase = COD_PHASE_RUNNING },
-	{ "i-2", .group = "cpu", .address = "10.0.0.2", .shape = { 1, 2, 2, 4000, 0, "" }, .standing = COD_INTERRUPTED },
-	{ "i-3", .group = "cpu", .address = "10.0.0.3", .shape = { 1, 2, 2, 4000, 0, "" }, .standing = COD_RETIRING },
+	{ "i-2", .group = "cpu", .address = "10.0.0.2", .shape = { 1, 2, 2, 4000, 0, "" },
+	  .state = COD_MEMBER_INTERRUPTED },
+	{ "i-3", .group = "cpu", .address = "10.0.0.3", .shape = { 1, 2, 2, 4000, 0, "" },
+	  .state = COD_MEMBER_RETIRING },
 	{ "i-4", .group = "gpu", .address = "10.0.0.4", .shape = { 2, 4, 1, 8000, 2, "" },
 	  .phase = COD_PHASE_PREPARED },
-	{ "i-5", "desk", "cpu", "10.0.0.5", .shape = { 1, 1, 1, 900, 0, "" }, .standing = COD_OFF, .existing = true },
+	{ "i-5", "desk", "cpu", "10.0.0.5", .shape = { 1, 1, 1, 900, 0, "" }, .state = COD_MEMBER_OFF,
+	  .existing = true },
 };
 
 STAND_IN(cod_net_port_is_open);
@@ -36,17 +39,19 @@ bool stand_in_cod_slurm_store_lock(int *ret_lock, struct cod_error *err)
 }
 
 STAND_IN(cod_slurm_store_load);
-bool stand_in_cod_slurm_store_load(const char *name, json_t **ret, struct cod_error *err)
+bool stand_in_cod_slurm_store_load(const char *name, const struct cod_schema *schema, void *ret, struct cod_error *err)
 {
-	(void)name, (void)err;
-	*ret = json_pack("{s:b, s:i}", "may_have_unsaved_jobs", false, "recovered_at_s", 1);
+	(void)name;
+	static const char stored[] = "{\"version\": 1, \"may_have_unsaved_jobs\": false, \"recovered_at_s\": 1}";
+	fuzz_check(cod_schema_parse(schema, stored, strlen(stored), ret, err));
 	return true;
 }
 
 STAND_IN(cod_slurm_store_save);
-bool stand_in_cod_slurm_store_save(const char *name, json_t *document, struct cod_error *err)
+bool stand_in_cod_slurm_store_save(const char *name, const struct cod_schema *schema, const void *document,
+                                   struct cod_error *err)
 {
-	(void)name, (void)document, (void)err;
+	(void)name, (void)schema, (void)document, (void)err;
 	return true;
 }
 
@@ -77,10 +82,11 @@ void stand_in_cod_group_calls_grow(struct cod_group_calls *calls, const char *gr
 }
 
 STAND_IN(cod_group_calls_remove);
-void stand_in_cod_group_calls_remove(struct cod_group_calls *calls, const char *group, const json_t *instances)
+void stand_in_cod_group_calls_remove(struct cod_group_calls *calls, const char *group,
+                                     const struct cod_strings *instances)
 {
 	(void)calls;
-	fuzz_check(cod_equal(group, "gpu") && json_array_size(instances) == 1);
+	fuzz_check(cod_equal(group, "gpu") && instances->count == 1);
 }
 
 static void enrol(struct cod_roster *roster)
@@ -89,31 +95,33 @@ static void enrol(struct cod_roster *roster)
 	for (const struct cod_member *model = members; model < members + COD_COUNT(members); model++) {
 		struct cod_member member = *model;
 		fuzz_check(cod_roster_join(roster, &member, "", &err) &&
-		           cod_roster_heard(roster, &member, model->phase, "{}", &err) &&
-		           cod_roster_set_standing(roster, &member, model->standing, &err));
+		           cod_roster_heard(roster, &member, model->phase, &(struct cod_node_report){ 0 }, &err) &&
+		           cod_roster_set_state(roster, &member, model->state, &err));
 	}
 }
 
 static void check_view(const struct cod_view *view)
 {
-	for (const struct cod_slurm_node *record = view->records; record && record < view->records + view->count; record++)
-		fuzz_check(cod_view_find(view, record->name) && !strpbrk(record->name, " \n") &&
-		           cod_shape_cpus(&record->shape) >= 0 && record->shape.memory_mib >= 0 &&
-		           record->shape.gpus >= 0);
+	for (const struct cod_slurm_node *node = view->items; node && node < view->items + view->count; node++)
+		fuzz_check(cod_view_find(view, node->name) && !strpbrk(node->name, " \n") &&
+		           cod_shape_cpus(&node->shape) >= 0 && node->shape.memory_mib >= 0 && node->shape.gpus >= 0);
 }
 
-static void reconcile(const json_t *spec)
+static void reconcile(const struct cod_spec *spec)
 {
 	cod_cleanup(cod_roster_closep) struct cod_roster *roster = NULL;
 	fuzz_check(cod_roster_open(":memory:", &roster, &(struct cod_error){ 0 }));
 	enrol(roster);
-	cod_cleanup(cod_instance_cache_freep) struct cod_instance_cache *census = cod_instance_cache_new(spec, roster, COD_SECOND);
-	json_auto_t *listed = json_pack("[{s:s, s:s, s:s, s:s}]", "instance", "i-4", "group", "gpu", "address",
-	                                "10.0.0.4", "state", "running");
-	struct cod_pass_context context = { spec, roster, census, .own_shape = { 1, 2, 1, 2000, 0, "" }, .notify = -1 };
+	cod_cleanup(cod_instance_cache_freep) struct cod_instance_cache *cache =
+		cod_instance_cache_new(spec, roster, COD_SECOND);
+	struct cod_machine machine = { .instance = (char *)"i-4",
+		                       .group = (char *)"gpu",
+		                       .address = (char *)"10.0.0.4" };
+	struct cod_machines listed = { &machine, 1 };
+	struct cod_pass_context context = { spec, roster, cache, .own_shape = { 1, 2, 1, 2000, 0, "" }, .notify = -1 };
 	for (int pass = 0; pass < PASSES; pass++) {
 		cod_cleanup(cod_outcome_free) struct cod_outcome outcome = { 0 };
-		cod_instance_cache_listed(census, listed, cod_now_ms(), NULL);
+		cod_instance_cache_listed(cache, &listed, cod_now_ms(), NULL);
 		cod_pass_run(&context, &outcome);
 		check_view(&outcome.view);
 		fuzz_pass_time(pass * 6 * COD_MINUTE);
@@ -124,13 +132,13 @@ static void reconcile(const json_t *spec)
 void fuzz_target(const struct fuzz_input *input)
 {
 	(void)input;
-	static json_t *spec;
+	static struct cod_spec spec;
 	struct cod_error err = { 0 };
-	if (!spec)
-		fuzz_check(cod_spec_complete(spec = json_loads(spec_text, 0, NULL), &err));
-	reconcile(spec);
+	if (!spec.name)
+		fuzz_check(cod_schema_parse(&cod_spec_schema, spec_text, strlen(spec_text), &spec, &err));
+	reconcile(&spec);
 
-	json_auto_t *names = NULL;
+	cod_autostrings struct cod_strings names = { 0 };
 	cod_autofree char *version = NULL;
 	fuzz_explained(cod_slurm_expand("gpu-[1-3]", &names, &err), &err);
 	fuzz_explained(cod_slurm_notify_jobs("stopping", &err), &err);

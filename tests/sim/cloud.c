@@ -3,12 +3,13 @@
 
 static struct {
 	bool list_wanted;
-	json_t *listing; /* on its way to the head */
+	bool has_listing; /* on its way to the head */
+	struct cod_machines listing;
 	int64_t listing_began;
 
 	bool changing, head_awaits;
 	int64_t size, due_at;
-	json_t *instances;
+	struct cod_strings instances;
 } calls;
 
 size_t cloud_count_running(void)
@@ -48,11 +49,12 @@ void cod_group_calls_list(struct cod_group_calls *unused)
 	calls.list_wanted |= sim.head_is_up;
 }
 
-static void begin(int64_t size, const json_t *instances)
+static void begin(int64_t size, const struct cod_strings *instances)
 {
 	expect(!calls.head_awaits, "a group has one call at a time");
-	json_decref(calls.instances);
-	calls.instances = json_deep_copy(instances);
+	cod_strings_free(&calls.instances);
+	if (instances)
+		cod_strings_extend(&calls.instances, cod_strings_argv(instances));
 	calls.size = size;
 	calls.changing = calls.head_awaits = true;
 	calls.due_at = sim.now + pick(3) * sim.poll_ms;
@@ -65,7 +67,7 @@ void cod_group_calls_grow(struct cod_group_calls *unused, const char *group, int
 		begin(size, NULL);
 }
 
-void cod_group_calls_remove(struct cod_group_calls *unused, const char *group, const json_t *instances)
+void cod_group_calls_remove(struct cod_group_calls *unused, const char *group, const struct cod_strings *instances)
 {
 	(void)unused, (void)group;
 	if (sim.head_is_up)
@@ -83,30 +85,53 @@ static bool grow(struct cod_error *err)
 	return true;
 }
 
-static bool remove_machines(void)
+bool cloud_is_busy(const struct machine *machine)
+{
+	const struct node *node = slurm_find(machine->name);
+	if (!machine->powered || !machine->in_contact || !node || node->machine != machine)
+		return false;
+	return node->job && node->job->state == RUNNING && !node->job->is_dead;
+}
+
+void cloud_remove(struct machine *machine)
+{
+	machine_shut_down(machine, pick(2));
+	machine->exists = false;
+}
+
+static void remove_machines(void)
 {
 	for (struct machine *machine = sim.machines; machine < sim.machines + sim.machine_count; machine++) {
-		if (!machine->exists || !cod_json_contains(calls.instances, machine->instance))
+		if (!machine->exists || !cod_strings_contain(&calls.instances, machine->instance))
 			continue;
-		const struct record *record = slurm_find(machine->name);
-		expect(!machine->powered || !record || record->machine != machine || !record->job ||
-		               record->job->state != RUNNING || record->job->is_dead || !machine->in_contact,
-		       "no busy machine is removed");
-		machine_shut_down(machine, pick(2));
-		machine->exists = false;
+
+		expect(!cloud_is_busy(machine), "no busy machine is removed");
+		cloud_remove(machine);
 	}
+}
+
+static bool make_change(struct cod_error *err)
+{
+	if (mishap(8))
+		return cod_fail(err, pick(2) ? COD_ERROR_PERMISSION : COD_ERROR_THROTTLED, "the call is refused");
+
+	if (calls.instances.count > 0)
+		remove_machines();
+	else if (!grow(err))
+		return false;
+
+	if (mishap(10))
+		return cod_fail(err, COD_ERROR_TRANSIENT, "the answer is lost");
 	return true;
 }
 
 static void finish_change(void)
 {
 	struct cod_error err;
-	bool done = (!mishap(8) || cod_fail(&err, pick(2) ? COD_ERROR_PERMISSION : COD_ERROR_THROTTLED, "the call is refused")) &&
-	            (calls.instances ? remove_machines() : grow(&err)) &&
-	            (!mishap(10) || cod_fail(&err, COD_ERROR_TRANSIENT, "the answer is lost"));
-	trace("the cloud %s: %s", calls.instances ? "removes" : "grows", done ? "done" : err.message);
+	bool done = make_change(&err);
+	trace("the cloud %s: %s", calls.instances.count > 0 ? "removes" : "grows", done ? "done" : err.message);
 	if (calls.head_awaits)
-		cod_instance_cache_call_ended(sim.head.census, GROUP, calls.size, done ? NULL : &err);
+		cod_instance_cache_call_ended(sim.head.instance_cache, GROUP, calls.size, done ? NULL : &err);
 	calls.changing = calls.head_awaits = false;
 }
 
@@ -114,32 +139,45 @@ static void finish_change(void)
 void cloud_forget_calls(void)
 {
 	calls.head_awaits = calls.list_wanted = false;
-	json_decref(cod_take(calls.listing));
+	calls.has_listing = false;
+	cod_machines_clear(&calls.listing);
 	if (calls.changing)
 		finish_change();
 }
 
-static void take_listing(void)
+void cloud_list(struct cod_machines *ret)
 {
-	calls.list_wanted = false;
-	calls.listing = json_array();
-	calls.listing_began = sim.now;
-	for (const struct machine *machine = sim.machines; machine < sim.machines + sim.machine_count; machine++)
-		if (machine->exists && sim.now >= machine->listed_at)
-			json_array_append_new(calls.listing, json_pack("{s:s, s:s, s:s, s:b}", "instance",
-			                                               machine->instance, "group", GROUP, "address",
-			                                               machine->address, "running", machine->powered));
+	for (struct machine *machine = sim.machines; machine < sim.machines + sim.machine_count; machine++) {
+		if (!machine->exists || sim.now < machine->listed_at)
+			continue;
+
+		struct cod_machine listed = {
+			.instance = machine->instance,
+			.group = (char *)GROUP,
+			.address = machine->address,
+			.running = machine->powered,
+		};
+		cod_machines_add(ret, &listed);
+	}
 }
 
 void cloud_tick(void)
 {
-	if (calls.list_wanted && !calls.listing)
-		take_listing();
+	if (calls.list_wanted && !calls.has_listing) {
+		calls.list_wanted = false;
+		calls.has_listing = true;
+		calls.listing_began = sim.now;
+		cloud_list(&calls.listing);
+	}
+
 	if (calls.changing && sim.now >= calls.due_at)
 		finish_change();
-	if (calls.listing && (sim.poll_ms == 0 || pick(2))) {
-		json_auto_t *listing = cod_take(calls.listing);
-		cod_instance_cache_listed(sim.head.census, listing, calls.listing_began,
-		                  mishap(10) ? &(struct cod_error){ .message = "throttled" } : NULL);
+
+	if (calls.has_listing && (sim.poll_ms == 0 || pick(2))) {
+		static const struct cod_error throttled = { .kind = COD_ERROR_THROTTLED, .message = "throttled" };
+		cod_instance_cache_listed(sim.head.instance_cache, &calls.listing, calls.listing_began,
+		                          mishap(10) ? &throttled : NULL);
+		calls.has_listing = false;
+		cod_machines_clear(&calls.listing);
 	}
 }

@@ -14,7 +14,7 @@ static bool can_call(const struct machine *machine)
 static bool find_member(const struct machine *machine, struct cod_member *ret)
 {
 	return cod_roster_find(sim.head.roster, COD_BY_INSTANCE, machine->instance, ret, &err) &&
-	       ret->standing != COD_GONE;
+	       ret->state != COD_MEMBER_GONE;
 }
 
 void machine_boot(struct machine *machine)
@@ -33,7 +33,7 @@ void machine_shut_down(struct machine *machine, bool cleanly)
 	struct cod_member member;
 	trace("%s goes off", machine->instance);
 	if (cleanly && can_call(machine) && find_member(machine, &member))
-		cod_roster_set_standing(sim.head.roster, &member, COD_GONE, &err);
+		cod_roster_set_state(sim.head.roster, &member, COD_MEMBER_GONE, &err);
 	machine->powered = machine->has_slurmd = machine->in_contact = false;
 }
 
@@ -45,8 +45,8 @@ static void join(struct machine *machine)
 	strcpy(member.name, machine->name);
 	bool resumed = find_member(machine, &known);
 	member.lost_jobs = machine->just_booted || !resumed;
-	if (!(resumed && known.standing == COD_ACTIVE) &&
-	    !cod_instance_cache_check_joiner(sim.head.census, &member, sim.now, &err)) {
+	bool is_checked = !sim.is_fixed && !(resumed && known.state == COD_MEMBER_ACTIVE);
+	if (is_checked && !cod_instance_cache_check_joiner(sim.head.instance_cache, &member, sim.now, &err)) {
 		cod_group_calls_list(NULL);
 		return;
 	}
@@ -55,6 +55,7 @@ static void join(struct machine *machine)
 	trace("%s joins as %s", machine->instance, member.name);
 	strcpy(machine->name, member.name);
 	machine->joined = true;
+	machine->joined_at = sim.now;
 	machine->just_booted = false;
 	if (!resumed)
 		slurm_lose_jobs(machine);
@@ -73,7 +74,7 @@ static void heartbeat(struct machine *machine)
 	if (machine->phase == COD_PHASE_PREPARING && sim.now >= machine->ready_at)
 		machine->phase = machine->health == FAILS_TO_PREPARE ? COD_PHASE_FAILED : COD_PHASE_PREPARED;
 	if (machine->phase == COD_PHASE_FAILED && member.phase != COD_PHASE_FAILED)
-		cod_instance_cache_boot_failed(sim.head.census, machine->instance, "its hook failed");
+		cod_instance_cache_boot_failed(sim.head.instance_cache, machine->instance, "its hook failed");
 	if (member.admission != machine->admission && member.admission > 0 && machine->phase != COD_PHASE_FAILED) {
 		trace("%s starts slurmd as %s", machine->instance, machine->name);
 		machine->admission = member.admission;
@@ -81,9 +82,9 @@ static void heartbeat(struct machine *machine)
 		machine->has_slurmd = true;
 		slurm_register(machine);
 	}
-	cod_roster_heard(sim.head.roster, &member, machine->phase, "", &err);
+	cod_roster_heard(sim.head.roster, &member, machine->phase, &(struct cod_node_report){ 0 }, &err);
 	if (machine->reclaimed_at && !machine->has_notice)
-		machine->has_notice = cod_roster_set_standing(sim.head.roster, &member, COD_INTERRUPTED, &err);
+		machine->has_notice = cod_roster_set_state(sim.head.roster, &member, COD_MEMBER_INTERRUPTED, &err);
 	if (machine->has_slurmd && sim.now - machine->reported_at >= REPORT_MS) {
 		queue_report(machine, &member);
 		machine->reported_at = sim.now;

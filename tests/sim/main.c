@@ -1,5 +1,4 @@
-/* Usage: sim FIRST-SEED COUNT. With a count of 1 it tells the history. */
-#include "cluster/spec.h"
+/* Usage: sim FIRST-SEED COUNT [fixed]. With a count of 1 it tells the history. */
 #include "tests/sim/sim.h"
 
 #include <sqlite3.h>
@@ -70,11 +69,9 @@ void expect(bool holds, const char *promise)
 static void start_head(void)
 {
 	struct cod_error err;
-	sim.head = (struct cod_pass_context){
-		.spec = sim.spec, .own_shape = { 1, 2, 1, 900, 0, "" }, .notify = -1, .default_memory = json_object()
-	};
+	sim.head = (struct cod_pass_context){ .spec = sim.spec, .own_shape = { 1, 2, 1, 900, 0, "" }, .notify = -1 };
 	expect(cod_roster_open(ROSTER, &sim.head.roster, &err), "the roster opens");
-	sim.head.census = cod_instance_cache_new(sim.spec, sim.head.roster, sim.poll_ms);
+	sim.head.instance_cache = cod_instance_cache_new(sim.spec, sim.head.roster, sim.poll_ms);
 	sim.head_is_up = true;
 }
 
@@ -82,7 +79,7 @@ static void bury_head(void)
 {
 	sim.head_is_up = false;
 	cloud_forget_calls();
-	cod_instance_cache_free(cod_take(sim.head.census));
+	cod_instance_cache_free(cod_take(sim.head.instance_cache));
 	cod_roster_close(cod_take(sim.head.roster));
 	cod_pass_context_free(&sim.head);
 	cod_outcome_free(&sim.outcome);
@@ -146,10 +143,12 @@ static void reconcile(void)
 		cod_pass_run(&sim.head, &outcome);
 		cod_outcome_free(&sim.outcome);
 		sim.outcome = outcome;
-		passes++;
+		sim.outcome.pass = (int64_t)++passes;
 		sim.now++;
 		if (sim.head_is_up)
 			cloud_tick();
+		if (sim.is_fixed)
+			launcher_hear_head();
 		if (outcome.settled)
 			break;
 	}
@@ -171,6 +170,8 @@ static void tick(void)
 	if (unlucky)
 		disturb(unlucky);
 	slurm_admin_acts();
+	if (sim.is_fixed)
+		launcher_tick();
 	for (size_t i = 0; i < sim.machine_count; i++)
 		machine_tick(&sim.machines[i]);
 	check_names();
@@ -182,41 +183,60 @@ static void tick(void)
 
 static bool has_settled(void)
 {
-	int64_t records = 0, taken = 0, existing = 0;
+	int64_t nodes = 0, taken = 0, existing = 0;
 	for (size_t i = 0; i < sim.job_count; i++)
 		if (sim.jobs[i].state != DONE)
 			return false;
-	for (const struct record *record = sim.records; record < sim.records + RECORDS_MAX; record++) {
-		if (record->exists && (record->is_future || record->unclaimable ||
-		                       (record->shown.flags & (COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_NO_PARTITION))))
+	for (const struct node *node = sim.nodes; node < sim.nodes + NODES_MAX; node++) {
+		if (node->exists && (node->is_future || node->unclaimable ||
+		                     (node->shown.flags & (COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_NO_PARTITION))))
 			return false;
-		records += record->exists;
-		taken += record->exists && record->machine && record->machine->in_contact;
+		nodes += node->exists;
+		taken += node->exists && node->machine && node->machine->in_contact;
 	}
 	for (size_t i = 0; i < sim.machine_count; i++)
 		existing += sim.machines[i].exists;
-	return sim.outcome.settled && !sim.is_paused && records == sim.max && taken == sim.min && existing == sim.min;
+	if (!sim.outcome.settled || sim.is_paused || !launcher_is_idle())
+		return false;
+	return nodes == sim.max && taken == sim.min && existing == sim.min;
 }
 
 /* The head that has given up after repeated boot failures waits for a person, who runs `cod start`. */
 static void heed_status(void)
 {
-	json_auto_t *groups = cod_instance_cache_describe(sim.head.census);
-	if (strstr(cod_json_text_at(groups, "0.problem"), "cod start"))
-		cod_instance_cache_pause(sim.head.census, false);
+	cod_auto(cod_head_status, status);
+	cod_instance_cache_describe(sim.head.instance_cache, &status.groups);
+	cod_each (group, status.groups)
+		if (group->problem && strstr(group->problem, "cod start"))
+			cod_instance_cache_pause(sim.head.instance_cache, false);
 }
 
-static void run_history(uint64_t seed, bool tracing)
+static struct cod_spec *make_spec(void)
+{
+	struct cod_spec *spec = cod_spec_new();
+	cod_set_text(&spec->provider, "local");
+	spec->lease_s = 8;
+	spec->boot_timeout_s = 20;
+
+	struct cod_group *group = cod_list_add(&spec->groups);
+	cod_group_init(group, GROUP);
+	group->idle_timeout_s = 1 + pick(6);
+	group->nodes = sim.is_fixed ? sim.max : 0;
+	group->max_nodes = sim.is_fixed ? 0 : sim.max;
+	group->min_nodes = sim.is_fixed ? 0 : sim.min;
+	return spec;
+}
+
+static void run_history(uint64_t seed, bool is_fixed, bool tracing)
 {
 	sim = (struct sim){
 		.seed = seed, .random = seed * 0x9e3779b97f4a7c15U, .now = COD_HOUR, .tracing = tracing, .calm = true
 	};
 	sim.max = 1 + pick(5);
-	sim.min = pick(2) * pick(sim.max + 1);
+	sim.is_fixed = is_fixed;
+	sim.min = is_fixed ? sim.max : pick(2) * pick(sim.max + 1);
 	sim.poll_ms = pick(2) * COD_SECOND;
-	sim.spec = json_pack("{s:s, s:i, s:i, s:[{s:s, s:I, s:I, s:i}]}", "provider", "local", "lease", 8,
-	                     "boot-timeout", 20, "groups", "name", GROUP, "max-nodes", (json_int_t)sim.max, "min-nodes",
-	                     (json_int_t)sim.min, "idle-timeout", 1 + (int)pick(6));
+	sim.spec = make_spec();
 	trace("from %lld to %lld nodes, polling every %lld ms", (long long)sim.min, (long long)sim.max,
 	      (long long)sim.poll_ms);
 	sqlite3 *disk; /* the roster lasts for as long as this is open */
@@ -241,20 +261,22 @@ static void run_history(uint64_t seed, bool tracing)
 	lost_saves += sim.lost_saves;
 	bury_head();
 	sqlite3_close(disk);
-	json_decref(sim.spec);
+	launcher_reset();
+	cod_spec_free(sim.spec);
 }
 
 int main(int argc, char **argv)
 {
 	int64_t first, count;
-	if (argc != 3 || !cod_parse_integer(argv[1], 0, INT32_MAX, &first) ||
+	bool is_fixed = argc == 4 && cod_equal(argv[3], "fixed");
+	if (argc != 3 + is_fixed || !cod_parse_integer(argv[1], 0, INT32_MAX, &first) ||
 	    !cod_parse_integer(argv[2], 1, INT32_MAX, &count)) {
-		fputs("usage: sim FIRST-SEED COUNT\n", stderr);
+		fputs("usage: sim FIRST-SEED COUNT [fixed]\n", stderr);
 		return COD_EXIT_USAGE;
 	}
 	sqlite3_config(SQLITE_CONFIG_URI, 1);
 	for (int64_t seed = first; seed < first + count; seed++)
-		run_history((uint64_t)seed, count == 1);
+		run_history((uint64_t)seed, is_fixed, count == 1);
 	printf("%lld histories held: %llu passes, %llu jobs, %llu machines, %llu crashes of the head, %llu lost "
 	       "launches, %llu unsaved starts and ends\n",
 	       (long long)count, (unsigned long long)passes, (unsigned long long)jobs, (unsigned long long)machines,

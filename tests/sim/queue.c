@@ -20,9 +20,7 @@ static int64_t id_of(const struct job *job)
 
 static struct machine *batch_machine(const struct job *job)
 {
-	each_record (record)
-		if (record->job == job)
-			return record->machine;
+	each_node(node) if (node->job == job) return node->machine;
 	return NULL;
 }
 
@@ -34,11 +32,11 @@ void queue_release(struct job *job, bool finished)
 	job->due_at = sim.now + REQUEUE_DELAY_MS;
 	job->is_dead = false;
 	job->runner = NULL;
-	each_record (record)
-		if (record->job == job) {
-			record->job = NULL;
-			record->shown.busy_at = sim.now;
-		}
+	each_node(node) if (node->job == job)
+	{
+		node->job = NULL;
+		node->shown.busy_at = sim.now;
+	}
 }
 
 void queue_launch(struct job *job)
@@ -62,18 +60,18 @@ static void save(void)
 	memcpy(sim.saved_jobs, sim.jobs, sizeof(sim.jobs));
 	sim.saved_job_count = sim.job_count;
 	sim.saved_at = sim.now;
-	for (size_t i = 0; i < RECORDS_MAX; i++)
-		sim.saved_holders[i] = sim.records[i].exists && sim.records[i].machine ? sim.records[i].job : NULL;
+	for (size_t i = 0; i < NODES_MAX; i++)
+		sim.saved_holders[i] = sim.nodes[i].exists && sim.nodes[i].machine ? sim.nodes[i].job : NULL;
 }
 
-/* Whether the records that @job had at the last save are still there for it. The model saves records at once. */
-static bool can_return_to_its_records(const struct job *job)
+/* Whether the Slurm nodes that @job had at the last save are still there for it. The model saves Slurm nodes at once.
+ */
+static bool can_return_to_its_nodes(const struct job *job)
 {
 	int count = 0;
-	each_record (record)
-		count += sim.saved_holders[record - sim.records] == job && !record->job && record->machine &&
-		         record->machine->in_contact &&
-		         !(record->shown.flags & (COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_UNTAKEN));
+	each_node(node) count += sim.saved_holders[node - sim.nodes] == job && !node->job && node->machine &&
+	                         node->machine->in_contact &&
+	                         !(node->shown.flags & (COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_UNTAKEN));
 	return count == job->nodes;
 }
 
@@ -90,9 +88,7 @@ static void forget_start(struct job *job)
 static void forget_end(struct job *job)
 {
 	job->state = RUNNING;
-	each_record (record)
-		if (sim.saved_holders[record - sim.records] == job)
-			record->job = job;
+	each_node(node) if (sim.saved_holders[node - sim.nodes] == job) node->job = job;
 	sim.lost_saves++;
 }
 
@@ -104,7 +100,7 @@ static void crash(void)
 			forget_start(&sim.jobs[i]);
 	for (size_t i = 0; i < sim.saved_job_count; i++)
 		if (sim.jobs[i].state == DONE && sim.saved_jobs[i].state == RUNNING &&
-		    can_return_to_its_records(&sim.jobs[i]))
+		    can_return_to_its_nodes(&sim.jobs[i]))
 			forget_end(&sim.jobs[i]);
 
 	sim.recovered_at = sim.now;
@@ -138,10 +134,10 @@ void queue_tick(void)
 void queue_report(const struct machine *machine, const struct cod_member *member)
 {
 	int64_t ids[JOBS_MAX];
-	struct cod_activity activity = { .jobs = ids };
+	struct cod_activity activity = { .jobs.items = ids };
 	for (const struct job *job = sim.jobs; job < sim.jobs + sim.job_count; job++)
 		if (job->runner == machine)
-			ids[activity.job_count++] = id_of(job);
+			ids[activity.jobs.count++] = id_of(job);
 	cod_activities_note(sim.head.roster, member, &activity, &(struct cod_error){ 0 });
 }
 
@@ -195,7 +191,9 @@ bool cod_slurm_release(const char *name, struct cod_error *err)
 bool cod_partitions_observe(struct cod_partitions_state *ret, struct cod_error *err)
 {
 	(void)err;
-	*ret = (struct cod_partitions_state){ sim.is_paused, json_deep_copy(sim.head.default_memory) };
+	*ret = (struct cod_partitions_state){ .awaits_resume = sim.is_paused };
+	cod_each (partition, sim.head.default_memory)
+		cod_named_numbers_set(&ret->default_memory, partition->name, partition->value);
 	return true;
 }
 
@@ -218,9 +216,9 @@ int64_t cod_controller_recovered_at_s(void)
 	return sim.recovered_at / COD_SECOND;
 }
 
-bool cod_controller_find_lost_jobs(json_t **ret_jobs, struct cod_error *err)
+bool cod_controller_find_lost_jobs(struct cod_lost_jobs *ret, struct cod_error *err)
 {
 	(void)err;
-	*ret_jobs = json_array();
+	*ret = (struct cod_lost_jobs){ 0 };
 	return true;
 }

@@ -1,14 +1,14 @@
 /*
- * Drives the head's real passes, census and roster through random histories. Slurm, the cloud and the machines are
- * models, which take the place of what in head/slurm/ runs commands or keeps files, of head/group_calls.c and of the
- * clock.
+ * Drives the head's real passes, instance cache and roster through random histories. Slurm, the cloud and the machines
+ * are models, which take the place of what in head/slurm/ runs commands or keeps files, of head/group_calls.c and of
+ * the clock. The group is either autoscaled, or it is fixed, and a model of the launcher then scales and updates it.
  */
 #pragma once
 
 #include "head/pass.h"
 
 #define GROUP "g"
-#define RECORDS_MAX 96
+#define NODES_MAX 96
 #define MACHINES_MAX 256
 #define JOBS_MAX 64
 
@@ -40,11 +40,13 @@ struct machine {
 	} health;
 	enum cod_phase phase;
 	bool joined, just_booted;
+	int64_t joined_at;
+	bool is_outdated;    /* an update is to replace it */
 	int64_t reported_at; /* when it last told the head of its jobs */
 	int64_t admission, listed_at, ready_at, cut_off_until, join_asked_at, reclaimed_at;
 };
 
-struct record {
+struct node {
 	struct cod_slurm_node shown;
 	bool exists, is_future, has_feature, unclaimable;
 	struct job *job;
@@ -58,18 +60,19 @@ struct sim {
 	bool calm, tracing;
 	bool had_failed_call; /* since a pass last found nothing to do */
 
-	json_t *spec;
+	bool is_fixed;
+	struct cod_spec *spec;
 	bool head_is_up;
 	struct cod_pass_context head;
 	struct cod_outcome outcome;
 
-	struct record records[RECORDS_MAX];
+	struct node nodes[NODES_MAX];
 	int freed_slots;
 	struct job jobs[JOBS_MAX];
 	size_t job_count;
 
 	struct job saved_jobs[JOBS_MAX]; /* the queue as slurmctld last saved it */
-	struct job *saved_holders[RECORDS_MAX];
+	struct job *saved_holders[NODES_MAX];
 	size_t saved_job_count;
 	int64_t saved_at, recovered_at, calm_since;
 	bool is_paused;
@@ -81,8 +84,8 @@ struct sim {
 
 extern struct sim sim;
 
-#define each_record(item)                                                                                              \
-	for (struct record * (item) = sim.records; (item) < sim.records + RECORDS_MAX; (item)++)                       \
+#define each_node(item)                                                                                                \
+	for (struct node * (item) = sim.nodes; (item) < sim.nodes + NODES_MAX; (item)++)                               \
 		if ((item)->exists)
 
 int64_t pick(int64_t below);
@@ -94,7 +97,7 @@ void expect(bool holds, const char *promise);
 /* What may happen between any two of the head's calls. */
 void meanwhile(void);
 
-struct record *slurm_find(const char *name);
+struct node *slurm_find(const char *name);
 void slurm_submit(void);
 void slurm_register(struct machine *machine);
 void slurm_lose_jobs(const struct machine *machine);
@@ -111,8 +114,19 @@ void queue_report(const struct machine *machine, const struct cod_member *member
 
 size_t cloud_count_running(void);
 void cloud_start_machine(void);
+void cloud_list(struct cod_machines *ret);
+/* Whether removing @machine now would end a job. */
+bool cloud_is_busy(const struct machine *machine);
+void cloud_remove(struct machine *machine);
 void cloud_forget_calls(void);
 void cloud_tick(void);
+
+/* The launcher, and the person who runs it. */
+void launcher_reset(void);
+void launcher_tick(void);
+/* Lets the head answer the launcher's call, as it can after each pass. */
+void launcher_hear_head(void);
+bool launcher_is_idle(void);
 
 void machine_boot(struct machine *machine);
 void machine_shut_down(struct machine *machine, bool cleanly);

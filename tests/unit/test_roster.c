@@ -34,7 +34,7 @@ TEST(a_name_is_the_lowest_free_one_and_is_held_until_forgotten)
 	struct cod_member first = join(roster, "a", "cpu");
 	assert_joins_as(roster, "b", "cpu", "cpu-2");
 	assert_joins_as(roster, "c", "gpu", "gpu-1");
-	assert_true(cod_roster_set_standing(roster, &first, COD_GONE, &err));
+	assert_true(cod_roster_set_state(roster, &first, COD_MEMBER_GONE, &err));
 	assert_joins_as(roster, "d", "cpu", "cpu-3");
 	assert_true(cod_roster_forget(roster, &first, &err));
 	assert_joins_as(roster, "b", "cpu", "cpu-2");
@@ -48,11 +48,11 @@ TEST(a_decision_about_an_earlier_boot_has_no_effect)
 	struct cod_member before = join(roster, "a", "cpu"), now;
 	join(roster, "a", "cpu");
 	assert_true(cod_roster_admit(roster, &before, &err) &&
-	            cod_roster_set_standing(roster, &before, COD_GONE, &err) &&
+	            cod_roster_set_state(roster, &before, COD_MEMBER_GONE, &err) &&
 	            cod_roster_forget(roster, &before, &err));
 	assert_true(cod_roster_find(roster, COD_BY_NAME, "cpu-1", &now, &err));
 	assert_int_equal(now.admission, 0);
-	assert_int_equal(now.standing, COD_ACTIVE);
+	assert_int_equal(now.state, COD_MEMBER_ACTIVE);
 }
 
 TEST(members_survive_a_restart_with_a_fresh_lease)
@@ -72,42 +72,27 @@ TEST(members_survive_a_restart_with_a_fresh_lease)
 	assert_joins_as(roster, "b", "cpu", "cpu-2");
 }
 
-TEST(a_roster_of_version_1_opens_whole)
-{
-	sqlite3 *db;
-	sqlite3_open("first.db", &db);
-	sqlite3_exec(
-		db,
-		"CREATE TABLE members (instance TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, node_group TEXT NOT NULL,"
-		" address TEXT NOT NULL, credential_hash TEXT NOT NULL, host_key TEXT NOT NULL, sockets INT, cores INT,"
-		" threads INT, memory_mib INT, standing INT NOT NULL, joins INT NOT NULL, admission INT NOT NULL);"
-		"INSERT INTO members VALUES ('a', 'cpu-1', 'cpu', '10.0.0.9', 'hash', 'key', 1, 2, 1, 1000, 1, 3, 4);"
-		"PRAGMA user_version = 1",
-		NULL, NULL, NULL);
-	sqlite3_close(db);
-	autoroster *roster = open_roster("first.db");
-	struct cod_member member;
-	assert_true(cod_roster_find(roster, COD_BY_NAME, "cpu-1", &member, &err));
-	assert_string_equal(member.credential_hash, "hash");
-	assert_true(member.shape.memory_mib == 1000 && member.standing == COD_RETIRING && member.joins == 3 &&
-	            member.admission == 4);
-	assert_joins_as(roster, "b", "cpu", "cpu-2");
-}
-
 TEST(a_roster_of_version_2_opens_whole)
 {
-	struct cod_roster *made = open_roster("second.db");
-	assert_joins_as(made, "a", "cpu", "cpu-1");
-	cod_roster_close(made);
+	static const char first_release[] =
+		"CREATE TABLE members (instance TEXT PRIMARY KEY, name TEXT NOT NULL UNIQUE, node_group TEXT NOT NULL,"
+		" address TEXT NOT NULL, credential_hash TEXT NOT NULL, host_key TEXT NOT NULL, sockets INT, cores INT,"
+		" threads INT, memory_mib INT, standing INT NOT NULL, joins INT NOT NULL, admission INT NOT NULL,"
+		" lost_jobs INT NOT NULL DEFAULT 0, gpus INT NOT NULL DEFAULT 0, existing INT NOT NULL DEFAULT 0);"
+		"INSERT INTO members VALUES ('a', 'cpu-1', 'cpu', '10.0.0.9', 'hash', 'key', 1, 2, 1, 1000, 1, 3, 4, "
+	        "0, 0, 0);"
+		"PRAGMA user_version = 2";
 	sqlite3 *db;
 	sqlite3_open("second.db", &db);
-	const char *undo = "ALTER TABLE members DROP COLUMN gpu_sockets; PRAGMA user_version = 2";
-	assert_int_equal(sqlite3_exec(db, undo, NULL, NULL, NULL), SQLITE_OK);
+	assert_int_equal(sqlite3_exec(db, first_release, NULL, NULL, NULL), SQLITE_OK);
 	sqlite3_close(db);
 
 	autoroster *roster = open_roster("second.db");
 	struct cod_member member;
 	assert_true(cod_roster_find(roster, COD_BY_NAME, "cpu-1", &member, &err));
+	assert_string_equal(member.credential_hash, "hash");
+	assert_true(member.state == COD_MEMBER_RETIRING && member.joins == 3 && member.admission == 4);
+	assert_joins_as(roster, "b", "cpu", "cpu-2");
 	assert_true(member.shape.memory_mib == 1000 && !*member.shape.gpu_sockets);
 	assert_true(cod_roster_set_shape(roster, &member, &(struct cod_shape){ 2, 1, 1, 1000, 2, "01" }, &err));
 	assert_true(cod_roster_find(roster, COD_BY_NAME, "cpu-1", &member, &err));
@@ -144,7 +129,6 @@ int main(void)
 		cmocka_unit_test(a_name_is_the_lowest_free_one_and_is_held_until_forgotten),
 		cmocka_unit_test(a_decision_about_an_earlier_boot_has_no_effect),
 		cmocka_unit_test(members_survive_a_restart_with_a_fresh_lease),
-		cmocka_unit_test(a_roster_of_version_1_opens_whole),
 		cmocka_unit_test(a_roster_of_version_2_opens_whole),
 		cmocka_unit_test(a_newer_roster_is_refused_by_name),
 		cmocka_unit_test(a_former_name_is_given_back_only_if_it_is_a_free_one_of_the_group),

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "launcher/remote.h"
+#include "launcher/ops/remote.h"
 
 struct cod_guard {
 	pid_t pid; /* 0 if there is none */
