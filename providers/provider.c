@@ -1,26 +1,79 @@
+/* What a provider does where it has no operation or value of its own. */
 #include "providers/provider.h"
 
-#include "providers/cloud/driver.h"
-
-const char *cod_provider_discovery(const struct cod_provider *provider, const struct cod_cluster *cluster)
+bool cod_provider_remove_group(const struct cod_provider *provider, struct cod_cluster *cluster,
+                               const struct cod_group *group, struct cod_error *err)
 {
-	const char *chosen = cod_json_text(cluster->spec, "discovery");
-	return cod_equal(chosen, "auto") ? provider->discovery : chosen;
+	if (!provider->remove_group)
+		return true;
+	return provider->remove_group(cluster, group, err);
 }
 
-int64_t cod_provider_poll_ms(const struct cod_provider *provider)
+bool cod_provider_keeps_image(const struct cod_provider *provider, const struct cod_cluster *cluster)
 {
-	int64_t chosen;
-	if (!provider->driver)
-		return 0;
-	return cod_parse_integer(getenv("COD_POLL_MS") ?: "", 4, INT32_MAX, &chosen) ? chosen
-	                                                                             : provider->driver->poll_ms;
+	if (!provider->keeps_image)
+		return false;
+	return provider->keeps_image(cluster);
+}
+
+bool cod_provider_recognises(const struct cod_provider *provider, struct cod_cluster *cluster)
+{
+	if (!provider->recognises)
+		return false;
+	return provider->recognises(cluster);
+}
+
+bool cod_provider_prune_images(const struct cod_provider *provider, const struct cod_images *images,
+                               struct cod_error *err)
+{
+	if (!provider->prune_images)
+		return true;
+	return provider->prune_images(images, err);
+}
+
+bool cod_provider_can_keep_home(const struct cod_provider *provider, struct cod_cluster *cluster, bool *ret,
+                                struct cod_error *err)
+{
+	*ret = true;
+	if (!provider->homes->can_keep)
+		return true;
+	return provider->homes->can_keep(cluster, ret, err);
+}
+
+bool cod_provider_enter(const struct cod_provider *provider, const struct cod_cluster *cluster, const char *instance,
+                        const char *user, struct cod_strings *argv)
+{
+	if (!provider->enter)
+		return false;
+
+	provider->enter(cluster, instance, user, argv);
+	return true;
+}
+
+bool cod_provider_needs_dial(const struct cod_provider *provider)
+{
+	return provider->dial != NULL;
+}
+
+bool cod_provider_dial(const struct cod_provider *provider, const struct cod_cluster *cluster, const char *address,
+                       struct cod_strings *argv)
+{
+	if (!provider->dial)
+		return false;
+
+	provider->dial(cluster, address, argv);
+	return true;
+}
+
+bool cod_provider_is_image_id(const struct cod_provider *provider, const char *image)
+{
+	return provider->image_id_pattern && cod_matches(image, provider->image_id_pattern);
 }
 
 const struct cod_stock_image *cod_provider_stock_image(const struct cod_provider *provider, const char *distribution)
 {
 	static const struct cod_stock_image none;
-	const struct cod_stock_image *image = provider->driver ? provider->driver->stock_images : &none;
+	const struct cod_stock_image *image = provider->stock_images ?: &none;
 	while (image->name && !cod_equal(image->distribution, distribution))
 		image++;
 	return image;
@@ -31,28 +84,7 @@ size_t cod_provider_user_data_max(const struct cod_provider *provider, const cha
 	return cod_provider_stock_image(provider, distribution)->script_max ?: provider->user_data_max;
 }
 
-json_t *cod_machines_head(const json_t *machines)
+enum cod_discovery_method cod_provider_discovery(const struct cod_provider *provider, const struct cod_spec *spec)
 {
-	cod_json_each (machine, machines)
-		if (!json_object_get(machine, "group"))
-			return machine;
-	return NULL;
-}
-
-bool cod_home_choose(const json_t *kept, const char *wanted, json_t **ret_home, struct cod_error *err)
-{
-	cod_autofree char *owners = NULL;
-	*ret_home = cod_json_find(kept, "owner", wanted);
-	cod_json_each (home, kept)
-		if (cod_equal(cod_json_text(home, "name"), wanted))
-			cod_append_item(&owners, ", ", cod_json_text(home, "owner"));
-	if (owners && strchr(owners, ','))
-		return cod_fail_usage(err, "several kept homes are named %s; name one by its id: %s", wanted, owners);
-	*ret_home = *ret_home ?: cod_json_find(kept, "name", wanted);
-	if (!*ret_home)
-		cod_error_set(err, COD_ERROR_USAGE,
-		              "no home was kept from a cluster named %.80s; 'cod delete --keep-home' keeps one, and "
-		              "'cod list' shows them",
-		              wanted);
-	return *ret_home;
+	return spec->discovery == COD_DISCOVERY_AUTO ? provider->discovery : spec->discovery;
 }

@@ -1,12 +1,12 @@
-/* Every provider, whole. */
+/* Every provider, whole, and its options. */
 #include "providers/provider.h"
 
-#include "providers/aws/aws.h"
-#include "providers/azure/azure.h"
-#include "providers/gcp/gcp.h"
-#include "providers/local/local.h"
-#include "providers/oci/oci.h"
-#include "providers/qemu/qemu.h"
+#include "providers/aws/provider.h"
+#include "providers/azure/provider.h"
+#include "providers/gcp/provider.h"
+#include "providers/local/provider.h"
+#include "providers/oci/provider.h"
+#include "providers/qemu/provider.h"
 
 const struct cod_provider *const cod_providers[] = {
 	&cod_provider_local,
@@ -28,16 +28,43 @@ bool cod_provider_find(const char *name, const struct cod_provider **ret, struct
 		}
 		cod_append_item(&known, ", ", (*provider)->name);
 	}
-	return cod_fail_usage(err, "there is no provider '%.80s'; use one of: %s", name, known);
+	return cod_fail_usage(err, "there is no provider '%.80s'; use one of: %s", name ?: "", known);
 }
 
 bool cod_provider_find_cloud(const char *name, const struct cod_provider **ret, struct cod_error *err)
 {
-	if (name && cod_provider_find(name, ret, err) && (*ret)->service)
-		return true;
 	cod_autofree char *clouds = NULL;
-	for (const struct cod_provider *const *provider = cod_providers; *provider; provider++)
-		if ((*provider)->service)
-			cod_append_item(&clouds, ", ", (*provider)->name);
+	for (const struct cod_provider *const *provider = cod_providers; *provider; provider++) {
+		if (!(*provider)->can.has_catalog)
+			continue;
+
+		if (cod_equal((*provider)->name, name)) {
+			*ret = *provider;
+			return true;
+		}
+		cod_append_item(&clouds, ", ", (*provider)->name);
+	}
 	return cod_fail_usage(err, "name a cloud with --provider: %s", clouds);
+}
+
+const struct cod_option *const *cod_provider_options(void)
+{
+	static const struct cod_option *tables[COD_COUNT(cod_providers)];
+	size_t count = 0;
+	for (const struct cod_provider *const *provider = cod_providers; *provider; provider++)
+		if ((*provider)->options)
+			tables[count++] = (*provider)->options;
+	return tables;
+}
+
+const struct cod_flag *cod_spec_flag(size_t index)
+{
+	const struct cod_option *option = cod_option_at(cod_provider_options(), index);
+	return option ? &option->flag : NULL;
+}
+
+const struct cod_flag *cod_access_flag(size_t index)
+{
+	const struct cod_option *option = cod_access_option_at(cod_provider_options(), index);
+	return option ? &option->flag : NULL;
 }

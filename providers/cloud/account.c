@@ -1,110 +1,166 @@
 #include "providers/cloud/account.h"
 
-#include "cluster/node_config.h"
-#include "cluster/spec.h"
 #include "cluster/stock.h"
 #include "cluster/user_data.h"
-#include "providers/cloud/driver.h"
-
-static _Thread_local struct cod_account *kept;
+#include "providers/cloud/group_driver.h"
 
 void cod_account_free(struct cod_account *account)
 {
-	json_decref(account->settings);
-	json_decref(account->facts);
-	json_decref(account->session);
+	const struct cod_group_driver *driver = account->driver;
+	cod_each_option (option, driver->options)
+		cod_field_clear(&option->field, account->own);
+	driver->clear_own(account->own);
+	free(account->own);
+
+	cod_spec_free(account->spec);
+	cod_location_clear(&account->location);
+	free(account->head_address);
+	cod_schema_free(&cod_home_schema, account->home);
 	cod_http_free(account->http);
+	free(account->ca_file);
 	free(account);
 }
 
-bool cod_account_open(const struct cod_provider *provider, const json_t *spec, struct cod_account **ret,
-                      struct cod_error *err)
+static void free_session(struct cod_provider_session *session)
 {
-	cod_autoaccount struct cod_account *account = cod_new(1, sizeof(*account));
+	cod_account_free((struct cod_account *)session);
+}
+
+static struct cod_spec *copy_without_external_groups(const struct cod_spec *spec)
+{
+	struct cod_spec *copy = cod_spec_copy(spec);
+	for (size_t i = copy->groups.count; i-- > 0;) {
+		struct cod_group *group = &copy->groups.items[i];
+		if (!group->is_external)
+			continue;
+
+		cod_group_clear(group);
+		cod_list_remove(&copy->groups, group);
+	}
+	return copy;
+}
+
+static struct cod_account *new_account(const struct cod_group_provider *groups, const struct cod_spec *spec)
+{
+	struct cod_account *account = cod_new(1, sizeof(*account));
 	*account = (struct cod_account){
-		.provider = provider,
-		.driver = provider->driver,
-		.settings = json_deep_copy(spec) ?: json_object(),
-		.facts = json_object(),
-		.session = json_object(),
+		.session = { free_session },
+		.driver = groups->driver,
+		.spec = spec ? copy_without_external_groups(spec) : cod_spec_new(),
+		.own = cod_new(1, groups->driver->own_size),
 		.http = cod_http_new(),
-		.poll_ms = cod_provider_poll_ms(provider),
+		.poll_ms = cod_provider_poll_ms(groups),
 	};
-	json_object_update(account->settings, cod_access_options());
-	if (cod_spec_groups(spec))
-		json_object_set_new(account->settings, "groups", cod_spec_own_groups(account->settings));
-	if (!account->driver->locate(account, err))
+	return account;
+}
+
+static bool locate(struct cod_account *account, const struct cod_access *access, struct cod_error *err)
+{
+	cod_location_update(&account->location, &account->spec->location);
+	cod_location_update(&account->location, &access->location);
+
+	struct cod_access merged = *access;
+	merged.location = account->location;
+	if (!cod_access_read(&merged, account->driver->options, account->own, err))
 		return false;
+
+	return account->driver->locate(account, err);
+}
+
+bool cod_account_open(const struct cod_provider *provider, const struct cod_access *access, const struct cod_spec *spec,
+                      struct cod_account **ret, struct cod_error *err)
+{
+	cod_autoaccount struct cod_account *account = new_account(provider->groups, spec);
+	account->provider = provider;
+	if (!locate(account, access, err))
+		return false;
+
 	*ret = cod_take(account);
 	return true;
 }
 
-bool cod_account_of(const struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err)
+static bool open_session(struct cod_cluster *cluster, struct cod_error *err)
 {
-	const struct cod_provider *provider;
-	if (!kept || !cod_equal(cod_account_fact(kept, "cluster_id"), cluster->token.id) ||
-	    json_object_get(kept->facts, "spec") != cluster->spec) {
-		cod_account_freep(&kept);
-		kept = NULL;
-		if (!cod_provider_of_groups(cluster->spec, &provider, err) ||
-		    !cod_account_open(provider, cluster->spec, &kept, err))
-			return false;
-		cod_json_set_text(kept->facts, "cluster_id", cluster->token.id);
-		json_object_set(kept->facts, "spec", cluster->spec);
-	}
-	kept->cluster = cluster;
-	kept->on_head = cluster->on_head;
-	kept->id = cluster->token.id;
-	kept->name = cluster->name;
-	json_object_set(kept->facts, "image_id", json_object_get(cluster->record, "image_id"));
-	*ret = kept;
+	const struct cod_group_provider *groups;
+	if (!cod_group_provider_find(cluster->spec->provider, &groups, err))
+		return false;
+
+	cod_autoaccount struct cod_account *account = new_account(groups, cluster->spec);
+	if (!locate(account, &cluster->access, err))
+		return false;
+
+	cluster->session = &cod_take(account)->session;
 	return true;
+}
+
+bool cod_account_for_groups(struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err)
+{
+	if (!cluster->session && !open_session(cluster, err))
+		return false;
+
+	struct cod_account *account = (struct cod_account *)cluster->session;
+	account->cluster = cluster;
+	account->on_head = cluster->source == COD_FROM_HEAD_CONFIG;
+	account->id = cluster->token.id;
+	account->name = cluster->name;
+	account->image_id = cluster->record.image_id;
+	*ret = account;
+	return true;
+}
+
+bool cod_account_of(struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err)
+{
+	if (!cod_account_for_groups(cluster, ret, err))
+		return false;
+
+	return cod_provider_find(cluster->spec->provider, &(*ret)->provider, err);
 }
 
 bool cod_account_log_in(struct cod_account *account, struct cod_error *err)
 {
-	return account->logged_in || (account->logged_in = account->driver->log_in(account, err));
+	if (!account->logged_in)
+		account->logged_in = account->driver->log_in(account, err);
+	return account->logged_in;
 }
 
-const char *cod_account_setting(const struct cod_account *account, const char *name)
+void cod_setting_default(char **setting, const char *value)
 {
-	return json_string_value(json_object_get(account->settings, name));
+	if (!*setting && !cod_is_empty(value))
+		*setting = cod_copy(value);
 }
 
-void cod_account_default(struct cod_account *account, const char *name, const char *value)
+bool cod_account_lacks_record(const struct cod_account *account)
 {
-	if (value && *value && !cod_account_setting(account, name))
-		cod_json_set_text(account->settings, name, value);
-}
-
-const char *cod_account_fact(const struct cod_account *account, const char *name)
-{
-	return cod_json_text(account->facts, name);
+	return account->cluster && account->cluster->source == COD_FROM_TAGS;
 }
 
 bool cod_account_grants_head(const struct cod_account *account)
 {
-	return cod_spec_empowers_head(account->settings) && !cod_account_setting(account, "head-identity");
+	return cod_spec_empowers_head(account->spec) && !account->spec->head_identity;
 }
 
 bool cod_account_places_all(const struct cod_account *account)
 {
-	return cod_json_flag(account->settings, "close-placement");
+	return account->spec->close_placement;
 }
 
-bool cod_account_places_group(const struct cod_account *account, const json_t *group)
+bool cod_account_places_group(const struct cod_account *account, const struct cod_group *group)
 {
-	return cod_json_flag(group, "interconnect") && !cod_account_places_all(account);
+	return group && group->interconnect && !cod_account_places_all(account);
 }
 
-json_t *cod_account_tags(const struct cod_account *account, const json_t *group)
+struct cod_pairs cod_account_tags(const struct cod_account *account, const struct cod_group *group)
 {
-	json_t *tags = json_pack("{s:s, s:s, s:O*}", COD_TAG_ID, account->id, COD_TAG_CLUSTER, account->name,
-	                         COD_TAG_GROUP, json_object_get(group, "name"));
-	cod_json_each (tag, json_object_get(account->settings, "tag")) {
-		const char *text = json_string_value(tag);
-		size_t length = strcspn(text, "=");
-		json_object_setn_new(tags, text, length, json_string(text + length + 1));
+	struct cod_pairs tags = { 0 };
+	cod_pairs_set(&tags, COD_TAG_ID, account->id);
+	cod_pairs_set(&tags, COD_TAG_CLUSTER, account->name);
+	if (group)
+		cod_pairs_set(&tags, COD_TAG_GROUP, group->name);
+
+	cod_each (tag, account->spec->tags) {
+		size_t length = strcspn(*tag, "=");
+		cod_autofree char *key = cod_format("%.*s", (int)length, *tag);
+		cod_pairs_set(&tags, key, cod_after(*tag + length, "="));
 	}
 	return tags;
 }
@@ -114,47 +170,69 @@ char *cod_account_resource_name(const struct cod_account *account, const char *s
 	return cod_format("cod-%s-%s%s%s", account->name, account->id, suffix ? "-" : "", suffix ?: "");
 }
 
-const char *cod_account_type(const struct cod_account *account, const json_t *group)
+const char *cod_account_type(const struct cod_account *account, const struct cod_group *group)
 {
 	if (!group)
-		return cod_account_setting(account, "head-node-type") ?: account->driver->head_type;
-	return json_string_value(json_array_get(json_object_get(group, "node-type"), 0)) ?: account->driver->node_type;
+		return account->spec->head_node_type ?: account->driver->head_type;
+	return group->node_types.count > 0 ? group->node_types.items[0] : account->driver->node_type;
 }
 
-json_t *cod_account_types(const struct cod_account *account, const json_t *group)
+struct cod_strings cod_account_types(const struct cod_account *account, const struct cod_group *group)
 {
-	return json_incref(json_object_get(group, "node-type")) ?: json_pack("[s]", cod_account_type(account, group));
+	struct cod_strings types = { 0 };
+	if (group && group->node_types.count > 0)
+		cod_strings_extend(&types, cod_strings_argv(&group->node_types));
+	else
+		cod_strings_add(&types, cod_account_type(account, group));
+	return types;
+}
+
+int64_t cod_account_disk_size_gb(const struct cod_account *account, const struct cod_group *group)
+{
+	return group ? group->disk_size_gb : account->spec->head_disk_size_gb;
 }
 
 const struct cod_stock_image *cod_account_stock_image(const struct cod_account *account)
 {
-	return cod_provider_stock_image(account->provider, cod_account_setting(account, "stock"));
+	return cod_provider_stock_image(account->provider, account->spec->stock);
 }
 
-bool cod_account_user_data(const struct cod_account *account, const json_t *group, char **ret_base64,
-                           struct cod_error *err)
+static bool make_user_data(const struct cod_account *account, const struct cod_node_config *config,
+                           struct cod_bytes *ret, struct cod_error *err)
 {
 	const struct cod_provider *provider = account->provider;
-	json_auto_t *config = cod_node_config_make(account->cluster, json_string_value(json_object_get(group, "name")),
-	                                           cod_provider_discovery(provider, account->cluster),
-	                                           cod_account_fact(account, "head_address"));
-	if (!group)
-		json_object_set(config, COD_HOME_DEVICES, cod_json_at(account->facts, "home.devices"));
-	cod_cleanup(cod_bytes_free) struct cod_bytes user_data = { 0 };
+	const struct cod_embedded_files *parts = &account->cluster->spec->user_data;
+	size_t limit = cod_provider_user_data_max(provider, account->spec->stock);
+	if (!account->spec->stock)
+		return cod_user_data_make(config, parts, limit, provider->name, ret, err);
+
 	struct cod_stock_machine machine = {
 		.cluster = account->cluster,
 		.config = config,
-		.parts = json_object_get(account->cluster->spec, "user-data"),
-		.distribution = cod_account_setting(account, "stock"),
-		.package_url = cod_account_setting(account, "package-url"),
+		.parts = parts,
+		.distribution = account->spec->stock,
+		.package_url = account->spec->package_url,
 		.lacks_cloud_init = cod_account_stock_image(account)->script_key,
-		.limit = cod_provider_user_data_max(provider, cod_account_setting(account, "stock")),
+		.limit = limit,
 		.provider_name = provider->name,
 	};
-	if (machine.distribution
-	            ? !cod_stock_user_data(&machine, &user_data, &(bool){ false }, err)
-	            : !cod_user_data_make(config, machine.parts, machine.limit, provider->name, &user_data, err))
+	return cod_stock_user_data(&machine, ret, &(bool){ false }, err);
+}
+
+bool cod_account_user_data(const struct cod_account *account, const struct cod_group *group, char **ret_base64,
+                           struct cod_error *err)
+{
+	cod_auto(cod_node_config, config);
+	cod_node_config_make(account->cluster, group ? group->name : NULL,
+	                     cod_provider_discovery(account->provider, account->cluster->spec),
+	                     account->head_address ?: "", &config);
+	if (!group && account->home)
+		cod_strings_extend(&config.home_devices, cod_strings_argv(&account->home->devices));
+
+	cod_cleanup(cod_bytes_free) struct cod_bytes user_data = { 0 };
+	if (!make_user_data(account, &config, &user_data, err))
 		return false;
+
 	*ret_base64 = cod_base64(user_data.data, user_data.size);
 	return true;
 }

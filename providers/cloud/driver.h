@@ -58,6 +58,9 @@ struct cod_cloud_driver {
 	 * the account now gives. Those that run are not touched. It may be repeated.
 	 */
 	bool (*update_template)(struct cod_account *account, const struct cod_group *group, struct cod_error *err);
+	/* Has the next machines of @group be of @type. It may be NULL; see cod_growth_use_type(). */
+	bool (*use_type)(struct cod_account *account, const struct cod_group *group, const char *type,
+	                 struct cod_error *err);
 	/* Removes @group, which is empty, with its templates and whatever else is only its own. It may be repeated. */
 	bool (*remove_group)(struct cod_account *account, const struct cod_group *group, struct cod_error *err);
 	bool (*console)(struct cod_account *account, const struct cod_machine *machine, char **ret_text,

@@ -37,5 +37,11 @@ struct cod_grow_primitives {
 	const char *if_not_withdrawn; /* goes before the reason: "The pool may still be asking for them, since" */
 };
 
+/*
+ * For a set_size() that may have to make a template, which the head neither may do nor links: in the launcher this
+ * calls the full driver's use_type(), and on the head it does nothing.
+ */
+bool cod_growth_use_type(struct cod_account *account, const struct cod_growth *growth, struct cod_error *err);
+
 /* Tries the group's types in turn, for as long as the cloud lacks capacity or quota. */
 bool cod_cloud_grow(struct cod_account *account, const struct cod_group *group, int64_t size, struct cod_error *err);

@@ -4,36 +4,39 @@
 
 #define DIGEST_DIGITS 32 /* GCP's labels hold 63 characters */
 
-json_t *cod_image_tags(const char *name, const json_t *image_file)
+bool cod_cloud_publish(struct cod_account *account, const char *name, const struct cod_image_file *image_file,
+                       char **ret_id, struct cod_error *err)
 {
-	return json_pack("{s:s, s:o}", COD_TAG_IMAGE, name, COD_TAG_DIGEST,
-	                 json_sprintf("%.*s", DIGEST_DIGITS, cod_json_text(image_file, "sha256")));
-}
-
-bool cod_cloud_publish(struct cod_account *account, const char *name, const json_t *image_file, char **ret_id,
-                       struct cod_error *err)
-{
-	json_auto_t *images = json_array(), *tags = cod_image_tags(name, image_file);
-	if (!account->driver->list_images(account, images, err))
+	const struct cod_cloud_driver *driver = account->provider->driver;
+	cod_cleanup(cod_published_images_clear) struct cod_published_images images = { 0 };
+	if (!driver->list_images(account, &images, err))
 		return false;
-	const json_t *existing = cod_json_find(images, "digest", cod_json_text(tags, COD_TAG_DIGEST));
-	if (existing) {
-		*ret_id = cod_copy(cod_json_text(existing, "id"));
-		return true;
+
+	cod_autofree char *digest = cod_format("%.*s", DIGEST_DIGITS, image_file->sha256);
+	cod_each (image, images) {
+		if (cod_equal(image->digest, digest)) {
+			*ret_id = cod_copy(image->id);
+			return true;
+		}
 	}
+
+	cod_autopairs struct cod_pairs tags = { 0 };
+	cod_pairs_add(&tags, COD_TAG_IMAGE, name);
+	cod_pairs_add(&tags, COD_TAG_DIGEST, digest);
 	cod_note("Publishing image %s to %s. This takes some minutes, once.", name, account->driver->title);
-	return account->driver->publish(account, cod_json_text(image_file, "path"), tags, ret_id, err);
+	return driver->publish(account, image_file->path, &tags, ret_id, err);
 }
 
 void cod_cloud_mention_images(struct cod_account *account)
 {
-	json_auto_t *images = json_array();
-	if (!account->driver->list_images(account, images, &(struct cod_error){ 0 }))
+	cod_cleanup(cod_published_images_clear) struct cod_published_images images = { 0 };
+	if (!account->provider->driver->list_images(account, &images, &(struct cod_error){ 0 }))
 		return;
-	const char *region = cod_account_setting(account, "region");
-	cod_json_each (image, images)
+
+	const char *region = account->location.region;
+	cod_each (image, images)
 		cod_note("Image %s (%s) stays, and its storage is billed; remove it with: cod-image delete %s "
 		         "--provider %s%s%s",
-		         cod_json_text(image, "name"), cod_json_text(image, "id"), cod_json_text(image, "name"),
-		         account->provider->name, region ? " --region " : "", region ?: "");
+		         image->name, image->id, image->name, account->provider->name, region ? " --region " : "",
+		         region ?: "");
 }

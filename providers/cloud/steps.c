@@ -1,86 +1,107 @@
 #include "providers/cloud/steps.h"
 
-#include "cluster/spec.h"
-#include "common/clock.h"
 #include "common/progress.h"
 
 #define CREATE_ATTEMPTS 4
 #define LOOKS_AFTER_DOUBT 5 /* a cloud's lists lag behind what it has done */
+#define OBSTACLES_MAX (4 * LOOKS_AFTER_DOUBT)
 #define REMOVE_TIMEOUT_MS (20 * COD_MINUTE)
-#define CLEAN_PASSES 3
 #define PASSES_MAX 12
+
+static const struct cod_step *steps_of(const struct cod_account *account)
+{
+	return account->provider->driver->steps;
+}
 
 static bool is_wanted(const struct cod_account *account, const struct cod_step *step)
 {
 	return !step->wanted || step->wanted(account);
 }
 
-static bool is_wanted_for(const struct cod_account *account, const struct cod_step *step, const json_t *group)
+static bool is_wanted_for(const struct cod_account *account, const struct cod_step *step, const struct cod_group *group)
 {
 	return !step->wanted_for || step->wanted_for(account, group);
 }
 
-static char *name_of(const struct cod_step *step, const json_t *group)
+static char *name_of(const struct cod_step *step, const struct cod_group *group)
 {
-	return cod_format("%s%s%s", step->what, group ? " for group " : "", cod_json_text(group, "name"));
+	return group ? cod_format("%s for group %s", step->what, group->name) : cod_copy(step->what);
 }
 
-static bool look_for(struct cod_account *account, const struct cod_step *step, const json_t *group, int looks,
+static bool look_for(struct cod_account *account, const struct cod_step *step, const struct cod_group *group, int looks,
                      bool *ret_found, struct cod_error *err)
 {
 	*ret_found = false;
-	for (int look = 0; step->find && look < looks && !*ret_found; look++)
-		if ((look > 0 && !cod_sleep(account->poll_ms) && !cod_check_interrupt(err)) ||
-		    !step->find(account, group, ret_found, err))
+	if (!step->find)
+		return true;
+
+	for (int look = 0; look < looks && !*ret_found; look++) {
+		if (look > 0 && !cod_sleep(account->poll_ms))
+			return cod_check_interrupt(err);
+
+		if (!step->find(account, group, ret_found, err))
 			return false;
+	}
 	return true;
 }
 
-static bool ensure(struct cod_account *account, const struct cod_step *step, const json_t *group, struct cod_error *err)
+static bool ensure(struct cod_account *account, const struct cod_step *step, const struct cod_group *group,
+                   struct cod_error *err)
 {
 	for (int attempt = 1;; attempt++) {
+		bool may_exist = attempt > 1 || (account->resumes && step->what);
 		bool found;
-		if (!look_for(account, step, group,
-		              attempt == 1 && !(account->resumes && step->what) ? 1 : LOOKS_AFTER_DOUBT, &found, err))
+		if (!look_for(account, step, group, may_exist ? LOOKS_AFTER_DOUBT : 1, &found, err))
 			return false;
 		if (found)
 			return true;
+
 		if (step->what) {
 			cod_autofree char *name = name_of(step, group);
 			cod_progress("Creating %s", name);
 		}
 		if (step->create(account, group, err))
 			return true;
-		if ((err->kind != COD_ERROR_TRANSIENT && err->kind != COD_ERROR_EXISTS) || attempt == CREATE_ATTEMPTS)
+
+		bool is_in_doubt = err->kind == COD_ERROR_TRANSIENT || err->kind == COD_ERROR_EXISTS;
+		if (!is_in_doubt || attempt == CREATE_ATTEMPTS)
 			return false;
 	}
+}
+
+static bool run_step(struct cod_account *account, const struct cod_step *step, struct cod_error *err)
+{
+	if (!step->per_group)
+		return ensure(account, step, NULL, err);
+
+	cod_each (group, account->spec->groups)
+		if (is_wanted_for(account, step, group) && !ensure(account, step, group, err))
+			return false;
+	return true;
 }
 
 bool cod_steps_create(struct cod_account *account, struct cod_error *err)
 {
-	for (const struct cod_step *step = account->driver->steps; step->create; step++) {
-		if (!is_wanted(account, step))
-			continue;
-		if (!step->per_group && !ensure(account, step, NULL, err))
+	for (const struct cod_step *step = steps_of(account); step->create; step++)
+		if (is_wanted(account, step) && !run_step(account, step, err))
 			return false;
-		cod_json_each (group, step->per_group ? cod_spec_groups(account->settings) : NULL)
-			if (is_wanted_for(account, step, group) && !ensure(account, step, group, err))
-				return false;
-	}
 	return true;
 }
 
-void cod_steps_describe(const struct cod_account *account, json_t *lines)
+void cod_steps_describe(const struct cod_account *account, struct cod_strings *lines)
 {
-	for (const struct cod_step *step = account->driver->steps; step->create; step++) {
+	for (const struct cod_step *step = steps_of(account); step->create; step++) {
 		if (!step->what || !is_wanted(account, step))
 			continue;
-		if (!step->per_group)
-			json_array_append_new(lines, json_string(step->what));
-		cod_json_each (group, step->per_group ? cod_spec_groups(account->settings) : NULL) {
+
+		if (!step->per_group) {
+			cod_strings_add(lines, step->what);
+			continue;
+		}
+		cod_each (group, account->spec->groups) {
 			cod_autofree char *name = name_of(step, group);
 			if (is_wanted_for(account, step, group))
-				json_array_append_new(lines, json_string(name));
+				cod_strings_add(lines, name);
 		}
 	}
 }
@@ -95,59 +116,85 @@ static bool try_removal(struct cod_account *account, void *context, bool *ret_do
 {
 	struct removal *removal = context;
 	bool found = false;
-	if (!removal->step->remove(account, &found, err)) {
-		/* "Not found" is something that went between the look and the call. */
-		if (err->kind != COD_ERROR_BUSY && err->kind != COD_ERROR_NOT_FOUND)
-			return false;
-		found = true;
-		/* What holds it may be something that an earlier step's list did not show yet; the next pass will. */
-		*ret_done = ++removal->obstacles > LOOKS_AFTER_DOUBT * 4;
-	} else {
+	if (removal->step->remove(account, &found, err)) {
 		removal->obstacles = 0;
+		removal->found_any |= found;
 		*ret_done = !found;
+		return true;
 	}
-	removal->found_any |= found;
+
+	/* "Not found" is something that went between the look and the call. */
+	if (err->kind != COD_ERROR_BUSY && err->kind != COD_ERROR_NOT_FOUND)
+		return false;
+
+	/* What holds it may be something that an earlier step's list did not show yet, and that the next pass finds. */
+	removal->obstacles++;
+	removal->found_any = true;
+	*ret_done = removal->obstacles > OBSTACLES_MAX;
 	return true;
 }
 
-/* A step that fails does not keep the others from being tried: whatever can be taken off the bill is. */
+static bool would_fail_every_step(enum cod_error_kind kind)
+{
+	switch (kind) {
+	case COD_ERROR_INTERRUPTED:
+	case COD_ERROR_NO_CREDENTIALS:
+	case COD_ERROR_BAD_CREDENTIALS:
+	case COD_ERROR_CLOCK:
+	case COD_ERROR_TRANSIENT:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/*
+ * A step that fails does not keep the others from being tried, so that as much as possible comes off the bill. @err
+ * gets the first failure; without one, it gets the last obstacle, though the pass succeeds.
+ */
 static bool remove_pass(struct cod_account *account, bool *ret_found, struct cod_error *err)
 {
-	const struct cod_step *first = account->driver->steps, *step = first;
-	while (step->create)
-		step++;
-	bool all_tried = true;
-	while (step-- > first) {
-		struct removal removal = { .step = step };
-		struct cod_error failure;
-		cod_autofree char *what = cod_format("the removal of %s", step->what ?: "the rest");
-		if (step->remove && !cod_api_await(account, what, REMOVE_TIMEOUT_MS, try_removal, &removal, &failure)) {
-			if (all_tried)
-				*err = failure;
-			all_tried = false;
-			if (failure.kind == COD_ERROR_INTERRUPTED || failure.kind == COD_ERROR_NO_CREDENTIALS || failure.kind == COD_ERROR_BAD_CREDENTIALS ||
-			    failure.kind == COD_ERROR_CLOCK || failure.kind == COD_ERROR_TRANSIENT)
-				return false;
-		} else if (removal.obstacles > 0 && all_tried) {
+	const struct cod_step *steps = steps_of(account);
+	size_t count = 0;
+	while (steps[count].create)
+		count++;
+
+	bool has_failed = false;
+	for (size_t i = count; i-- > 0;) {
+		if (!steps[i].remove)
+			continue;
+
+		struct removal removal = { .step = &steps[i] };
+		struct cod_error failure = { 0 };
+		cod_autofree char *what = cod_format("the removal of %s", steps[i].what ?: "the rest");
+		bool ended = cod_api_await(account, what, REMOVE_TIMEOUT_MS, try_removal, &removal, &failure);
+		if (!has_failed && (!ended || removal.obstacles > 0))
 			*err = failure;
-		}
+		if (!ended && would_fail_every_step(failure.kind))
+			return false;
+
+		has_failed |= !ended;
 		*ret_found |= removal.found_any;
 	}
-	return all_tried;
+	return !has_failed;
 }
 
 bool cod_steps_remove(struct cod_account *account, bool *ret_found_any, struct cod_error *err)
 {
-	/* Something that was made a moment ago may be in no list yet, so one look that finds nothing proves little. */
-	cod_fail(err, COD_ERROR_BUSY, "things keep appearing");
-	for (int pass = 0, clean = 0; pass < PASSES_MAX; pass++) {
+	/* This is the reason at the end, unless a pass meets an obstacle. */
+	cod_error_set(err, COD_ERROR_BUSY, "things keep appearing");
+
+	int clean_passes = 0;
+	for (int pass = 0; pass < PASSES_MAX; pass++) {
 		bool found = false;
 		if (!remove_pass(account, &found, err))
 			return false;
+
 		*ret_found_any |= found;
-		clean = found ? 0 : clean + 1;
-		if (clean == CLEAN_PASSES)
+		clean_passes = found ? 0 : clean_passes + 1;
+		if (clean_passes == COD_CLEAN_LOOKS)
 			return true;
+
 		cod_sleep(account->poll_ms);
 	}
 	return cod_fail_within(err, "parts of the cluster cannot be removed, and may still be billed");

@@ -5,10 +5,15 @@ static bool is_amount(double figure)
 	return figure >= 0 && figure <= INT32_MAX;
 }
 
-void cod_types_add(json_t *types, const struct cod_machine_type *type)
+void cod_types_add(struct cod_machine_types *types, const struct cod_reported_type *type)
 {
-	if (is_amount(type->cpus) && is_amount(type->memory_mib) && is_amount(type->gpus))
-		json_array_append_new(types, json_pack("{s:s, s:i, s:i, s:i, s:s*}", "name", type->name, "cpus",
-		                                       (int)type->cpus, "memory_mib", (int)type->memory_mib, "gpus",
-		                                       (int)type->gpus, "interconnect", type->interconnect));
+	if (!type->name || !is_amount(type->cpus) || !is_amount(type->memory_mib) || !is_amount(type->gpus))
+		return;
+
+	struct cod_machine_type *added = cod_list_add(types);
+	added->name = cod_copy(type->name);
+	added->cpus = (int64_t)type->cpus;
+	added->memory_mib = (int64_t)type->memory_mib;
+	added->gpus = (int64_t)type->gpus;
+	cod_set_text(&added->interconnect, type->interconnect);
 }

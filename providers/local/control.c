@@ -1,63 +1,157 @@
 #include "providers/local/control.h"
 
 #include "common/clock.h"
+#include "common/json.h"
 #include "common/net.h"
-#include "providers/provider.h"
 
 #define ANSWER_TIMEOUT_SECONDS 300
 #define CONNECT_TIMEOUT_MS (5 * COD_SECOND)
 #define ANSWER_MAX COD_MIB
 
-static char *encode(json_t *request)
+static bool read_seed(const struct cod_field *field, const json_t *value, void *object, struct cod_error *err)
 {
-	cod_json_set_integer(request, "version", COD_CONTROL_VERSION);
-	char *text = cod_json_dump(request);
-	json_decref(request);
-	return text;
-}
-
-static bool decode(const char *text, json_t **ret_answer, struct cod_error *err)
-{
-	json_auto_t *answer = NULL;
-	if (!cod_json_parse(text, strlen(text), &answer, err))
-		return false;
-	if (json_object_get(answer, "error"))
-		return cod_fail(err, cod_json_flag(answer, "full") ? COD_ERROR_QUOTA : COD_ERROR_FAILED, "%s",
-		                cod_json_text(answer, "error"));
-	if (ret_answer)
-		*ret_answer = cod_take(answer);
+	(void)field, (void)err;
+	struct cod_guest_template *machine = object;
+	if (json_is_object(value))
+		machine->seed = cod_json_dump(value);
 	return true;
 }
 
-bool cod_control_call_from_head(const char *key, json_t *request, json_t **ret_answer, struct cod_error *err)
+static json_t *write_seed(const struct cod_field *field, const void *object)
 {
-	cod_json_set_text(request, "key", key);
-	cod_autofree char *text = encode(request), *answer_text = NULL;
+	(void)field;
+	const struct cod_guest_template *machine = object;
+	return machine->seed ? json_loads(machine->seed, 0, NULL) : NULL;
+}
+
+char *cod_guest_template_seed(const struct cod_guest_template *machine)
+{
+	json_auto_t *seed = write_seed(NULL, machine);
+	cod_json_set_text(seed, "instance", machine->instance);
+	return cod_json_dump(seed);
+}
+
+static const struct cod_field template_fields[] = {
+	COD_FIELD(struct cod_guest_template, group, "group"),
+	COD_FIELD(struct cod_guest_template, instance, "instance"),
+	COD_FIELD(struct cod_guest_template, address, "address"),
+	COD_FIELD(struct cod_guest_template, keep_disk, "keep_disk"),
+	COD_FIELD(struct cod_guest_template, seed, "seed", .read = read_seed, .write = write_seed),
+	COD_FIELD(struct cod_guest_template, init, "init"),
+	COD_FIELD(struct cod_guest_template, emulator, "emulator"),
+	{ 0 },
+};
+
+const struct cod_schema cod_guest_template_schema = { .size = sizeof(struct cod_guest_template),
+	                                              .fields = template_fields };
+
+static const char *const action_names[] = {
+	"", "list", "grow", "remove", "halt", "start", "define", "trust", "hold", "socket", NULL,
+};
+
+/* An action that this release does not know stays COD_CONTROL_UNKNOWN, for which the supervisor has a remedy to tell.
+ */
+static bool read_action(const struct cod_field *field, const json_t *value, void *object, struct cod_error *err)
+{
+	(void)err;
+	cod_field_from_json(field, value, object, &(struct cod_error){ 0 });
+	return true;
+}
+
+static const struct cod_field request_fields[] = {
+	COD_ENUM(struct cod_control_request, action, "do", action_names, .read = read_action),
+	COD_FIELD(struct cod_control_request, key, "key"),
+	COD_POINTER(struct cod_control_request, machine, "machine", &cod_guest_template_schema),
+	COD_FIELD(struct cod_control_request, group, "group"),
+	COD_FIELD(struct cod_control_request, size, "size"),
+	COD_FIELD(struct cod_control_request, instances, "instances"),
+	COD_FIELD(struct cod_control_request, instance, "instance"),
+	{ 0 },
+};
+
+const struct cod_schema cod_control_request_schema = {
+	.size = sizeof(struct cod_control_request),
+	.fields = request_fields,
+	.version = COD_CONTROL_VERSION,
+	.what = "the request",
+};
+
+static const struct cod_field answer_fields[] = {
+	COD_FIELD(struct cod_control_answer, error, "error"),
+	COD_FIELD(struct cod_control_answer, is_full, "full"),
+	COD_LIST(struct cod_control_answer, machines, "machines", &cod_machine_schema, .always = true),
+	COD_FIELD(struct cod_control_answer, instance, "instance"),
+	COD_FIELD(struct cod_control_answer, left, "left"),
+	{ 0 },
+};
+
+const struct cod_schema cod_control_answer_schema = { .size = sizeof(struct cod_control_answer),
+	                                              .fields = answer_fields };
+
+static bool decode(const char *text, struct cod_control_answer *ret_answer, struct cod_error *err)
+{
+	cod_auto(cod_control_answer, answer);
+	if (!cod_schema_parse(&cod_control_answer_schema, text, strlen(text), &answer, err))
+		return false;
+	if (answer.error)
+		return cod_fail(err, answer.is_full ? COD_ERROR_QUOTA : COD_ERROR_FAILED, "%s", answer.error);
+
+	if (ret_answer) {
+		*ret_answer = answer;
+		answer = (struct cod_control_answer){ 0 };
+	}
+	return true;
+}
+
+bool cod_control_call_from_head(const struct cod_control_request *request, struct cod_control_answer *ret_answer,
+                                struct cod_error *err)
+{
 	cod_autoclose int connection = -1;
 	if (!cod_net_connect(COD_LOCAL_BRIDGE_ADDRESS, COD_CONTROL_PORT, CONNECT_TIMEOUT_MS, &connection, err))
 		return cod_fail_within(err, COD_SUPERVISOR);
+
+	cod_autofree char *text = cod_schema_dump(&cod_control_request_schema, request);
+	cod_autofree char *answer = NULL;
 	if (!cod_net_send_packet(connection, text, -1) ||
-	    !cod_net_receive_text(connection, ANSWER_MAX, ANSWER_TIMEOUT_SECONDS * COD_SECOND, &answer_text))
+	    !cod_net_receive_text(connection, ANSWER_MAX, ANSWER_TIMEOUT_SECONDS * COD_SECOND, &answer))
 		return cod_fail(err, COD_ERROR_TRANSIENT, "lost " COD_SUPERVISOR ": %m");
-	return decode(answer_text, ret_answer, err);
+
+	return decode(answer, ret_answer, err);
 }
 
-bool cod_control_call(const char *folder, json_t *request, json_t **ret_answer, int *ret_fd, struct cod_error *err)
+static bool connect_to_supervisor(const char *folder, int *ret_fd, struct cod_error *err)
 {
-	cod_autofree char *text = encode(request), *path = cod_format("%s/" COD_CONTROL_SOCKET, folder);
-	cod_autoclose int connection = -1, passed = -1;
-	if (!cod_net_unix_connect(SOCK_SEQPACKET, path, &connection, err))
-		return (err->kind == COD_ERROR_NOT_FOUND || err->system_errno == ECONNREFUSED) &&
-		       cod_fail(err, COD_ERROR_NO_PROCESS, "the cluster's machines are not running");
-	struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_SECONDS };
-	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-	cod_autofree char *answer_text = NULL;
-	if (!cod_net_send_packet(connection, text, -1) || !cod_net_receive_packet(connection, &answer_text, &passed))
-		return cod_fail_system(err, errno == ECONNRESET || errno == EPIPE ? ESRCH : errno,
-		                "lost " COD_SUPERVISOR ": %m");
-
-	if (!decode(answer_text, ret_answer, err))
+	cod_autofree char *path = cod_format("%s/" COD_CONTROL_SOCKET, folder);
+	if (!cod_net_unix_connect(SOCK_SEQPACKET, path, ret_fd, err)) {
+		if (err->kind == COD_ERROR_NOT_FOUND || err->system_errno == ECONNREFUSED)
+			return cod_fail(err, COD_ERROR_NO_PROCESS, "the cluster's machines are not running");
 		return false;
+	}
+
+	struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_SECONDS };
+	setsockopt(*ret_fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	return true;
+}
+
+bool cod_control_call(const char *folder, const struct cod_control_request *request,
+                      struct cod_control_answer *ret_answer, int *ret_fd, struct cod_error *err)
+{
+	cod_autoclose int connection = -1;
+	if (!connect_to_supervisor(folder, &connection, err))
+		return false;
+
+	cod_autofree char *text = cod_schema_dump(&cod_control_request_schema, request);
+	cod_autofree char *answer = NULL;
+	cod_autoclose int passed = -1;
+	if (!cod_net_send_packet(connection, text, -1) || !cod_net_receive_packet(connection, &answer, &passed)) {
+		if (errno == ECONNRESET || errno == EPIPE)
+			return cod_fail(err, COD_ERROR_NO_PROCESS, "lost " COD_SUPERVISOR ": %m");
+		return cod_fail_errno(err, "lost " COD_SUPERVISOR ": %m");
+	}
+
+	if (!decode(answer, ret_answer, err))
+		return false;
+
 	if (ret_fd)
 		*ret_fd = cod_take_fd(&passed);
 	return true;

@@ -1,7 +1,7 @@
 /* The supervisor's control socket: one JSON request and one answer for each connection. docs/protocol.md lists them. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/machine.h"
 
 #define COD_SUPERVISOR "cod-supervisor"
 #define COD_CONTROL_VERSION 1
@@ -18,10 +18,61 @@
 #define COD_LOCAL_BRIDGE_ADDRESS "10.77.255.254"
 #define COD_LOCAL_MACHINES_MAX 1001 /* a bridge has 1024 ports */
 
+/* How a machine boots. */
+struct cod_guest_template {
+	char *group;                 /* NULL for the head */
+	char *instance, *address;    /* if NULL, the supervisor chooses */
+	bool keep_disk;              /* the disk outlasts the supervisor */
+	char *seed;                  /* a container's node config, as JSON that only the machine checks; may be NULL */
+	struct cod_strings init;     /* a container's PID 1, if that is not firstboot */
+	struct cod_strings emulator; /* the command that runs a virtual machine; empty for a container */
+};
+
+COD_DEFINE_CLEAR(cod_guest_template)
+
+enum cod_control_action {
+	COD_CONTROL_UNKNOWN, /* one of a later release */
+	COD_CONTROL_LIST,
+	COD_CONTROL_GROW,
+	COD_CONTROL_REMOVE,
+	COD_CONTROL_HALT,
+	COD_CONTROL_START,
+	COD_CONTROL_DEFINE,
+	COD_CONTROL_TRUST,
+	COD_CONTROL_HOLD,
+	COD_CONTROL_SOCKET_ON_BRIDGE,
+};
+
+struct cod_control_request {
+	enum cod_control_action action;
+	char *key;                          /* the one to trust, or that of the head which asks */
+	struct cod_guest_template *machine; /* to start or define */
+	char *group;                        /* to grow */
+	int64_t size;
+	struct cod_strings instances; /* to remove */
+	char *instance;               /* to hold; NULL for the supervisor itself */
+};
+
+COD_DEFINE_CLEAR(cod_control_request)
+
+struct cod_control_answer {
+	char *error;                  /* NULL for a success */
+	bool is_full;                 /* the error is that the host can run no more machines */
+	struct cod_machines machines; /* that were listed */
+	char *instance;               /* that was started */
+	struct cod_optional left;     /* how many of those to remove have not gone yet */
+};
+
+COD_DEFINE_CLEAR(cod_control_answer)
+
 /*
- * Sends @request, which it takes over, to the supervisor of @folder. Either result may be NULL.
- * Fails with ESRCH if no supervisor runs there.
+ * Sends @request to the supervisor of @folder. Either result may be NULL. It fails with COD_ERROR_NO_PROCESS if no
+ * supervisor runs there.
  */
-bool cod_control_call(const char *folder, json_t *request, json_t **ret_answer, int *ret_fd, struct cod_error *err);
-/* The same from the head, over the bridge, where a request needs the @key and may only list, grow or remove. */
-bool cod_control_call_from_head(const char *key, json_t *request, json_t **ret_answer, struct cod_error *err);
+bool cod_control_call(const char *folder, const struct cod_control_request *request,
+                      struct cod_control_answer *ret_answer, int *ret_fd, struct cod_error *err);
+/* The same from the head, over the bridge, where a request needs its key and may only list, grow, remove or halt. */
+bool cod_control_call_from_head(const struct cod_control_request *request, struct cod_control_answer *ret_answer,
+                                struct cod_error *err);
+/* The seed of @machine with its instance id in it, as the machine is to find it. */
+char *cod_guest_template_seed(const struct cod_guest_template *machine);

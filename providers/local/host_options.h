@@ -5,4 +5,5 @@
 
 extern const struct cod_check cod_local_outbound_check;
 
-bool cod_local_check_host_options(const json_t *spec, struct cod_error *err);
+/* It has no warnings to give, so @warnings may be NULL. */
+bool cod_local_check_host_options(const struct cod_spec *spec, struct cod_strings *warnings, struct cod_error *err);

@@ -1,89 +1,15 @@
 #include "providers/local/sandbox.h"
 
-#include "cluster/node_config.h"
 #include "cluster/protocol.h"
-#include "cluster/spec.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/userns.h"
-#include "providers/local/control.h"
 
 #include <signal.h>
 #include <sys/pidfd.h>
 
 #define SHUTDOWN_TIMEOUT_MS (4 * COD_MINUTE)
 #define CONSOLE_MAX COD_MIB
-
-char *cod_sandbox_folder(const struct cod_cluster *cluster)
-{
-	return cod_cluster_path(cluster, "machines");
-}
-
-/* What the head shows to the supervisor. Only the head and the cluster's record hold its source. */
-static void derive_key(const struct cod_cluster *cluster, char ret_key[COD_SHA256_HEX])
-{
-	cod_autofree char *source = cod_format(COD_SUPERVISOR "%s", cod_json_text(cluster->record, "tls_key"));
-	cod_sha256(source, strlen(source), ret_key);
-}
-
-static bool call(const struct cod_cluster *cluster, json_t *request, json_t **ret_answer, struct cod_error *err)
-{
-	if (cluster->on_head) {
-		char key[COD_SHA256_HEX];
-		derive_key(cluster, key);
-		return cod_control_call_from_head(key, request, ret_answer, err);
-	}
-	cod_autofree char *folder = cod_sandbox_folder(cluster);
-	return cod_control_call(folder, request, ret_answer, NULL, err);
-}
-
-bool cod_sandbox_open(const struct cod_cluster *cluster, const char *image, struct cod_error *err)
-{
-	if (call(cluster, json_pack("{s:s}", "do", "list"), NULL, err))
-		return true;
-	cod_autofree char *folder = cod_sandbox_folder(cluster), *supervisor = cod_path_beside_program(COD_SUPERVISOR);
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
-	cod_strings_add(&argv, supervisor, "run");
-	cod_json_each (share, json_object_get(cluster->spec, "share"))
-		cod_strings_add(&argv, "--share", json_string_value(share));
-	if (cod_json_flag(cluster->spec, "outbound"))
-		cod_strings_add(&argv, "--outbound");
-	cod_strings_add(&argv, folder, image);
-	return err->kind == COD_ERROR_NO_PROCESS &&
-	       (image ? cod_userns_make_folder(folder, err) : cod_folder_make(folder, 0700, err)) &&
-	       cod_process_run(&(struct cod_command){ .argv = cod_strings_argv(&argv),
-	                                              .detached = true,
-	                                              .speaks_for_itself = true },
-	                       NULL, err);
-}
-
-json_t *cod_sandbox_node_config(const struct cod_provider *provider, const struct cod_cluster *cluster,
-                                const char *group)
-{
-	const char *discovery = cod_provider_discovery(provider, cluster);
-	return cod_node_config_make(cluster, group, discovery,
-	                            cod_equal(discovery, "mdns") ? NULL : COD_LOCAL_HEAD_ADDRESS);
-}
-
-bool cod_sandbox_define(const struct cod_cluster *cluster, const char *group, json_t *machine, struct cod_error *err)
-{
-	cod_json_set_text(machine, "group", group);
-	return call(cluster, json_pack("{s:s, s:o}", "do", "define", "machine", machine), NULL, err);
-}
-
-bool cod_sandbox_start_head(const struct cod_cluster *cluster, json_t *machine, struct cod_error *err)
-{
-	char key[COD_SHA256_HEX];
-	derive_key(cluster, key);
-	if (cod_spec_empowers_head(cluster->spec) &&
-	    !call(cluster, json_pack("{s:s, s:s}", "do", "trust", "key", key), NULL, err)) {
-		json_decref(machine);
-		return false;
-	}
-	json_object_update_new(machine, json_pack("{s:s, s:s, s:b}", "instance", COD_HEAD_NAME, "address",
-	                                          COD_LOCAL_HEAD_ADDRESS, "keep_disk", true));
-	return call(cluster, json_pack("{s:s, s:o}", "do", "start", "machine", machine), NULL, err);
-}
 
 static enum cod_verdict check_namespaces(int64_t nodes, struct cod_error *detail)
 {
@@ -93,57 +19,126 @@ static enum cod_verdict check_namespaces(int64_t nodes, struct cod_error *detail
 
 const struct cod_check cod_sandbox_namespace_check = { "user namespaces", check_namespaces, false };
 
-static bool list(const struct cod_cluster *cluster, json_t **ret_machines, struct cod_error *err)
+bool cod_sandbox_check_tun(struct cod_error *err)
 {
-	json_auto_t *answer = NULL;
-	if (!call(cluster, json_pack("{s:s}", "do", "list"), &answer, err) && err->kind != COD_ERROR_NO_PROCESS)
-		return false;
-	*ret_machines = answer ? json_incref(json_object_get(answer, "machines")) : json_array();
+	if (access(COD_TUN_DEVICE, R_OK | W_OK) < 0)
+		return cod_fail_errno(err, "cannot use %s: %m; allow it with: sudo modprobe tun && sudo chmod 666 %s",
+		                      COD_TUN_DEVICE, COD_TUN_DEVICE);
 	return true;
 }
 
-static bool grow(const struct cod_cluster *cluster, const char *group, int64_t size, struct cod_error *err)
+static bool choose_home(const struct cod_provider *provider, const struct cod_access *access, struct cod_spec *spec,
+                        struct cod_error *err)
 {
-	return call(cluster, json_pack("{s:s, s:s, s:I}", "do", "grow", "group", group, "size", (json_int_t)size), NULL,
-	            err);
+	cod_cleanup(cod_homes_clear) struct cod_homes kept = { 0 };
+	if (!provider->homes->list(provider, access, &kept, err))
+		return false;
+
+	struct cod_home *home;
+	if (!cod_homes_choose(&kept, spec->home_from, &home, err))
+		return false;
+
+	cod_set_text(&spec->derived.home_id, home->id);
+	return true;
 }
 
-static bool remove_machines(const struct cod_cluster *cluster, const json_t *instances, struct cod_error *err)
+bool cod_sandbox_preview(const struct cod_provider *provider, const struct cod_access *access, struct cod_spec *spec,
+                         enum cod_preview_purpose purpose, int64_t node_cpus, struct cod_error *err)
 {
-	struct cod_backoff backoff = { 8, 500 };
-	for (int64_t deadline = cod_now_ms() + SHUTDOWN_TIMEOUT_MS; cod_now_ms() < deadline;
-	     cod_backoff_sleep(&backoff)) {
-		json_auto_t *answer = NULL;
-		if (!call(cluster, json_pack("{s:s, s:O}", "do", "remove", "instances", instances), &answer, err))
-			return err->kind == COD_ERROR_NO_PROCESS;
-		if (cod_json_integer(answer, "left") == 0)
-			return true;
-		if (!cod_check_interrupt(err))
+	bool takes_home = spec->home_from && purpose != COD_PREVIEW_UPDATE;
+	if (takes_home && !choose_home(provider, access, spec, err))
+		return false;
+
+	cod_each (group, spec->groups)
+		if (!group->is_external && !cod_group_limit_cores(group, node_cpus, err))
 			return false;
-	}
-	return cod_fail(err, COD_ERROR_TIMEOUT, "the machines do not shut down");
+	return true;
 }
 
-static bool halt(const struct cod_cluster *cluster, struct cod_error *err)
+static void add_supervisor_run(const struct cod_spec *spec, const char *folder, const char *image,
+                               struct cod_strings *argv)
 {
-	return call(cluster, json_pack("{s:s}", "do", "halt"), NULL, err);
+	cod_autofree char *supervisor = cod_path_beside_program(COD_SUPERVISOR);
+	cod_strings_add(argv, supervisor, "run");
+	cod_each (share, spec->shares)
+		cod_strings_add(argv, "--share", *share);
+	if (spec->outbound)
+		cod_strings_add(argv, "--outbound");
+	cod_strings_add(argv, folder, image);
 }
 
-const struct cod_group_operations cod_sandbox_groups = {
-	.list = list, .grow = grow, .remove = remove_machines, .halt = halt
-};
+bool cod_sandbox_open(const struct cod_cluster *cluster, const char *image, struct cod_error *err)
+{
+	if (cod_sandbox_call(cluster, &(struct cod_control_request){ .action = COD_CONTROL_LIST }, NULL, err))
+		return true;
+	if (err->kind != COD_ERROR_NO_PROCESS)
+		return false;
+
+	cod_autofree char *folder = cod_sandbox_folder(cluster);
+	bool made = image ? cod_userns_make_folder(folder, err) : cod_folder_make(folder, 0700, err);
+	if (!made)
+		return false;
+
+	cod_autostrings struct cod_strings argv = { 0 };
+	add_supervisor_run(cluster->spec, folder, image, &argv);
+	struct cod_command command = { .argv = cod_strings_argv(&argv), .detached = true, .speaks_for_itself = true };
+	return cod_process_run(&command, NULL, err);
+}
+
+void cod_sandbox_node_config(const struct cod_provider *provider, const struct cod_cluster *cluster, const char *group,
+                             struct cod_node_config *ret)
+{
+	enum cod_discovery_method discovery = cod_provider_discovery(provider, cluster->spec);
+	const char *head_address = discovery == COD_DISCOVERY_MDNS ? NULL : COD_LOCAL_HEAD_ADDRESS;
+	cod_node_config_make(cluster, group, discovery, head_address, ret);
+}
+
+bool cod_sandbox_define(const struct cod_cluster *cluster, const char *group, const struct cod_guest_template *machine,
+                        struct cod_error *err)
+{
+	struct cod_guest_template node = *machine;
+	node.group = (char *)group;
+	struct cod_control_request request = { .action = COD_CONTROL_DEFINE, .machine = &node };
+	return cod_sandbox_call(cluster, &request, NULL, err);
+}
+
+static bool trust_head(const struct cod_cluster *cluster, struct cod_error *err)
+{
+	char key[COD_SHA256_HEX];
+	cod_sandbox_head_key(cluster, key);
+	struct cod_control_request request = { .action = COD_CONTROL_TRUST, .key = key };
+	return cod_sandbox_call(cluster, &request, NULL, err);
+}
+
+bool cod_sandbox_start_head(const struct cod_cluster *cluster, const struct cod_guest_template *machine,
+                            struct cod_error *err)
+{
+	if (cod_spec_empowers_head(cluster->spec) && !trust_head(cluster, err))
+		return false;
+
+	struct cod_guest_template head = *machine;
+	head.instance = COD_HEAD_NAME;
+	head.address = COD_LOCAL_HEAD_ADDRESS;
+	head.keep_disk = true;
+	struct cod_control_request request = { .action = COD_CONTROL_START, .machine = &head };
+	return cod_sandbox_call(cluster, &request, NULL, err);
+}
 
 /* The supervisor is PID 1 to every machine, so nothing outlives it. */
 static bool end_supervisor(const struct cod_cluster *cluster, int signal_number, struct cod_error *err)
 {
 	cod_autofree char *folder = cod_sandbox_folder(cluster);
 	cod_autoclose int pidfd = -1;
-	if (!cod_control_call(folder, json_pack("{s:s}", "do", "hold"), NULL, &pidfd, err))
+	if (!cod_control_call(folder, &(struct cod_control_request){ .action = COD_CONTROL_HOLD }, NULL, &pidfd, err))
 		return err->kind == COD_ERROR_NO_PROCESS;
+
 	if (pidfd_send_signal(pidfd, signal_number, NULL, 0) < 0 && errno != ESRCH)
 		return cod_fail_errno(err, "cannot signal " COD_SUPERVISOR ": %m");
-	return cod_process_ended(pidfd, SHUTDOWN_TIMEOUT_MS) ||
-	       cod_fail(err, COD_ERROR_TIMEOUT, "the machines do not shut down; a suspended 'cod exec' can hold them up");
+
+	if (!cod_process_ended(pidfd, SHUTDOWN_TIMEOUT_MS))
+		return cod_fail(err, COD_ERROR_TIMEOUT,
+		                "the machines do not shut down; a suspended 'cod exec' can hold them up");
+	return true;
 }
 
 bool cod_sandbox_stop(struct cod_cluster *cluster, struct cod_error *err)
@@ -153,12 +148,14 @@ bool cod_sandbox_stop(struct cod_cluster *cluster, struct cod_error *err)
 
 bool cod_sandbox_destroy(struct cod_cluster *cluster, struct cod_error *err)
 {
+	if (!end_supervisor(cluster, SIGKILL, err))
+		return false;
+
 	cod_autofree char *folder = cod_sandbox_folder(cluster);
-	return end_supervisor(cluster, SIGKILL, err) && cod_userns_remove(folder, err);
+	return cod_userns_remove(folder, err);
 }
 
-bool cod_sandbox_console(const struct cod_cluster *cluster, const char *instance, char **ret_text,
-                         struct cod_error *err)
+bool cod_sandbox_console(struct cod_cluster *cluster, const char *instance, char **ret_text, struct cod_error *err)
 {
 	cod_autofree char *folder = cod_sandbox_folder(cluster);
 	cod_autofree char *path = cod_format("%s/" COD_CONSOLES_FOLDER "/%s", folder, instance);
@@ -167,7 +164,8 @@ bool cod_sandbox_console(const struct cod_cluster *cluster, const char *instance
 
 static void add_supervisor_command(const struct cod_cluster *cluster, const char *verb, struct cod_strings *argv)
 {
-	cod_autofree char *folder = cod_sandbox_folder(cluster), *supervisor = cod_path_beside_program(COD_SUPERVISOR);
+	cod_autofree char *folder = cod_sandbox_folder(cluster);
+	cod_autofree char *supervisor = cod_path_beside_program(COD_SUPERVISOR);
 	cod_strings_add(argv, supervisor, verb, folder);
 }
 

@@ -1,7 +1,6 @@
 #include "providers/local/trees.h"
 
 #include "cluster/folders.h"
-#include "cluster/image.h"
 #include "common/archive.h"
 #include "common/clock.h"
 #include "common/crypto.h"
@@ -16,7 +15,8 @@
 /* A tree's folder holds "root", and "clusters" with a link to the folder of each cluster that uses it. */
 static bool tree_folder(const char *sha256, char **ret_folder, struct cod_error *err)
 {
-	cod_autofree char *mapping = NULL, *trees = cod_cache_path("trees");
+	cod_autofree char *mapping = NULL;
+	cod_autofree char *trees = cod_cache_path("trees");
 	char mapping_hash[COD_SHA256_HEX];
 	if (!cod_userns_describe(&mapping, err))
 		return false;
@@ -37,8 +37,10 @@ char *cod_tree_find(const char *sha256)
 static bool lock_trees(int *ret_lock, struct cod_error *err)
 {
 	cod_autofree char *trees = cod_cache_path("trees");
-	return cod_folder_make(trees, 0700, err) &&
-	       cod_file_lock(trees, "another command that unpacks an image", LOCK_WAIT_MS, ret_lock, err);
+	if (!cod_folder_make(trees, 0700, err))
+		return false;
+
+	return cod_file_lock(trees, "another command that unpacks an image", LOCK_WAIT_MS, ret_lock, err);
 }
 
 static bool unpack_here(void *image_fd, struct cod_error *err)
@@ -47,9 +49,30 @@ static bool unpack_here(void *image_fd, struct cod_error *err)
 		return cod_fail_errno(err, "cannot make a folder to unpack the image in: %m");
 	if (!cod_archive_unpack(*(int *)image_fd, err))
 		return false;
+
 	/* A tree that a power cut had left with empty files would be trusted ever after. */
 	cod_autoclose int here = open(".", O_RDONLY | O_CLOEXEC);
-	return syncfs(here) == 0 || cod_fail_errno(err, "cannot write the unpacked image: %m");
+	if (syncfs(here) < 0)
+		return cod_fail_errno(err, "cannot write the unpacked image: %m");
+	return true;
+}
+
+static bool unpack_by_way_of(const char *draft, const char *path, const char *folder, struct cod_error *err)
+{
+	if (!cod_userns_remove(draft, err))
+		return false;
+
+	if (!cod_userns_make_folder(draft, err))
+		return false;
+
+	cod_autoclose int image_fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct cod_userns_task task = { .folder = draft, .run = unpack_here, .context = &image_fd };
+	if (!cod_userns_run(&task, err))
+		return false;
+
+	if (rename(draft, folder) < 0)
+		return cod_fail_errno(err, "cannot make %s: %m", folder);
+	return true;
 }
 
 static bool unpack(const char *path, const char *sha256, const char *folder, struct cod_error *err)
@@ -62,12 +85,10 @@ static bool unpack(const char *path, const char *sha256, const char *folder, str
 		return cod_fail(err, COD_ERROR_MALFORMED,
 		                "%s is damaged; remove the image with 'cod-image delete' and build it again", path);
 
-	cod_autoclose int image_fd = open(path, O_RDONLY | O_CLOEXEC);
 	cod_autofree char *draft = cod_cache_path("trees/draft");
-	struct cod_userns_task task = { .folder = draft, .run = unpack_here, .context = &image_fd };
-	if (cod_userns_remove(draft, err) && cod_userns_make_folder(draft, err) && cod_userns_run(&task, err) &&
-	    (rename(draft, folder) == 0 || cod_fail_errno(err, "cannot make %s: %m", folder)))
+	if (unpack_by_way_of(draft, path, folder, err))
 		return true;
+
 	cod_userns_remove(draft, &(struct cod_error){ 0 });
 	return false;
 }
@@ -76,28 +97,38 @@ bool cod_tree_acquire(const char *path, const char *sha256, const char *id, cons
                       struct cod_error *err)
 {
 	cod_autofree char *folder = NULL;
-	cod_autoclose int lock = -1;
-	if (!tree_folder(sha256, &folder, err) || !lock_trees(&lock, err) ||
-	    (!cod_file_exists(folder) && !unpack(path, sha256, folder, err)))
+	if (!tree_folder(sha256, &folder, err))
 		return false;
-	cod_autofree char *clusters = cod_format("%s/clusters", folder), *link = cod_format("%s/%s", clusters, id);
+
+	cod_autoclose int lock = -1;
+	if (!lock_trees(&lock, err))
+		return false;
+
+	if (!cod_file_exists(folder) && !unpack(path, sha256, folder, err))
+		return false;
+
+	cod_autofree char *clusters = cod_format("%s/clusters", folder);
+	cod_autofree char *link = cod_format("%s/%s", clusters, id);
 	unlink(link);
 	if (!cod_folder_make(clusters, 0700, err))
 		return false;
+
 	if (symlink(cluster_folder, link) < 0)
 		return cod_fail_errno(err, "cannot make %s: %m", link);
+
 	*ret_root = cod_format("%s/root", folder);
 	return true;
 }
 
 char *cod_tree_find_user(const char *cluster_folder)
 {
-	cod_autofree char *trees = cod_cache_path("trees"), *found = NULL;
-	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_autofree char *trees = cod_cache_path("trees");
+	cod_autofree char *found = NULL;
+	cod_autostrings struct cod_strings names = { 0 };
 	cod_folder_list(trees, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		cod_autofree char *clusters = cod_format("%s/%s/clusters", trees, names.items[i]);
-		cod_cleanup(cod_strings_free) struct cod_strings ids = { 0 };
+		cod_autostrings struct cod_strings ids = { 0 };
 		cod_folder_list(clusters, &ids);
 		for (size_t j = 0; j < ids.count; j++) {
 			cod_autofree char *link = cod_format("%s/%s", clusters, ids.items[j]);
@@ -106,7 +137,7 @@ char *cod_tree_find_user(const char *cluster_folder)
 				continue;
 			if (found && !cod_equal(found, ids.items[j]))
 				return NULL;
-			found = found ?: cod_copy(ids.items[j]);
+			cod_set_text(&found, ids.items[j]);
 		}
 	}
 	return cod_take(found);
@@ -115,7 +146,7 @@ char *cod_tree_find_user(const char *cluster_folder)
 static bool is_used(const char *folder)
 {
 	cod_autofree char *clusters = cod_format("%s/clusters", folder);
-	cod_cleanup(cod_strings_free) struct cod_strings ids = { 0 };
+	cod_autostrings struct cod_strings ids = { 0 };
 	cod_folder_list(clusters, &ids);
 	for (size_t i = 0; i < ids.count; i++) {
 		cod_autofree char *link = cod_format("%s/%s", clusters, ids.items[i]);
@@ -125,22 +156,29 @@ static bool is_used(const char *folder)
 	return false;
 }
 
-bool cod_trees_prune(const json_t *manifests, struct cod_error *err)
+bool cod_trees_prune(const struct cod_images *images, struct cod_error *err)
 {
-	cod_autofree char *trees = cod_cache_path("trees"), *draft = cod_cache_path("trees/draft");
-	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_autofree char *trees = cod_cache_path("trees");
+	cod_autofree char *draft = cod_cache_path("trees/draft");
+	cod_autostrings struct cod_strings names = { 0 };
 	cod_autoclose int lock = -1;
 	if (!cod_file_exists(trees))
 		return true;
-	if (!lock_trees(&lock, err) || !cod_userns_remove(draft, err))
+
+	if (!lock_trees(&lock, err))
 		return false;
+
+	if (!cod_userns_remove(draft, err))
+		return false;
+
 	cod_folder_list(trees, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		cod_autofree char *folder = cod_format("%s/%s", trees, names.items[i]);
 		cod_autofree char *sha256 = cod_format("%.*s", SHA256_DIGITS, names.items[i]);
-		if (cod_image_any_file(manifests, "sha256", sha256) || is_used(folder))
+		if (cod_images_have_file(images, sha256) || is_used(folder))
 			continue;
-		/* Renamed first, so that half a tree never passes for a whole one. */
+
+		/* It is renamed first, so that half a tree never passes for a whole one. */
 		if (rename(folder, draft) < 0)
 			return cod_fail_errno(err, "cannot remove %s: %m", folder);
 		if (!cod_userns_remove(draft, err))
@@ -152,13 +190,17 @@ bool cod_trees_prune(const json_t *manifests, struct cod_error *err)
 bool cod_tree_release(const char *id, struct cod_error *err)
 {
 	cod_autofree char *trees = cod_cache_path("trees");
-	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_autostrings struct cod_strings names = { 0 };
 	cod_folder_list(trees, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		cod_autofree char *link = cod_format("%s/%s/clusters/%s", trees, names.items[i], id);
 		unlink(link);
 	}
+
 	/* Manifests that cannot be read are no reason to keep a cluster. */
-	json_auto_t *manifests = NULL;
-	return !cod_image_load_all(&manifests, err) || cod_trees_prune(manifests, err);
+	cod_cleanup(cod_images_clear) struct cod_images images = { 0 };
+	if (!cod_image_load_all(&images, err))
+		return true;
+
+	return cod_trees_prune(&images, err);
 }

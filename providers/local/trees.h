@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/image.h"
 
 /* The path of the tree of the image file with this hash, if it is there. */
 char *cod_tree_find(const char *sha256);
@@ -17,4 +17,4 @@ bool cod_tree_acquire(const char *path, const char *sha256, const char *id, cons
 /* The id of the cluster in @cluster_folder, if it is the only one there that has acquired a tree; else NULL. */
 char *cod_tree_find_user(const char *cluster_folder);
 bool cod_tree_release(const char *id, struct cod_error *err);
-bool cod_trees_prune(const json_t *manifests, struct cod_error *err);
+bool cod_trees_prune(const struct cod_images *images, struct cod_error *err);

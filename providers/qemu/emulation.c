@@ -24,38 +24,51 @@ void cod_qemu_command(const char *accelerator, const char *disk, struct cod_stri
 	cod_strings_addf(argv, "%d", COD_QEMU_MEMORY_MIB);
 }
 
-static bool try_kvm(void *context, struct cod_error *err)
+/* Whether the console on @fd shows init's greeting in time. */
+static bool sees_init(int fd)
 {
-	(void)context;
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
 	cod_cleanup(cod_bytes_free) struct cod_bytes seen = { 0 };
-	cod_qemu_command("kvm", COD_QEMU_IMAGE, &argv);
-	cod_strings_add(&argv, "-snapshot");
-	int ends[2];
-	pid_t qemu;
-	if (pipe2(ends, O_CLOEXEC) < 0 ||
-	    !cod_process_start(
-		    &(struct cod_command){ .argv = cod_strings_argv(&argv), .output = ends[1], .errors = ends[1] },
-		    &qemu, err))
-		return false;
-	close(ends[1]);
+	int64_t deadline = cod_now_ms() + TRIAL_MS;
+	while (seen.size < TRIAL_OUTPUT_MAX) {
+		struct pollfd watch = { .fd = fd, .events = POLLIN };
+		if (poll(&watch, 1, (int)cod_max(0, deadline - cod_now_ms())) <= 0)
+			return false;
 
-	/* QEMU ends with this process, which is PID 1 to it. */
-	struct pollfd watch = { .fd = ends[0], .events = POLLIN };
-	for (int64_t deadline = cod_now_ms() + TRIAL_MS; seen.size < TRIAL_OUTPUT_MAX;) {
 		char block[4096];
-		ssize_t count = poll(&watch, 1, (int)cod_max(0, deadline - cod_now_ms())) > 0
-		                        ? read(ends[0], block, sizeof(block))
-		                        : 0;
+		ssize_t count = read(fd, block, sizeof(block));
 		if (count <= 0)
-			break;
+			return false;
+
 		cod_bytes_append(&seen, block, (size_t)count);
 		if (memmem(seen.data, seen.size, "Welcome to", strlen("Welcome to")))
 			return true;
 		if (memmem(seen.data, seen.size, "KVM internal error", strlen("KVM internal error")))
-			break;
+			return false;
 	}
-	return cod_fail(err, COD_ERROR_FAILED, "KVM does not work here");
+	return false;
+}
+
+static bool try_kvm(void *context, struct cod_error *err)
+{
+	(void)context;
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return cod_fail_errno(err, "cannot make a pipe: %m");
+
+	cod_autostrings struct cod_strings argv = { 0 };
+	cod_qemu_command("kvm", COD_QEMU_IMAGE, &argv);
+	cod_strings_add(&argv, "-snapshot");
+
+	/* QEMU ends with this process, which is PID 1 to it. */
+	struct cod_command command = { .argv = cod_strings_argv(&argv), .output = ends[1], .errors = ends[1] };
+	pid_t qemu;
+	if (!cod_process_start(&command, &qemu, err))
+		return false;
+
+	close(ends[1]);
+	if (!sees_init(ends[0]))
+		return cod_fail(err, COD_ERROR_FAILED, "KVM does not work here");
+	return true;
 }
 
 const char *cod_qemu_choose_accelerator(const char *folder)

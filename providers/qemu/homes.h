@@ -1,5 +1,4 @@
-/* The head's second disk, for /home and /apps. It is a folder that moves whole, between clusters and the state folder.
- */
+/* The head's second disk, for /home and /apps. Its folder moves whole between clusters and the state folder. */
 #pragma once
 
 #include "providers/provider.h"

@@ -41,10 +41,16 @@ static bool write_seed(const char *instance, const struct cod_bytes *user_data, 
 
 static bool make_disk(struct cod_error *err)
 {
-	return cod_file_exists(DISK) ||
-	       (cod_run(err, "qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", "../../" COD_QEMU_IMAGE,
-	                "draft", DISK_SIZE) &&
-	        (rename("draft", DISK) == 0 || cod_fail_errno(err, "cannot make the disk: %m")));
+	if (cod_file_exists(DISK))
+		return true;
+
+	if (!cod_run(err, "qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", "../../" COD_QEMU_IMAGE,
+	             "draft", DISK_SIZE))
+		return false;
+
+	if (rename("draft", DISK) < 0)
+		return cod_fail_errno(err, "cannot make the disk: %m");
+	return true;
 }
 
 /* The machine knows it by @serial. */
@@ -59,9 +65,11 @@ static void add_disk(const char *file, const char *serial, struct cod_strings *a
 static bool add_scratch(struct cod_strings *argv, struct cod_error *err)
 {
 	cod_autoclose int fd = open(SCRATCH, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0 || ftruncate(fd, SCRATCH_SIZE) < 0)
+		return cod_fail_errno(err, "cannot make the scratch disk: %m");
+
 	add_disk(SCRATCH, COD_SCRATCH_SERIAL, argv);
-	return (fd >= 0 && ftruncate(fd, SCRATCH_SIZE) == 0) ||
-	       cod_fail_errno(err, "cannot make the scratch disk: %m");
+	return true;
 }
 
 /* systemd-network-generator takes a configuration from the firmware's tables, so the bridge needs no DHCP server. */
@@ -84,7 +92,7 @@ static void add_network(const char *address, const char *tap, struct cod_strings
 	cod_strings_addf(argv, "type=11,value=io.systemd.credential.binary:network.network.50-cod=%s", encoded);
 }
 
-/* The power button is pressed again and again, as a machine that is still booting does not feel it. */
+/* The power button is pressed again and again, as a machine that is still booting does not react to it. */
 static int attend(pid_t qemu, int monitor)
 {
 	static const char button[] = "system_powerdown\n";
@@ -113,7 +121,7 @@ static bool run(struct cod_arguments *arguments, struct cod_error *err)
 	if (chdir(words[FOLDER]) < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, monitor) < 0)
 		return cod_fail_errno(err, "cannot prepare the machine: %m");
 
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_autostrings struct cod_strings argv = { 0 };
 	cod_qemu_command(words[ACCELERATOR], DISK, &argv);
 	add_network(words[ADDRESS], words[TAP], &argv);
 	cod_strings_add(&argv, "-drive", "if=virtio,format=raw,readonly=on,file=" SEED, "-mon", "chardev=monitor",
@@ -121,11 +129,19 @@ static bool run(struct cod_arguments *arguments, struct cod_error *err)
 	cod_strings_addf(&argv, "socket,id=monitor,fd=%d", monitor[1]);
 	if (cod_flag_given(arguments, "home"))
 		add_disk("../../" COD_QEMU_HOME "/" COD_QEMU_HOME_DISK, COD_QEMU_HOME_SERIAL, &argv);
-	pid_t qemu;
-	if ((cod_flag_given(arguments, "scratch") && !add_scratch(&argv, err)) ||
-	    !write_seed(words[INSTANCE], &user_data, err) || !make_disk(err) ||
-	    !cod_process_start(&(struct cod_command){ .argv = cod_strings_argv(&argv) }, &qemu, err))
+	if (cod_flag_given(arguments, "scratch") && !add_scratch(&argv, err))
 		return false;
+
+	if (!write_seed(words[INSTANCE], &user_data, err))
+		return false;
+
+	if (!make_disk(err))
+		return false;
+
+	pid_t qemu;
+	if (!cod_process_start(&(struct cod_command){ .argv = cod_strings_argv(&argv) }, &qemu, err))
+		return false;
+
 	arguments->exit_status = attend(qemu, monitor[0]);
 	return true;
 }

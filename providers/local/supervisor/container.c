@@ -39,9 +39,9 @@ static bool mount_system_folders(struct cod_error *err)
 	for (size_t i = 0; i < COD_COUNT(mounts); i++) {
 		mkdir(mounts[i].path, 0755);
 		if (mount(mounts[i].type, mounts[i].path, mounts[i].type, mounts[i].flags, mounts[i].options) < 0)
-			return cod_fail_errno(err, "cannot mount /%s: %m%s", mounts[i].path,
-			                errno == EPERM ? "; a container that hides parts of it cannot host machines"
-			                               : "");
+			return cod_fail_errno(
+				err, "cannot mount /%s: %m%s", mounts[i].path,
+				errno == EPERM ? "; a container that hides parts of it cannot host machines" : "");
 	}
 	return true;
 }
@@ -59,59 +59,96 @@ static bool make_devices(struct cod_error *err)
 	return true;
 }
 
-static bool enter_root(const struct cod_boot *boot, struct cod_error *err)
+/* The supervisor's folder has these under the same names. */
+static bool mount_shared_folders(const char *root, struct cod_error *err)
 {
-	cod_autofree char *root = cod_format("%s/root", boot->disk);
-	if (!cod_overlay_mount(COD_IMAGE_MOUNT, boot->disk, cod_json_flag(boot->machine, "keep_disk"), err))
-		return false;
-	/* The supervisor's folder has them under the same names. */
 	for (const char *const *path = COD_SHARED_FOLDERS; *path; path++) {
 		cod_autofree char *target = cod_format("%s%s", root, *path);
 		if (!cod_folder_make(*path + 1, 0755, err) || !cod_folder_make(target, 0755, err))
 			return false;
+
 		if (mount(*path + 1, target, NULL, MS_BIND, NULL) < 0)
 			return cod_fail_errno(err, "cannot mount %s: %m", *path);
 	}
+	return true;
+}
+
+static bool enter_root(const struct cod_boot *boot, struct cod_error *err)
+{
+	if (!cod_overlay_mount(COD_IMAGE_MOUNT, boot->disk, boot->machine->keep_disk, err))
+		return false;
+
+	cod_autofree char *root = cod_format("%s/root", boot->disk);
+	if (!mount_shared_folders(root, err))
+		return false;
+
 	if (chdir(root) < 0)
 		return cod_fail_errno(err, "cannot enter the machine's root: %m");
-	if (!mount_system_folders(err) || !make_devices(err))
+
+	if (!mount_system_folders(err))
 		return false;
+
+	if (!make_devices(err))
+		return false;
+
 	/* This stacks the old root on the new one, from where it can be dropped. */
-	return (syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0 && chdir("/") == 0) ||
-	       cod_fail_errno(err, "cannot change the root: %m");
+	if (syscall(SYS_pivot_root, ".", ".") < 0 || umount2(".", MNT_DETACH) < 0 || chdir("/") < 0)
+		return cod_fail_errno(err, "cannot change the root: %m");
+	return true;
 }
 
-static bool write_seed(const json_t *machine, struct cod_error *err)
+static bool write_seed(const struct cod_guest_template *machine, struct cod_error *err)
 {
-	json_auto_t *seed = json_copy(json_object_get(machine, "seed"));
-	if (!seed)
+	if (!machine->seed)
 		return true;
-	json_object_set(seed, "instance", json_object_get(machine, "instance"));
-	cod_autofree char *text = cod_json_dump(seed);
-	return cod_folder_make("/etc/cod", 0755, err) && cod_file_put(COD_SEED_PATH, text, 0600, err);
+
+	if (!cod_folder_make("/etc/cod", 0755, err))
+		return false;
+
+	cod_autofree char *text = cod_guest_template_seed(machine);
+	return cod_file_put(COD_SEED_PATH, text, 0600, err);
 }
 
-bool cod_container_boot(const struct cod_boot *boot, struct cod_error *err)
+static bool enter_namespaces(const struct cod_boot *boot, struct cod_error *err)
 {
 	struct mnl_socket *outer;
 	if (!cod_netlink_open(&outer, err))
 		return false;
+
 	if (unshare(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC) < 0)
 		return cod_fail_errno(err, "cannot make namespaces: %m");
-	const char *instance = cod_json_text(boot->machine, "instance");
+
+	const char *instance = boot->machine->instance;
 	if (sethostname(instance, strnlen(instance, COD_NODE_NAME_MAX)) < 0)
 		return cod_fail_errno(err, "cannot set the host name: %m");
-	struct cod_shares shares = { .list = boot->shares };
-	if (!cod_network_plug_in(outer, boot->bridge, cod_json_text(boot->machine, "address"), err) ||
-	    !cod_shares_pick_up(&shares, err) || !enter_root(boot, err) || !cod_shares_put_down(&shares, err) ||
-	    (boot->outbound && !cod_outbound_join(err)) || !write_seed(boot->machine, err))
+
+	return cod_network_plug_in(outer, boot->bridge, boot->machine->address, err);
+}
+
+bool cod_container_boot(const struct cod_boot *boot, struct cod_error *err)
+{
+	if (!enter_namespaces(boot, err))
 		return false;
 
-	cod_cleanup(cod_strings_free) struct cod_strings init = { 0 };
-	cod_json_to_strings(json_object_get(boot->machine, "init"), &init);
-	if (init.count == 0)
-		cod_strings_add(&init, FIRSTBOOT, "boot");
-	execve(init.items[0], init.items,
-	       (char *const *)COD_ARGV("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"));
-	return cod_fail_errno(err, "cannot run %s in the image: %m", init.items[0]);
+	struct cod_shares shares = { .list = boot->shares };
+	if (!cod_shares_pick_up(&shares, err))
+		return false;
+
+	if (!enter_root(boot, err))
+		return false;
+
+	if (!cod_shares_put_down(&shares, err))
+		return false;
+
+	if (boot->outbound && !cod_outbound_join(err))
+		return false;
+
+	if (!write_seed(boot->machine, err))
+		return false;
+
+	const struct cod_strings *chosen = &boot->machine->init;
+	const char *const *init = chosen->count > 0 ? cod_strings_argv(chosen) : COD_ARGV(FIRSTBOOT, "boot");
+	const char *const *environment = COD_ARGV("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin");
+	execve(init[0], (char *const *)init, (char *const *)environment);
+	return cod_fail_errno(err, "cannot run %s in the image: %m", init[0]);
 }

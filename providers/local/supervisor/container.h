@@ -1,15 +1,15 @@
 #pragma once
 
-#include "common/json.h"
+#include "providers/local/control.h"
 
 #define COD_IMAGE_MOUNT "image"
 
 /* What a machine's first process is given. Paths are relative to the supervisor's folder. */
 struct cod_boot {
-	const json_t *machine;
+	const struct cod_guest_template *machine;
 	const char *disk; /* a folder of its own */
 	unsigned bridge;
-	const json_t *shares;
+	const struct cod_strings *shares;
 	bool outbound;
 };
 

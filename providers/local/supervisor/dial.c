@@ -16,14 +16,20 @@ static bool dial(struct cod_arguments *arguments, struct cod_error *err)
 	address.sin_port = htons((uint16_t)port);
 
 	cod_autoclose int fd = -1;
-	if (!cod_control_call(arguments->words[0], json_pack("{s:s}", "do", "socket"), NULL, &fd, err))
+	struct cod_control_request request = { .action = COD_CONTROL_SOCKET_ON_BRIDGE };
+	if (!cod_control_call(arguments->words[0], &request, NULL, &fd, err))
 		return false;
-	struct timeval timeout = { .tv_sec = CONNECT_TIMEOUT_SECONDS }, none = { 0 };
+
+	struct timeval timeout = { .tv_sec = CONNECT_TIMEOUT_SECONDS };
+	struct timeval none = { 0 };
 	if (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
 	    connect(fd, &address, sizeof(address)) < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &none, sizeof(none)) < 0)
 		return cod_fail_errno(err, "cannot connect to %s: %m", host);
-	return cod_net_send_packet(STDOUT_FILENO, "", fd) || cod_fail_errno(err, "cannot pass the connection on: %m");
+
+	if (!cod_net_send_packet(STDOUT_FILENO, "", fd))
+		return cod_fail_errno(err, "cannot pass the connection on: %m");
+	return true;
 }
 
 const struct cod_verb cod_supervisor_dial_verb = {

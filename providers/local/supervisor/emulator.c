@@ -5,13 +5,16 @@
 
 bool cod_emulator_boot(const struct cod_boot *boot, struct cod_error *err)
 {
-	cod_autoclose int tap = -1;
-	if (!cod_folder_make(boot->disk, 0700, err) || !cod_network_make_tap(boot->bridge, &tap, err))
+	if (!cod_folder_make(boot->disk, 0700, err))
 		return false;
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
-	cod_json_to_strings(json_object_get(boot->machine, "emulator"), &argv);
-	cod_strings_add(&argv, boot->disk, cod_json_text(boot->machine, "instance"),
-	                cod_json_text(boot->machine, "address"));
+
+	cod_autoclose int tap = -1;
+	if (!cod_network_make_tap(boot->bridge, &tap, err))
+		return false;
+
+	cod_autostrings struct cod_strings argv = { 0 };
+	cod_strings_extend(&argv, cod_strings_argv(&boot->machine->emulator));
+	cod_strings_add(&argv, boot->disk, boot->machine->instance, boot->machine->address);
 	cod_strings_addf(&argv, "%d", tap);
 	execv(argv.items[0], argv.items);
 	return cod_fail_errno(err, "cannot run %s: %m", argv.items[0]);

@@ -15,21 +15,42 @@
 #define BASH_ENV "/usr/lib/cod/bash-env"
 #define OWN_FAILURE 255
 
-/* The machine's files are read as they are, since the host's name service modules do not belong in there. */
+/* These two read the machine's files themselves, since the host's name service modules do not belong in there. */
+static const struct passwd *find_user(const char *name)
+{
+	cod_cleanup(fclosep) FILE *users = fopen("/etc/passwd", "re");
+	if (!users)
+		return NULL;
+
+	const struct passwd *user = fgetpwent(users);
+	while (user && !cod_equal(user->pw_name, name))
+		user = fgetpwent(users);
+	return user;
+}
+
+static size_t find_groups(const struct passwd *user, gid_t ret[GROUPS_MAX])
+{
+	size_t count = 0;
+	ret[count++] = user->pw_gid;
+	cod_cleanup(fclosep) FILE *groups = fopen("/etc/group", "re");
+	if (!groups)
+		return count;
+
+	for (const struct group *group = fgetgrent(groups); group; group = fgetgrent(groups))
+		for (char **member = group->gr_mem; *member; member++)
+			if (cod_equal(*member, user->pw_name) && count < GROUPS_MAX)
+				ret[count++] = group->gr_gid;
+	return count;
+}
+
 static bool become(const char *name, struct cod_error *err)
 {
-	cod_cleanup(fclosep) FILE *users = fopen("/etc/passwd", "re"), *groups = fopen("/etc/group", "re");
-	const struct passwd *user = NULL;
-	while (users && (user = fgetpwent(users)) && !cod_equal(user->pw_name, name))
-		continue;
+	const struct passwd *user = find_user(name);
 	if (!user)
 		return cod_fail(err, COD_ERROR_NOT_FOUND, "the machine has no user named %s", name);
-	gid_t memberships[GROUPS_MAX] = { user->pw_gid };
-	size_t count = 1;
-	for (const struct group *group; groups && (group = fgetgrent(groups));)
-		for (char **member = group->gr_mem; *member; member++)
-			if (cod_equal(*member, name) && count < GROUPS_MAX)
-				memberships[count++] = group->gr_gid;
+
+	gid_t memberships[GROUPS_MAX];
+	size_t count = find_groups(user, memberships);
 	if (setgroups(count, memberships) < 0 || setgid(user->pw_gid) < 0 || setuid(user->pw_uid) < 0)
 		return cod_fail_errno(err, "cannot become %s: %m", name);
 
@@ -40,11 +61,15 @@ static bool become(const char *name, struct cod_error *err)
 	setenv("SHELL", user->pw_shell, true);
 	setenv("USER", name, true);
 	setenv("LOGNAME", name, true);
-	/* As the image's sshd and PAM do for a login. */
+
+	/* The image's sshd and PAM do the same for a login. */
 	setenv("BASH_ENV", BASH_ENV, true);
 	cod_process_raise_file_limit();
 	umask(022);
-	return chdir(user->pw_dir) == 0 || chdir("/") == 0 || cod_fail_errno(err, "cannot enter the machine: %m");
+
+	if (chdir(user->pw_dir) < 0 && chdir("/") < 0)
+		return cod_fail_errno(err, "cannot enter the machine: %m");
+	return true;
 }
 
 /* The command gets pipes of its own: it could not reopen the caller's as /dev/stdout, and must not have a terminal. */
@@ -86,8 +111,11 @@ static void relay(struct stream streams[3], pid_t pid)
 		struct pollfd watch[] = {
 			wanted(&streams[0]), wanted(&streams[1]), wanted(&streams[2]), { pidfd, POLLIN, 0 }
 		};
-		if (ended)
-			watch[0].fd = watch[3].fd = -1;
+		if (ended) {
+			watch[0].fd = -1;
+			watch[3].fd = -1;
+		}
+
 		bool writing = (watch[1].fd >= 0 && watch[1].events == POLLOUT) ||
 		               (watch[2].fd >= 0 && watch[2].events == POLLOUT);
 		int ready = poll(watch, COD_COUNT(watch), ended && !writing ? 0 : 500);
@@ -140,15 +168,20 @@ static bool enter(struct cod_arguments *arguments, struct cod_error *err)
 {
 	if (!arguments->command[0])
 		return cod_fail_usage(err, "expected a command after --");
+
 	closefrom(STDERR_FILENO + 1);
+	struct cod_control_request request = { .action = COD_CONTROL_HOLD, .instance = arguments->words[1] };
 	cod_autoclose int pidfd = -1;
-	if (!cod_control_call(arguments->words[0],
-	                      json_pack("{s:s, s:s}", "do", "hold", "instance", arguments->words[1]), NULL, &pidfd,
-	                      err))
+	if (!cod_control_call(arguments->words[0], &request, NULL, &pidfd, err))
 		return false;
+
 	if (setns(pidfd, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC) < 0)
 		return cod_fail_errno(err, "cannot enter machine %s: %m", arguments->words[1]);
-	return become(arguments->words[2], err) && run_command(arguments, err);
+
+	if (!become(arguments->words[2], err))
+		return false;
+
+	return run_command(arguments, err);
 }
 
 const struct cod_verb cod_supervisor_enter_verb = {

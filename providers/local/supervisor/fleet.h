@@ -1,13 +1,13 @@
-/* The supervisor's machines. Each is described by a JSON object, whose fields docs/protocol.md lists. */
+/* The supervisor's machines. */
 #pragma once
 
-#include "common/json.h"
+#include "providers/local/control.h"
 
 #include <sys/queue.h>
 
 struct cod_guest {
-	json_t *machine;
-	pid_t pid, host_pid; /* 0 once it is off */
+	struct cod_guest_template machine; /* with its instance id and address */
+	pid_t pid, host_pid;               /* 0 once it is off */
 	int pidfd;
 	int booting;     /* a pipe that closes when its init starts, after any error has been written to it */
 	int64_t kill_at; /* if not 0, it is shutting down */
@@ -18,19 +18,20 @@ struct cod_guest {
 struct cod_fleet {
 	TAILQ_HEAD(, cod_guest) guests;
 	unsigned bridge;
-	const json_t *shares; /* what every container gets of the host */
+	const struct cod_strings *shares; /* what every container gets of the host */
 	bool outbound;
 };
 
-/* /proc is the host's in the supervisor too, and it numbers processes as the host does. */
+/* The pid by which the host knows a process. The supervisor can read that, as its /proc is the host's. */
 pid_t cod_host_pid_of(int pidfd);
 
 struct cod_guest *cod_fleet_find(const struct cod_fleet *fleet, const char *instance);
 size_t cod_fleet_count_running(const struct cod_fleet *fleet, const char *group); /* NULL counts all */
-json_t *cod_fleet_describe(const struct cod_fleet *fleet);
+void cod_fleet_describe(const struct cod_fleet *fleet, struct cod_machines *ret);
 
 /* Powers @machine on, with an instance id and an address if it lacks them. One that is running is left alone. */
-bool cod_fleet_start(struct cod_fleet *fleet, const json_t *machine, struct cod_guest **ret, struct cod_error *err);
+bool cod_fleet_start(struct cod_fleet *fleet, const struct cod_guest_template *machine, struct cod_guest **ret,
+                     struct cod_error *err);
 /* Waits until the machine's init has started. */
 bool cod_guest_await_init(struct cod_guest *guest, struct cod_error *err);
 /* Asks a machine to shut down, and cuts its power if it takes too long. */

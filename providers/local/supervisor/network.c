@@ -20,8 +20,9 @@ COD_DEFINE_CLEANUP(struct mnl_socket *, mnl_socket_close)
 bool cod_netlink_open(struct mnl_socket **ret, struct cod_error *err)
 {
 	*ret = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-	return (*ret && mnl_socket_bind(*ret, 0, MNL_SOCKET_AUTOPID) == 0) ||
-	       cod_fail_errno(err, "cannot open a netlink socket: %m");
+	if (!*ret || mnl_socket_bind(*ret, 0, MNL_SOCKET_AUTOPID) < 0)
+		return cod_fail_errno(err, "cannot open a netlink socket: %m");
+	return true;
 }
 
 static struct nlmsghdr *begin(char *buffer, uint16_t type, uint16_t flags)
@@ -43,16 +44,39 @@ static struct nlmsghdr *begin_link(char *buffer, const char *name, uint16_t flag
 	return message;
 }
 
+/* It sets errno when it fails. */
+static bool exchange(struct mnl_socket *netlink, const struct nlmsghdr *message)
+{
+	if (mnl_socket_sendto(netlink, message, message->nlmsg_len) < 0)
+		return false;
+
+	char answer[MESSAGE_SIZE];
+	ssize_t size = mnl_socket_recvfrom(netlink, answer, sizeof(answer));
+	if (size < 0)
+		return false;
+
+	return mnl_cb_run(answer, (size_t)size, 0, 0, NULL, NULL) >= 0;
+}
+
 static bool transact(struct mnl_socket *netlink, const struct nlmsghdr *message, const char *doing,
                      struct cod_error *err)
 {
-	char answer[MESSAGE_SIZE];
-	ssize_t size;
-	return (mnl_socket_sendto(netlink, message, message->nlmsg_len) >= 0 &&
-	        (size = mnl_socket_recvfrom(netlink, answer, sizeof(answer))) >= 0 &&
-	        mnl_cb_run(answer, (size_t)size, 0, 0, NULL, NULL) >= 0) ||
-	       cod_fail_errno(err, "cannot %s: %m%s", doing,
-	                errno == EOPNOTSUPP ? "; load the kernel's modules with: sudo modprobe -a bridge veth" : "");
+	if (exchange(netlink, message))
+		return true;
+
+	const char *remedy =
+		errno == EOPNOTSUPP ? "; load the kernel's modules with: sudo modprobe -a bridge veth" : "";
+	return cod_fail_errno(err, "cannot %s: %m%s", doing, remedy);
+}
+
+/* The same in the current namespace. */
+static bool transact_here(const struct nlmsghdr *message, const char *doing, struct cod_error *err)
+{
+	cod_cleanup(mnl_socket_closep) struct mnl_socket *netlink = NULL;
+	if (!cod_netlink_open(&netlink, err))
+		return false;
+
+	return transact(netlink, message, doing, err);
 }
 
 /* An address always has the same hardware address, so its next holder is reached with no stale ARP entry between. */
@@ -67,9 +91,13 @@ bool cod_network_configure(const char *name, const char *address, unsigned prefi
 {
 	cod_cleanup(mnl_socket_closep) struct mnl_socket *netlink = NULL;
 	char buffer[MESSAGE_SIZE];
-	if (!cod_netlink_open(&netlink, err) ||
-	    !transact(netlink, begin_link(buffer, "lo", 0), "set up loopback", err) ||
-	    !transact(netlink, begin_link(buffer, name, 0), "set up a link", err))
+	if (!cod_netlink_open(&netlink, err))
+		return false;
+
+	if (!transact(netlink, begin_link(buffer, "lo", 0), "set up loopback", err))
+		return false;
+
+	if (!transact(netlink, begin_link(buffer, name, 0), "set up a link", err))
 		return false;
 
 	struct in_addr parsed;
@@ -94,8 +122,7 @@ static bool add_route(uint8_t type, unsigned prefix, uint16_t attribute, uint32_
 		                 .rtm_protocol = RTPROT_STATIC,
 		                 .rtm_type = type };
 	mnl_attr_put_u32(message, attribute, address);
-	cod_cleanup(mnl_socket_closep) struct mnl_socket *netlink = NULL;
-	return cod_netlink_open(&netlink, err) && transact(netlink, message, "add a route", err);
+	return transact_here(message, "add a route", err);
 }
 
 bool cod_network_set_gateway(const char *gateway, struct cod_error *err)
@@ -108,7 +135,10 @@ bool cod_network_forbid(uint32_t address, unsigned prefix, struct cod_error *err
 	return add_route(RTN_PROHIBIT, prefix, RTA_DST, address, err);
 }
 
-/* Each link would greet all the others, which with hundreds of machines is a storm. A kernel may lack IPv6. */
+/*
+ * With IPv6, each new link multicasts to all the others, which floods a bridge of hundreds of machines. A failure is
+ * ignored, as a kernel may lack IPv6.
+ */
 static void silence_ipv6(void)
 {
 	cod_file_poke("/proc/sys/net/ipv6/conf/default/disable_ipv6", "1", &(struct cod_error){ 0 });
@@ -127,9 +157,9 @@ bool cod_network_make_bridge(unsigned *ret_index, struct cod_error *err)
 	mnl_attr_nest_end(message, data);
 	mnl_attr_nest_end(message, info);
 
-	cod_cleanup(mnl_socket_closep) struct mnl_socket *netlink = NULL;
-	if (!cod_netlink_open(&netlink, err) || !transact(netlink, message, "make a bridge", err))
+	if (!transact_here(message, "make a bridge", err))
 		return false;
+
 	*ret_index = if_nametoindex(BRIDGE);
 	return cod_network_configure(BRIDGE, COD_LOCAL_BRIDGE_ADDRESS, COD_LOCAL_PREFIX, err);
 }
@@ -140,12 +170,13 @@ bool cod_network_make_tap(unsigned bridge, int *ret_fd, struct cod_error *err)
 	cod_autoclose int fd = open(COD_TUN_DEVICE, O_RDWR);
 	if (fd < 0 || ioctl(fd, TUNSETIFF, &tap) < 0)
 		return cod_fail_errno(err, "cannot make a tap device with " COD_TUN_DEVICE ": %m");
+
 	char buffer[MESSAGE_SIZE];
 	struct nlmsghdr *message = begin_link(buffer, tap.ifr_name, 0);
 	mnl_attr_put_u32(message, IFLA_MASTER, bridge);
-	cod_cleanup(mnl_socket_closep) struct mnl_socket *netlink = NULL;
-	if (!cod_netlink_open(&netlink, err) || !transact(netlink, message, "put a tap device on the bridge", err))
+	if (!transact_here(message, "put a tap device on the bridge", err))
 		return false;
+
 	*ret_fd = cod_take_fd(&fd);
 	return true;
 }
@@ -155,8 +186,9 @@ bool cod_network_make_lasting_tap(const char *name, struct cod_error *err)
 	struct ifreq tap = { .ifr_flags = IFF_TAP | IFF_NO_PI };
 	snprintf(tap.ifr_name, sizeof(tap.ifr_name), "%s", name);
 	cod_autoclose int fd = open(COD_TUN_DEVICE, O_RDWR | O_CLOEXEC);
-	return (fd >= 0 && ioctl(fd, TUNSETIFF, &tap) == 0 && ioctl(fd, TUNSETPERSIST, 1) == 0) ||
-	       cod_fail_errno(err, "cannot make a tap device with " COD_TUN_DEVICE ": %m");
+	if (fd < 0 || ioctl(fd, TUNSETIFF, &tap) < 0 || ioctl(fd, TUNSETPERSIST, 1) < 0)
+		return cod_fail_errno(err, "cannot make a tap device with " COD_TUN_DEVICE ": %m");
+	return true;
 }
 
 bool cod_network_plug_in(struct mnl_socket *outer, unsigned bridge, const char *address, struct cod_error *err)
@@ -178,6 +210,8 @@ bool cod_network_plug_in(struct mnl_socket *outer, unsigned bridge, const char *
 	mnl_attr_nest_end(message, peer);
 	mnl_attr_nest_end(message, data);
 	mnl_attr_nest_end(message, info);
-	return transact(outer, message, "make a network link", err) &&
-	       cod_network_configure("eth0", address, COD_LOCAL_PREFIX, err);
+	if (!transact(outer, message, "make a network link", err))
+		return false;
+
+	return cod_network_configure("eth0", address, COD_LOCAL_PREFIX, err);
 }

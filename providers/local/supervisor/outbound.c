@@ -38,11 +38,14 @@ static const struct {
 
 bool cod_outbound_prepare(struct cod_outbound *outbound, struct cod_error *err)
 {
-	return cod_netlink_open(&outbound->host, err) &&
-	       ((mnl_socket_setsockopt(outbound->host, NETLINK_ADD_MEMBERSHIP, &(int){ RTNLGRP_IPV4_ROUTE },
-	                               sizeof(int)) == 0 &&
-	         pipe2(outbound->lifeline, O_CLOEXEC) == 0) ||
-	        cod_fail_errno(err, "cannot watch the host's addresses: %m"));
+	if (!cod_netlink_open(&outbound->host, err))
+		return false;
+
+	int group = RTNLGRP_IPV4_ROUTE;
+	if (mnl_socket_setsockopt(outbound->host, NETLINK_ADD_MEMBERSHIP, &group, sizeof(group)) < 0 ||
+	    pipe2(outbound->lifeline, O_CLOEXEC) < 0)
+		return cod_fail_errno(err, "cannot watch the host's addresses: %m");
+	return true;
 }
 
 bool cod_outbound_open(struct cod_error *err)
@@ -116,11 +119,24 @@ bool cod_outbound_route(struct cod_outbound *outbound, struct cod_error *err)
 	for (size_t i = 0; i < COD_COUNT(forbidden); i++)
 		if (!cod_network_forbid(inet_addr(forbidden[i].address), forbidden[i].prefix, err))
 			return false;
+
+	if (!cod_network_configure(TAP, TAP_ADDRESS, SLIRP_PREFIX, err))
+		return false;
+
+	if (!cod_network_set_gateway(GATEWAY, err))
+		return false;
+
+	if (!forbid_host(outbound, err))
+		return false;
+
 	/* slirp4netns takes every machine to be on its own link, so the tap answers for them. */
-	return cod_network_configure(TAP, TAP_ADDRESS, SLIRP_PREFIX, err) && cod_network_set_gateway(GATEWAY, err) &&
-	       forbid_host(outbound, err) && cod_file_poke("/proc/sys/net/ipv4/conf/" TAP "/proxy_arp", "1", err) &&
-	       cod_file_poke("/proc/sys/net/ipv4/neigh/" TAP "/proxy_delay", "0", err) &&
-	       cod_file_poke("/proc/sys/net/ipv4/ip_forward", "1", err);
+	if (!cod_file_poke("/proc/sys/net/ipv4/conf/" TAP "/proxy_arp", "1", err))
+		return false;
+
+	if (!cod_file_poke("/proc/sys/net/ipv4/neigh/" TAP "/proxy_delay", "0", err))
+		return false;
+
+	return cod_file_poke("/proc/sys/net/ipv4/ip_forward", "1", err);
 }
 
 int cod_outbound_news(const struct cod_outbound *outbound)
@@ -131,9 +147,14 @@ int cod_outbound_news(const struct cod_outbound *outbound)
 void cod_outbound_follow_host(struct cod_outbound *outbound)
 {
 	struct cod_error err;
-	if (read_news(outbound, &(bool){ false }, &err) || (err.system_errno == ENOBUFS && forbid_host(outbound, &err)))
+	if (read_news(outbound, &(bool){ false }, &err))
 		return;
-	/* Better no way out than one to the host. */
+
+	/* If news has been lost, the whole list is read again. */
+	if (err.system_errno == ENOBUFS && forbid_host(outbound, &err))
+		return;
+
+	/* The host may now have an address that is not forbidden, so the way out must close. */
 	fprintf(stderr, "%s; the way out is closed\n", err.message);
 	cod_closep(&outbound->lifeline[1]);
 	mnl_socket_close(cod_take(outbound->host));
@@ -152,7 +173,7 @@ static bool start_slirp(int lifeline, pid_t supervisor, const char *log_path, st
 	if (log < 0 || pipe2(ends, O_CLOEXEC) < 0)
 		return cod_fail_errno(err, "cannot prepare for " COD_SLIRP ": %m");
 	cod_autoclose int ready = ends[0];
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_autostrings struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, COD_SLIRP, "--cidr=" SLIRP_NETWORK, "--disable-host-loopback", "--enable-seccomp");
 	if (geteuid() == 0)
 		cod_strings_add(&argv, "--enable-sandbox");
@@ -172,23 +193,30 @@ static bool start_slirp(int lifeline, pid_t supervisor, const char *log_path, st
 	close(ends[1]);
 	if (!started)
 		return false;
+
 	if (poll(&(struct pollfd){ .fd = ready, .events = POLLIN }, 1, TIMEOUT_MS) > 0 &&
 	    read(ready, &(char){ 0 }, 1) == 1)
 		return true;
+
 	cod_process_stop(pid, COD_SECOND);
 	cod_autofree char *said = NULL;
-	return cod_file_tail(log_path, LOG_TAIL, &said, err) &&
-	       cod_fail(err, COD_ERROR_FAILED, COD_SLIRP " does not start: %s", cod_trim(said));
+	if (!cod_file_tail(log_path, LOG_TAIL, &said, err))
+		return false;
+
+	return cod_fail(err, COD_ERROR_FAILED, COD_SLIRP " does not start: %s", cod_trim(said));
 }
 
 bool cod_outbound_connect(struct cod_outbound *outbound, const char *folder, struct cod_error *err)
 {
 	cod_autofree char *log_path = cod_format("%s/outbound.log", folder);
 	cod_autoclose int supervisor = -1;
-	if (!cod_control_call(folder, json_pack("{s:s}", "do", "hold"), NULL, &supervisor, err))
+	if (!cod_control_call(folder, &(struct cod_control_request){ .action = COD_CONTROL_HOLD }, NULL, &supervisor,
+	                      err))
 		return false;
+
 	if (start_slirp(outbound->lifeline[0], cod_host_pid_of(supervisor), log_path, err))
 		return true;
+
 	pidfd_send_signal(supervisor, SIGKILL, NULL, 0);
 	cod_process_ended(supervisor, TIMEOUT_MS);
 	return false;
@@ -197,6 +225,8 @@ bool cod_outbound_connect(struct cod_outbound *outbound, const char *folder, str
 /* firstboot puts the head before this resolver. */
 bool cod_outbound_join(struct cod_error *err)
 {
-	return cod_network_set_gateway(COD_LOCAL_BRIDGE_ADDRESS, err) &&
-	       cod_file_put("/etc/resolv.conf", "nameserver " RESOLVER "\n", 0644, err);
+	if (!cod_network_set_gateway(COD_LOCAL_BRIDGE_ADDRESS, err))
+		return false;
+
+	return cod_file_put("/etc/resolv.conf", "nameserver " RESOLVER "\n", 0644, err);
 }

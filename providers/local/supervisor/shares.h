@@ -5,10 +5,11 @@
 #pragma once
 
 #include "cluster/share.h"
+#include "common/text.h"
 
 struct cod_shares {
-	const json_t *list;        /* of DIR:PATH */
-	int trees[COD_SHARES_MAX]; /* mounts on their way from one step to the next */
+	const struct cod_strings *list; /* of DIR:PATH */
+	int trees[COD_SHARES_MAX];      /* mounts on their way from one step to the next */
 };
 
 /* The steps, in order. On the host; @folder is the supervisor's: */
