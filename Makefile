@@ -44,7 +44,7 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 SIM_SOURCES := $(wildcard tests/sim/*.c)
 UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: all units deps demo test test-local test-clouds test-vm test-full full-machines full-clouds test-sanitized \
+.PHONY: all units deps demo check test test-local test-clouds test-vm test-full full-machines full-clouds test-sanitized \
 	conformance bench soak lint tidy format clean help
 .SECONDARY:
 .SECONDEXPANSION:
@@ -100,6 +100,13 @@ include tests/fuzz/fuzz.mk
 # The results go to $(BUILD)/results. PYTEST_FLAGS picks tests, as in: make test PYTEST_FLAGS='-k scale'
 pytest = COD_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS) --junitxml=$(BUILD)/results/$(1).xml
 
+# What needs no image and no cloud.
+QUICK_TESTS := tests/unit tests/fuzz tests/lint tests/sim
+check: deps ## Run the quick tests, which need no image
+	@scripts/install-packages $(TEST_PACKAGES)
+	@$(MAKE) --no-print-directory -j$(JOBS) all units
+	COD_TEST_QUICK=1 $(call pytest,check) $(QUICK_TESTS)
+
 test: deps ## Run the unit, image and end-to-end tests
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all units
@@ -107,7 +114,7 @@ test: deps ## Run the unit, image and end-to-end tests
 
 # These mostly wait, so they run side by side. Status 5 is that PYTEST_FLAGS left one of them no test.
 test-local:
-	$(call pytest,local) tests/unit tests/fuzz tests/e2e || [ $$? = 5 ]
+	$(call pytest,local) tests/unit tests/fuzz tests/lint tests/e2e || [ $$? = 5 ]
 test-clouds:
 	$(call pytest,clouds) tests/sim tests/image tests/cloud || [ $$? = 5 ]
 
@@ -164,6 +171,7 @@ lint: ## Check formatting and run the linters
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
 	@$(PYTHON) -m flake8 tests docs
+	@$(PYTHON) tests/lint/structure.py
 	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES))
