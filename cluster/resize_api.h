@@ -48,6 +48,5 @@ COD_DEFINE_CLEAR(cod_evict_reply)
 
 /* Chooses the machines that go and drains them. It answers once Slurm has followed. Asking again does no harm. */
 extern const struct cod_route cod_route_resize;
-/* Sends SIGTERM to the jobs on drained machines and requeues them. It answers when they have ended, or after a while.
- */
+/* Sends SIGTERM to the jobs on drained machines and requeues them. It waits a while for them to end. */
 extern const struct cod_route cod_route_evict;

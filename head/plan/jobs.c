@@ -44,8 +44,10 @@ static const struct cod_activity *activity_of_submitter(const struct cod_workloa
 	return node && node->heard_at > job->running_since ? &node->activity : NULL;
 }
 
-/* Only its srun or salloc can give an allocation back. That may run under another name, so only a job from before a
- * crash is judged. */
+/*
+ * Only its srun or salloc can give an allocation back. That program may run under another name, so only a job from
+ * before a crash is judged by its absence.
+ */
 static bool lacks_its_client(const struct cod_world *world, const struct cod_job *job)
 {
 	const struct cod_workload *workload = &world->workload;

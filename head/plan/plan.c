@@ -32,7 +32,7 @@ bool cod_slurm_node_is_vacated(const struct cod_slurm_node *node)
 }
 
 /*
- * Slurm refuses to delete a Slurm node that a job or a reservation holds; setting it down requeues the job. It does
+ * Slurm refuses to delete a node that a job or a reservation holds; setting it down requeues the job. It does
  * delete one that they only name, and at its next start fails that job and drops that reservation.
  */
 void cod_plan_deletion(struct cod_planner *self, const struct cod_slurm_node *node)

@@ -32,8 +32,7 @@ enum cod_action_kind {
 	COD_ACTION_RELEASE_JOB,
 	COD_ACTION_RESUME,     /* the partitions start jobs again */
 	COD_ACTION_OPEN,       /* puts a new spare node into its partition */
-	COD_ACTION_STAND_IN,   /* makes a Slurm node that no job can get, so that Slurm rejects none for a lack of nodes
-	                        */
+	COD_ACTION_STAND_IN,   /* makes a node that no job can get, so that none is rejected for a lack of nodes */
 	COD_ACTION_DOWN,       /* requeues the Slurm node's jobs */
 	COD_ACTION_PARK,       /* the same, and Slurm is to stop calling its address */
 	COD_ACTION_POWER_DOWN, /* makes a spare of a Slurm node that cannot be made anew */

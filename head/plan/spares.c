@@ -40,7 +40,7 @@ static void take_name(struct spares *self, const char *name)
 		self->named[number] = true;
 }
 
-/* The leanest machine that the group has decides. */
+/* The spares take the shape of the group's leanest machine. */
 static void count_members(struct spares *self)
 {
 	cod_each (member, self->planner->world->members) {
@@ -62,7 +62,7 @@ static bool is_of_group(const struct spares *self, const struct cod_slurm_node *
 	return node_number(self, node->name) || number_in(node->name, COD_STAND_IN_PREFIX, self->group->name, '_');
 }
 
-/* With no machine to go by, one that is leaving or the Slurm nodes themselves remember what was last measured. */
+/* With no running machine to go by, the shape comes from a member that is leaving, or else from a Slurm node. */
 static void recall_shape(struct spares *self)
 {
 	const struct cod_world *world = self->planner->world;
@@ -87,8 +87,7 @@ static void recall_shape(struct spares *self)
 	cod_shape_set_gpu_sockets(&self->shape, "");
 }
 
-/* The launcher's guess is low, so Slurm nodes that fall short of it are those of a type that the group no longer has.
- */
+/* The launcher guesses low, so Slurm nodes that fall short of its guess are of a type that the group no longer has. */
 static void heed_new_type(struct spares *self)
 {
 	if (!self->group->settings->derived.shape)
@@ -143,7 +142,7 @@ static void keep_claims(struct spares *self)
 	}
 }
 
-/* One that is not as a new one would be is deleted, and made again by a later pass. */
+/* A spare that differs from a new one is deleted, and a later pass makes it again. */
 static void tend(struct spares *self, const struct cod_slurm_node *node)
 {
 	struct cod_planner *planner = self->planner;

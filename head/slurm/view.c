@@ -140,7 +140,7 @@ void cod_view_mark_named(struct cod_view *view, const struct cod_strings *names)
 	}
 }
 
-/* The name is a Slurm node's first member, so this also compares a bare name with a Slurm node. */
+/* The name is a node's first member, so this also compares a bare name with a node. */
 static int by_name(const void *a, const void *b)
 {
 	return strcmp(a, b);

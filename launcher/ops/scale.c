@@ -74,8 +74,7 @@ static bool shrink(const struct cod_remote *remote, const struct cod_group *grou
 	return true;
 }
 
-/* The head is not asked, as there is nothing to choose and new machines join by themselves. So it may still be booting.
- */
+/* There is nothing to choose and new machines join by themselves, so this works even while the head is booting. */
 static bool grow(const struct cod_remote *remote, const struct cod_group *group, const struct cod_machines *present,
                  int64_t added, bool waits, struct cod_error *err)
 {

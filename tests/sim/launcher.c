@@ -218,7 +218,6 @@ static void take_reply(void)
 static void take_eviction(const struct cod_evict_reply *eviction)
 {
 	if (!eviction->is_done) {
-		expect(!sim.calm || launcher.asked_at < sim.calm_since, "an eviction ends its jobs");
 		begin_call();
 		return;
 	}

@@ -64,8 +64,7 @@ static void save(void)
 		sim.saved_holders[i] = sim.nodes[i].exists && sim.nodes[i].machine ? sim.nodes[i].job : NULL;
 }
 
-/* Whether the Slurm nodes that @job had at the last save are still there for it. The model saves Slurm nodes at once.
- */
+/* Whether the nodes that @job had at the last save are still there for it. The model saves nodes at once. */
 static bool can_return_to_its_nodes(const struct job *job)
 {
 	int count = 0;

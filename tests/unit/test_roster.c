@@ -80,7 +80,7 @@ TEST(a_roster_of_version_2_opens_whole)
 		" threads INT, memory_mib INT, standing INT NOT NULL, joins INT NOT NULL, admission INT NOT NULL,"
 		" lost_jobs INT NOT NULL DEFAULT 0, gpus INT NOT NULL DEFAULT 0, existing INT NOT NULL DEFAULT 0);"
 		"INSERT INTO members VALUES ('a', 'cpu-1', 'cpu', '10.0.0.9', 'hash', 'key', 1, 2, 1, 1000, 1, 3, 4, "
-	        "0, 0, 0);"
+		"0, 0, 0);"
 		"PRAGMA user_version = 2";
 	sqlite3 *db;
 	sqlite3_open("second.db", &db);
