@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/json.h"
 
 #include <time.h>
 
@@ -57,13 +58,14 @@ static bool note_step(const struct process *process, struct cod_activity *activi
 		return true;
 
 	const char *step = cod_after(title.data, "slurmstepd: [");
-	if (!step) /* One of no job keeps Slurm's cgroup in being. */
+	/* "slurmstepd infinity" has no job; it only keeps Slurm's cgroup alive. */
+	if (!step)
 		return memmem(title.data, title.size, "infinity", strlen("infinity"));
 
 	/* The extern step only holds the job's place, and is there whether or not the job was started. */
 	int64_t job = strtoll(step, NULL, 10);
 	if (!strstr(step, ".extern") && !cod_activity_has_job(activity, job))
-		activity->jobs[activity->job_count++] = job;
+		*cod_list_add(&activity->jobs) = job;
 	return true;
 }
 
@@ -76,7 +78,7 @@ static void note_client(const struct process *process, struct cod_activity *acti
 	struct cod_client client = { process->session, (cod_wall_clock_ms() - age_ms) / COD_SECOND };
 
 	if (!cod_activity_has_client(activity, client.session, client.started_at_s))
-		activity->clients[activity->client_count++] = client;
+		*cod_list_add(&activity->clients) = client;
 }
 
 static bool has_child(const struct process *parent, const struct process *processes, size_t count)
@@ -87,24 +89,22 @@ static bool has_child(const struct process *parent, const struct process *proces
 	return false;
 }
 
-static bool is_within_limits(size_t jobs, size_t clients)
+static bool is_within_limits(const struct cod_activity *activity)
 {
-	return jobs <= COD_ACTIVITY_JOBS_MAX && clients <= COD_ACTIVITY_CLIENTS_MAX;
+	return activity->jobs.count <= COD_ACTIVITY_JOBS_MAX && activity->clients.count <= COD_ACTIVITY_CLIENTS_MAX;
 }
 
 bool cod_activity_scan(struct cod_activity *ret)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
+	cod_autostrings struct cod_strings entries = { 0 };
 	cod_folder_list("/proc", &entries);
 	cod_autofree struct process *processes = cod_new(entries.count, sizeof(*processes));
 	size_t count = 0;
-	for (size_t i = 0; i < entries.count; i++)
-		count += read_process(entries.items[i], &processes[count]);
+	cod_each (entry, entries)
+		if (read_process(*entry, &processes[count]))
+			count++;
 
-	cod_cleanup(cod_activity_free) struct cod_activity activity = {
-		.jobs = cod_new(count, sizeof(int64_t)),
-		.clients = cod_new(count, sizeof(struct cod_client)),
-	};
+	cod_auto(cod_activity, activity);
 	for (const struct process *process = processes; process < processes + count; process++) {
 		if (cod_equal(process->name, "slurmd") && has_child(process, processes, count))
 			return false;
@@ -112,67 +112,74 @@ bool cod_activity_scan(struct cod_activity *ret)
 			return false;
 		if (cod_equal(process->name, "srun") || cod_equal(process->name, "salloc"))
 			note_client(process, &activity);
-		if (!is_within_limits(activity.job_count, activity.client_count))
+		if (!is_within_limits(&activity))
 			return false;
 	}
+
 	*ret = activity;
 	activity = (struct cod_activity){ 0 };
 	return true;
 }
 
-void cod_activity_free(struct cod_activity *activity)
-{
-	free(activity->jobs);
-	free(activity->clients);
-	*activity = (struct cod_activity){ 0 };
-}
-
 bool cod_activity_has_job(const struct cod_activity *activity, int64_t id)
 {
-	for (size_t i = 0; i < activity->job_count; i++)
-		if (activity->jobs[i] == id)
+	cod_each (job, activity->jobs)
+		if (*job == id)
 			return true;
 	return false;
 }
 
 bool cod_activity_has_client(const struct cod_activity *activity, int64_t session, int64_t time_s)
 {
-	for (size_t i = 0; i < activity->client_count; i++)
-		if (activity->clients[i].session == session && activity->clients[i].started_at_s <= time_s)
+	cod_each (client, activity->clients)
+		if (client->session == session && client->started_at_s <= time_s)
 			return true;
 	return false;
 }
 
-json_t *cod_activity_to_json(const struct cod_activity *activity)
+/* To keep a heartbeat small, a client is written as [session, started_at_s]. */
+static json_t *write_clients(const struct cod_field *field, const void *object)
 {
-	json_t *jobs = json_array(), *clients = json_array();
-	for (size_t i = 0; i < activity->job_count; i++)
-		json_array_append_new(jobs, json_integer(activity->jobs[i]));
-	for (size_t i = 0; i < activity->client_count; i++)
-		json_array_append_new(clients, json_pack("[I, I]", (json_int_t)activity->clients[i].session,
-		                                         (json_int_t)activity->clients[i].started_at_s));
-	return json_pack("{s:o, s:o}", "jobs", jobs, "clients", clients);
+	(void)field;
+	const struct cod_activity *activity = object;
+	json_t *pairs = json_array();
+	cod_each (client, activity->clients)
+		json_array_append_new(
+			pairs, json_pack("[I, I]", (json_int_t)client->session, (json_int_t)client->started_at_s));
+	return pairs;
 }
 
-bool cod_activity_from_json(const json_t *object, struct cod_activity *ret)
+static bool read_clients(const struct cod_field *field, const json_t *pairs, void *object, struct cod_error *err)
 {
-	const json_t *jobs = json_object_get(object, "jobs"), *clients = json_object_get(object, "clients");
-	if (!json_is_array(jobs) || !json_is_array(clients))
-		return false;
-	if (!is_within_limits(json_array_size(jobs), json_array_size(clients)))
-		return false;
+	if (!json_is_array(pairs))
+		return cod_fail(err, COD_ERROR_MALFORMED, "\"%s\" should be a list", field->key);
 
-	*ret = (struct cod_activity){
-		.jobs = cod_new(json_array_size(jobs), sizeof(int64_t)),
-		.job_count = json_array_size(jobs),
-		.clients = cod_new(json_array_size(clients), sizeof(struct cod_client)),
-		.client_count = json_array_size(clients),
-	};
-	cod_json_each (job, jobs)
-		ret->jobs[job_index] = json_integer_value(job);
-	cod_json_each (client, clients) {
-		ret->clients[client_index].session = json_integer_value(json_array_get(client, 0));
-		ret->clients[client_index].started_at_s = json_integer_value(json_array_get(client, 1));
+	struct cod_activity *activity = object;
+	cod_json_each (pair, pairs) {
+		struct cod_client *client = cod_list_add(&activity->clients);
+		client->session = json_integer_value(json_array_get(pair, 0));
+		client->started_at_s = json_integer_value(json_array_get(pair, 1));
 	}
 	return true;
 }
+
+static bool check_limits(void *object, struct cod_error *err)
+{
+	if (!is_within_limits(object))
+		return cod_fail(err, COD_ERROR_TOO_LARGE, "the activity has too many jobs or clients");
+	return true;
+}
+
+static const struct cod_field no_fields[] = { { 0 } };
+static const struct cod_schema client_schema = { .size = sizeof(struct cod_client), .fields = no_fields };
+
+static const struct cod_field fields[] = {
+	COD_NUMBERS(struct cod_activity, jobs, "jobs", .required = true),
+	COD_LIST(struct cod_activity, clients, "clients", &client_schema, .required = true, .read = read_clients,
+	         .write = write_clients),
+	{ 0 },
+};
+
+const struct cod_schema cod_activity_schema = { .size = sizeof(struct cod_activity),
+	                                        .fields = fields,
+	                                        .complete = check_limits };

@@ -1,4 +1,4 @@
-/* What the programs on a cluster's machines agree on. docs/protocol.md describes the messages. */
+/* The ports, names, paths and limits that the programs on a cluster's machines agree on. */
 #pragma once
 
 #include "cluster/shape.h"
@@ -57,26 +57,11 @@ enum cod_refusal {
 /* How far a joined machine has come, by its own report. */
 enum cod_phase {
 	COD_PHASE_PREPARING,
-	COD_PHASE_PREPARED, /* waits for leave to start slurmd */
+	COD_PHASE_PREPARED, /* waits for permission to start slurmd */
 	COD_PHASE_RUNNING,
 	COD_PHASE_FAILED,
 	COD_PHASE_REBOOTING,
 };
 
-const char *cod_phase_name(enum cod_phase phase);
-bool cod_phase_parse(const char *name, enum cod_phase *ret);
-
-/*
- * Whether stop-after can go from @old_s to @new_s in a cluster that has run for @run_s. One that would leave less than
- * a minute, and less than before, counts only from the next start.
- */
-static inline bool cod_stop_timer_change_counts_now(int64_t run_s, int64_t old_s, int64_t new_s)
-{
-	return new_s - run_s >= 60 || (old_s > 0 && new_s >= old_s);
-}
-
-/* Whether @name is GROUP-N, as the head names the machines of @group. */
-bool cod_name_is_of_group(const char *name, const char *group);
-bool cod_instance_is_valid(const char *instance);
-/* One line of authorized_keys with no options: a type, the key and perhaps a comment. */
-bool cod_ssh_key_is_valid(const char *line);
+/* By phase. It ends with NULL. */
+extern const char *const cod_phase_names[];

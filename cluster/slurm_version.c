@@ -16,29 +16,35 @@ static long month_of(const char *version)
 
 bool cod_slurm_version_here(char **ret_version, struct cod_error *err)
 {
-	cod_autofree char *output = NULL;
 	if (!cod_process_need("slurmd", "slurmd", err))
 		return false;
+
 	cod_autofree char *slurmd = cod_process_find("slurmd");
+	cod_autofree char *output = NULL;
 	if (!cod_process_run(&(struct cod_command){ .argv = COD_ARGV(slurmd, "-V") }, &output, err))
 		return false;
-	const char *space = strrchr(cod_trim(output), ' '), *version = space ? space + 1 : output;
+
+	const char *space = strrchr(cod_trim(output), ' ');
+	const char *version = space ? space + 1 : output;
 	if (month_of(version) < month_of(OLDEST))
-		return cod_fail(err, COD_ERROR_TOO_NEW,
+		return cod_fail(err, COD_ERROR_INVALID,
 		                "this machine has Slurm %.40s, and cod needs " OLDEST
 		                " or later, as in Debian 13 and Ubuntu 24.04",
 		                version);
+
 	*ret_version = cod_copy(version);
 	return true;
 }
 
 bool cod_slurm_version_serves(const char *head, const char *node, struct cod_error *err)
 {
-	long age = month_of(head) - month_of(node);
 	if (month_of(node) == 0)
 		return cod_fail(err, COD_ERROR_INVALID, "the node's version of Slurm should look like " OLDEST ".4");
-	return (age >= 0 && age <= SERVED_MONTHS && month_of(node) >= month_of(OLDEST)) ||
-	       cod_fail(err, COD_ERROR_TOO_NEW,
+
+	long age = month_of(head) - month_of(node);
+	if (age >= 0 && age <= SERVED_MONTHS && month_of(node) >= month_of(OLDEST))
+		return true;
+	return cod_fail(err, COD_ERROR_INVALID,
 	                "the head has Slurm %s, which cannot serve this node's %s; upgrade the %s", head, node,
 	                age < 0 ? "head's" : "node's");
 }

@@ -3,8 +3,8 @@
 #include "cluster/job_tmp.h"
 #include "common/clock.h"
 #include "common/file.h"
-#include "common/json.h"
 #include "common/log.h"
+#include "common/map.h"
 
 #include <glob.h>
 #include <signal.h>
@@ -14,64 +14,92 @@
 #define POLL_MS 100
 #define ROUNDS_MAX 100
 
+struct processes {
+	struct cod_strings pids;
+	struct cod_map set; /* of the same */
+};
+
+static void processes_free(struct processes *processes)
+{
+	cod_strings_free(&processes->pids);
+	cod_map_free(&processes->set);
+}
+
 /* Each job step runs under a slurmstepd, as root. */
 static bool is_step(const char *pid)
 {
-	cod_autofree char *path = cod_format("/proc/%s/cmdline", pid), *title = cod_file_text(path);
+	cod_autofree char *path = cod_format("/proc/%s/cmdline", pid);
+	cod_autofree char *title = cod_file_text(path);
+	if (!title || !cod_after(title, "slurmstepd: ["))
+		return false;
+
 	struct stat status;
-	return title && cod_after(title, "slurmstepd: [") && stat(path, &status) == 0 && status.st_uid == 0;
+	return stat(path, &status) == 0 && status.st_uid == 0;
 }
 
-static bool is_child_of(const char *pid, const json_t *parents)
+static bool is_child_of(const char *pid, const struct processes *parents)
 {
-	cod_autofree char *path = cod_format("/proc/%s/status", pid), *status = cod_file_text(path);
+	if (parents->pids.count == 0)
+		return false;
+
+	cod_autofree char *path = cod_format("/proc/%s/status", pid);
+	cod_autofree char *status = cod_file_text(path);
 	const char *line = status ? strstr(status, "\nPPid:") : NULL;
 	char parent[16];
-	return line && sscanf(line, " PPid: %15s", parent) == 1 && json_object_get(parents, parent);
+	if (!line || sscanf(line, " PPid: %15s", parent) != 1)
+		return false;
+	return cod_map_get(&parents->set, parent) != NULL;
 }
 
-/* Adds to the set @found the steps, and the children of what it holds. Each is sent @signal_number, unless that is 0.
+/* Adds to @found the steps, and the children of what it holds, and counts them. Each is sent @signal_number, unless 0.
  */
-static size_t gather(json_t *found, int signal_number)
+static size_t gather(struct processes *found, int signal_number)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
+	cod_autostrings struct cod_strings entries = { 0 };
 	cod_folder_list("/proc", &entries);
-	size_t before = json_object_size(found);
-	for (size_t i = 0; i < entries.count; i++) {
-		const char *pid = entries.items[i];
+
+	size_t before = found->pids.count;
+	cod_each (pid, entries) {
 		int64_t number;
-		if (cod_parse_integer(pid, 2, INT32_MAX, &number) && !json_object_get(found, pid) &&
-		    (is_step(pid) || (json_object_size(found) > 0 && is_child_of(pid, found)))) {
-			cod_json_set_integer(found, pid, number);
-			kill((pid_t)number, signal_number);
-		}
+		if (!cod_parse_integer(*pid, 2, INT32_MAX, &number) || cod_map_get(&found->set, *pid))
+			continue;
+		if (!is_step(*pid) && !is_child_of(*pid, found))
+			continue;
+
+		cod_strings_add(&found->pids, *pid);
+		cod_map_put(&found->set, *pid, found);
+		kill((pid_t)number, signal_number);
 	}
-	return json_object_size(found) - before;
+	return found->pids.count - before;
 }
 
 static void kill_steps(void)
 {
 	/* They are stopped first, so that none can start another, or be orphaned and so escape. */
-	json_auto_t *found = json_object();
-	for (int round = 0; round < ROUNDS_MAX && gather(found, SIGSTOP) > 0; round++)
-		continue;
-	if (json_object_size(found) == 0)
+	cod_cleanup(processes_free) struct processes found = { 0 };
+	for (int round = 0; round < ROUNDS_MAX; round++)
+		if (gather(&found, SIGSTOP) == 0)
+			break;
+	if (found.pids.count == 0)
 		return;
+
 	cod_log("ending the jobs that ran here, since the head has requeued them");
-	const char *pid;
-	json_t *number;
-	json_object_foreach (found, pid, number)
-		kill((pid_t)json_integer_value(number), SIGKILL);
+	cod_each (pid, found.pids)
+		kill((pid_t)strtol(*pid, NULL, 10), SIGKILL);
 	cod_jobs_await(KILL_TIMEOUT_MS);
 }
 
-/* A slurmstepd that is killed leaves its job's, as a mount. Debian's build of Slurm puts the node's name above it. */
+/*
+ * A slurmstepd that is killed leaves its job's /tmp behind, as a mount. With Debian's build of Slurm it lies one level
+ * deeper, under the node's name.
+ */
 static void remove_tmp_folders(void)
 {
 	cod_cleanup(globfree) glob_t folders = { 0 };
 	glob(COD_JOB_TMP_FOLDER "/{*,*/*}", GLOB_BRACE | GLOB_ONLYDIR, NULL, &folders);
 	for (size_t i = 0; i < folders.gl_pathc; i++)
 		umount2(folders.gl_pathv[i], MNT_DETACH | UMOUNT_NOFOLLOW);
+
 	struct cod_error err;
 	if (!cod_tree_remove(COD_JOB_TMP_FOLDER, &err))
 		cod_log("%s", err.message);
@@ -85,8 +113,8 @@ void cod_jobs_kill(void)
 
 bool cod_jobs_exist(void)
 {
-	json_auto_t *found = json_object();
-	return gather(found, 0) > 0;
+	cod_cleanup(processes_free) struct processes found = { 0 };
+	return gather(&found, 0) > 0;
 }
 
 void cod_jobs_await(int64_t timeout_ms)

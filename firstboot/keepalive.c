@@ -18,8 +18,8 @@ static void *beat(void *context)
 	struct cod_keepalive *self = context;
 	while (poll(&(struct pollfd){ .fd = self->stop_request, .events = POLLIN }, 1, self->interval_ms) == 0) {
 		/* A failure here is found by the next ordinary heartbeat. */
-		json_auto_t *message = json_pack("{s:s}", "phase", cod_phase_name(self->phase)), *reply = NULL;
-		cod_registration_call(&self->link, "heartbeat", message, &reply, &(struct cod_error){ 0 });
+		struct cod_heartbeat message = { .phase = self->phase };
+		cod_registration_call(&self->link, &cod_route_keepalive, &message, NULL, &(struct cod_error){ 0 });
 		cod_registration_hang_up(&self->link);
 	}
 	return NULL;
@@ -42,6 +42,7 @@ struct cod_keepalive *cod_keepalive_start(const struct cod_registration *registr
 	self->stop_request = eventfd(0, EFD_CLOEXEC);
 	if (self->stop_request >= 0 && cod_thread_start(&self->thread, beat, self))
 		return self;
+
 	keepalive_free(self);
 	return NULL;
 }

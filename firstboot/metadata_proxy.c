@@ -1,153 +1,126 @@
 #include "firstboot/metadata_proxy.h"
 
 #include "common/clock.h"
+#include "common/http_server.h"
 #include "common/thread.h"
+#include "discovery/discovery.h"
 #include "discovery/relay.h"
 
 #include <event2/buffer.h>
-#include <event2/bufferevent.h>
-#include <event2/event.h>
-#include <event2/http.h>
 #include <event2/keyvalq_struct.h>
-#include <event2/listener.h>
 
 #define PORT 681 /* below 1024, so that no job can pose as the proxy while firstboot is away */
 #define CONNECTIONS_MAX 128
 #define BACKLOG 1024
-#define REQUEST_MAX (8 * COD_KIB)
-/* For the whole connection, as a time-out between bytes would let a job hold on by trickling them. */
+#define HEADERS_MAX (8 * COD_KIB)
 #define LIFETIME_MS (30 * COD_SECOND)
-#define CROWDED_LIFETIME_MS (2 * COD_SECOND) /* while others wait for a place */
-#define SWEEP_US 50000
 
 struct proxy {
 	struct cod_metadata *metadata;
 	struct event_base *base;
-	struct evconnlistener *listener;
-	struct event *sweeper;
-	struct {
-		struct bufferevent *stream;
-		int64_t since;
-	} connections[CONNECTIONS_MAX];
-	size_t count;
+	struct cod_http_server *server;
 };
 
-/* The timer runs only while there are connections, so that it takes no time from jobs. */
-static void plan_sweep(struct proxy *self)
-{
-	if (self->count > 0 && !evtimer_pending(self->sweeper, NULL))
-		evtimer_add(self->sweeper, &(struct timeval){ .tv_usec = SWEEP_US });
-	if (self->count < CONNECTIONS_MAX)
-		evconnlistener_enable(self->listener);
-	else
-		evconnlistener_disable(self->listener);
-}
+COD_DEFINE_CLEANUP(struct event_base *, event_base_free)
 
-/* libevent 2.1 does not tell when a connection ends. But it then clears the callbacks of a stream, which is held. */
-static void sweep(evutil_socket_t fd, short events, void *context)
+static void read_headers(struct evhttp_request *request, struct cod_pairs *ret)
 {
-	(void)fd, (void)events;
-	struct proxy *self = context;
-	for (size_t i = self->count; i-- > 0;) {
-		bufferevent_event_cb on_event;
-		bufferevent_getcb(self->connections[i].stream, NULL, NULL, &on_event, NULL);
-		if (!on_event) {
-			bufferevent_decref(self->connections[i].stream);
-			self->connections[i] = self->connections[--self->count];
-		}
+	const struct evkeyvalq *headers = evhttp_request_get_input_headers(request);
+	for (const struct evkeyval *header = headers->tqh_first; header; header = header->next.tqe_next) {
+		cod_autofree char *name = cod_lower(cod_copy(header->key));
+		cod_pairs_set(ret, name, header->value);
 	}
-	int64_t oldest_allowed = cod_now_ms() - (self->count == CONNECTIONS_MAX ? CROWDED_LIFETIME_MS : LIFETIME_MS);
-	for (size_t i = 0; i < self->count; i++)
-		if (self->connections[i].since < oldest_allowed)
-			shutdown(bufferevent_getfd(self->connections[i].stream), SHUT_RDWR);
-	plan_sweep(self);
-}
-
-static struct bufferevent *on_connection(struct event_base *base, void *context)
-{
-	struct proxy *self = context;
-	if (self->count == CONNECTIONS_MAX) /* only a libevent that goes on accepting once it is told to stop */
-		return NULL;
-	struct bufferevent *stream = cod_must(bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE));
-	bufferevent_setwatermark(stream, EV_READ, 0, 2 * REQUEST_MAX);
-	bufferevent_incref(stream);
-	self->connections[self->count].stream = stream;
-	self->connections[self->count++].since = cod_now_ms();
-	plan_sweep(self);
-	return stream;
 }
 
 /* One request at a time goes to the service, which throttles a machine that asks more of it. */
 static void on_request(struct evhttp_request *request, void *context)
 {
 	const struct proxy *self = context;
-	json_auto_t *headers = json_object();
-	for (const struct evkeyval *header = evhttp_request_get_input_headers(request)->tqh_first; header;
-	     header = header->next.tqe_next) {
-		cod_autofree char *name = cod_lower(cod_copy(header->key));
-		cod_json_set_text(headers, name, header->value);
-	}
-	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
+	const char *method = evhttp_request_get_command(request) == EVHTTP_REQ_PUT ? "PUT" : "GET";
+	cod_autopairs struct cod_pairs headers = { 0 };
+	read_headers(request, &headers);
+
 	struct evkeyvalq *reply_headers = evhttp_request_get_output_headers(request);
 	struct evbuffer *body = evhttp_request_get_output_buffer(request);
-	struct cod_error err;
 	evhttp_add_header(reply_headers, "Connection", "close");
-	if (!cod_metadata_relay(self->metadata, evhttp_request_get_command(request) == EVHTTP_REQ_PUT ? "PUT" : "GET",
-	                        evhttp_request_get_uri(request), headers, &reply, &err)) {
+
+	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
+	struct cod_error err;
+	if (!cod_metadata_relay(self->metadata, method, evhttp_request_get_uri(request), &headers, &reply, &err)) {
 		evbuffer_add_printf(body, "cod: %s\n", err.message);
 		evhttp_send_reply(request, err.kind == COD_ERROR_PERMISSION ? 403 : 502, NULL, NULL);
 		return;
 	}
-	const char *name;
-	json_t *value;
-	json_object_foreach (reply.headers, name, value)
-		evhttp_add_header(reply_headers, name, json_string_value(value) ?: "");
+
+	cod_each (header, reply.headers)
+		evhttp_add_header(reply_headers, header->key, header->value);
 	evbuffer_add(body, reply.body.data ?: "", reply.body.size);
 	evhttp_send_reply(request, (int)reply.status, NULL, NULL);
 }
 
-static void *run(void *context)
+/* -1 with errno set if it fails. */
+static int listen_on_loopback(void)
 {
-	event_base_dispatch(((struct proxy *)context)->base);
+	cod_autoclose int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	if (fd < 0)
+		return -1;
+	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0)
+		return -1;
+
+	struct sockaddr_in address = { AF_INET, htons(PORT), { htonl(INADDR_LOOPBACK) }, { 0 } };
+	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+		return -1;
+	if (listen(fd, BACKLOG) < 0)
+		return -1;
+	return cod_take_fd(&fd);
+}
+
+static void *run(void *base)
+{
+	event_base_dispatch(base);
 	return NULL;
 }
 
 static bool start(struct proxy *self, struct cod_error *err)
 {
-	struct sockaddr_in address = { AF_INET, htons(PORT), { htonl(INADDR_LOOPBACK) }, { 0 } };
-	self->base = cod_must(event_base_new());
-	self->listener = evconnlistener_new_bind(self->base, NULL, NULL,
-	                                         LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE,
-	                                         BACKLOG, (struct sockaddr *)&address, sizeof(address));
-	if (!self->listener) {
-		cod_error_set_system(err, errno, "cannot listen on port %d, for jobs' cloud credentials: %m", PORT);
-		event_base_free(cod_take(self->base));
+	cod_autoclose int fd = listen_on_loopback();
+	if (fd < 0)
+		return cod_fail_errno(err, "cannot listen on port %d, for jobs' cloud credentials: %m", PORT);
+
+	struct cod_http_server_options options = {
+		.methods = EVHTTP_REQ_GET | EVHTTP_REQ_PUT,
+		.headers_max = HEADERS_MAX,
+		.body_max = COD_KIB,
+		.connections_max = CONNECTIONS_MAX,
+		.lifetime_ms = LIFETIME_MS,
+		.content_type = "text/plain",
+		.on_request = on_request,
+		.context = self,
+	};
+	cod_cleanup(event_base_freep) struct event_base *base = cod_must(event_base_new());
+	cod_cleanup(cod_http_server_freep) struct cod_http_server *server = NULL;
+	if (!cod_http_server_start(base, fd, &options, &server, err))
 		return false;
-	}
-	struct evhttp *http = cod_must(evhttp_new(self->base));
-	self->sweeper = cod_must(evtimer_new(self->base, sweep, self));
-	evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_PUT);
-	evhttp_set_max_headers_size(http, REQUEST_MAX);
-	evhttp_set_max_body_size(http, COD_KIB);
-	evhttp_set_default_content_type(http, "text/plain");
-	evhttp_set_bevcb(http, on_connection, self);
-	evhttp_set_gencb(http, on_request, self);
-	cod_must(evhttp_bind_listener(http, self->listener));
+	cod_take_fd(&fd);
+
 	pthread_t thread;
-	if (cod_thread_start(&thread, run, self))
-		return pthread_detach(thread) == 0;
-	event_free(self->sweeper);
-	evhttp_free(http);
-	event_base_free(cod_take(self->base));
-	return cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread for jobs' cloud credentials");
+	if (!cod_thread_start(&thread, run, base))
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread for jobs' cloud credentials");
+	pthread_detach(thread);
+
+	self->base = cod_take(base);
+	self->server = cod_take(server);
+	return true;
 }
 
-bool cod_identity_serve(const struct cod_host *machine, const json_t *group, struct cod_error *err)
+bool cod_metadata_proxy_start(struct cod_error *err)
 {
+	/* It has a client of its own for the service, as the thread outlives the host's. */
 	static struct proxy proxy;
-	if (!machine->platform.metadata || !json_object_get(group, "identity"))
-		return true;
-	/* Its own, as the thread outlives the machine's. */
-	proxy.metadata = proxy.metadata ?: cod_must(cod_metadata_detect());
-	return (proxy.base || start(&proxy, err)) && cod_platform_divert_jobs(PORT, err);
+	if (!proxy.metadata)
+		proxy.metadata = cod_must(cod_metadata_detect());
+
+	if (!proxy.server && !start(&proxy, err))
+		return false;
+	return cod_platform_divert_jobs(PORT, err);
 }

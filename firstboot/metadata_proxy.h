@@ -1,7 +1,7 @@
 /* Jobs' way to the machine's cloud identity: a proxy that stands in for the metadata service. */
 #pragma once
 
-#include "system/host.h"
+#include "common/error.h"
 
-/* Starts it, if @group has an identity and this machine is on a cloud. It may be repeated, and lasts until exit. */
-bool cod_identity_serve(const struct cod_host *machine, const json_t *group, struct cod_error *err);
+/* For a machine that has a metadata service. It may be repeated, and the proxy lasts until exit. */
+bool cod_metadata_proxy_start(struct cod_error *err);

@@ -20,12 +20,15 @@ struct cod_notice_watch {
 static void look(struct cod_notice_watch *self)
 {
 	struct cod_error err;
-	if (!self->given && cod_metadata_read_notice(self->metadata, &self->given, &err) && self->given)
+	if (!self->given) {
+		if (!cod_metadata_read_notice(self->metadata, &self->given, &err) || !self->given)
+			return;
 		cod_log("the cloud is about to take this machine back");
-	if (!self->given || self->told)
+	}
+	if (self->told)
 		return;
-	json_auto_t *message = json_object(), *reply = NULL;
-	self->told = cod_registration_call(&self->link, "notice", message, &reply, &err);
+
+	self->told = cod_registration_call(&self->link, &cod_route_notice, &(struct cod_sender){ 0 }, NULL, &err);
 	cod_registration_hang_up(&self->link);
 }
 
@@ -48,8 +51,9 @@ static void watch_free(struct cod_notice_watch *self)
 
 struct cod_notice_watch *cod_notice_watch_start(const struct cod_registration *registration)
 {
-	if (!registration->machine->platform.metadata)
+	if (!registration->host->platform.metadata)
 		return NULL;
+
 	struct cod_notice_watch *self = cod_new(1, sizeof(*self));
 	*self = (struct cod_notice_watch){ .link = cod_registration_copy(registration),
 		                           .metadata = cod_metadata_detect(),
@@ -57,6 +61,7 @@ struct cod_notice_watch *cod_notice_watch_start(const struct cod_registration *r
 	self->link.single_attempt = true;
 	if (self->metadata && self->stop_request >= 0 && cod_thread_start(&self->thread, watch, self))
 		return self;
+
 	watch_free(self);
 	return NULL;
 }
@@ -69,6 +74,7 @@ bool cod_notice_watch_stop(struct cod_notice_watch *self, bool shutting_down)
 		cod_interrupt_forget();
 		look(self);
 	}
+
 	bool given = self->given;
 	watch_free(self);
 	return given;

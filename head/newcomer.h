@@ -4,7 +4,6 @@
 
 #include "head/head.h"
 
-/* @message is a join or a survey. */
-bool cod_newcomer_check(struct cod_head *head, const json_t *message, const json_t *group, struct cod_error *err);
-/* What an existing machine is to know before it changes anything of its own. */
-json_t *cod_newcomer_brief(const struct cod_head *head, const json_t *group);
+/* Fails with COD_ERROR_EXISTS if a live machine has its name. */
+bool cod_newcomer_check(struct cod_head *head, const char *instance, const struct cod_introduction *introduction,
+                        const struct cod_group *group, struct cod_error *err);

@@ -9,6 +9,22 @@
 #define EDGE_SIZE ((off_t)(4 * COD_MIB)) /* signatures lie this near to a disk's ends */
 #define TOOL_TIMEOUT_MS (30 * COD_MINUTE)
 
+static const struct cod_field signature_fields[] = {
+	COD_FIELD(struct cod_disk_signature, type, "type"),
+	COD_FIELD(struct cod_disk_signature, label, "label"),
+	{ 0 },
+};
+static const struct cod_schema signature_schema = { .size = sizeof(struct cod_disk_signature),
+	                                            .fields = signature_fields };
+
+/* This is how wipefs prints them. */
+static const struct cod_field contents_fields[] = {
+	COD_LIST(struct cod_disk_contents, signatures, "signatures", &signature_schema, .required = true),
+	{ 0 },
+};
+const struct cod_schema cod_disk_contents_schema = { .size = sizeof(struct cod_disk_contents),
+	                                             .fields = contents_fields };
+
 static bool is_partition(const char *device)
 {
 	cod_autofree char *path = cod_format("/sys/class/block/%s/partition", strrchr(device, '/') + 1);
@@ -17,18 +33,16 @@ static bool is_partition(const char *device)
 
 void cod_disks_match(const char *const *patterns, struct cod_strings *devices)
 {
-	json_auto_t *seen = json_array();
 	for (; *patterns; patterns++) {
 		glob_t found = { 0 };
 		glob(*patterns, 0, NULL, &found);
 		for (size_t i = 0; i < found.gl_pathc; i++) {
 			cod_autofree char *device = realpath(found.gl_pathv[i], NULL);
-			if (device && !is_partition(device) && !cod_json_contains(seen, device))
-				json_array_append_new(seen, json_string(device));
+			if (device && !is_partition(device))
+				cod_strings_add_once(devices, device);
 		}
 		globfree(&found);
 	}
-	cod_json_to_strings(seen, devices);
 }
 
 /* libblkid's tools say of a disk that they cannot read just what they say of a blank one. */
@@ -40,28 +54,32 @@ static bool check_readable(const char *device, struct cod_error *err)
 		return cod_fail(err, COD_ERROR_FAILED, "cannot read %s: %m", device);
 	if (size < EDGE_SIZE)
 		return cod_fail(err, COD_ERROR_FAILED, "%s has only %lld bytes", device, (long long)size);
+
 	cod_autofree char *edge = cod_new(1, EDGE_SIZE);
 	errno = EIO;
-	return (pread(fd, edge, EDGE_SIZE, 0) == EDGE_SIZE &&
-	        pread(fd, edge, EDGE_SIZE, size - EDGE_SIZE) == EDGE_SIZE) ||
-	       cod_fail(err, COD_ERROR_FAILED, "cannot read %s: %m", device);
+	if (pread(fd, edge, EDGE_SIZE, 0) != EDGE_SIZE || pread(fd, edge, EDGE_SIZE, size - EDGE_SIZE) != EDGE_SIZE)
+		return cod_fail(err, COD_ERROR_FAILED, "cannot read %s: %m", device);
+	return true;
 }
 
 /* wipefs runs the probe of `blkid -p`, but also lists a signature whose checksum is bad, and a lone backup GPT. */
-bool cod_disk_probe(const char *device, json_t **ret_signatures, struct cod_error *err)
+bool cod_disk_probe(const char *device, struct cod_disk_contents *ret, struct cod_error *err)
 {
+	*ret = (struct cod_disk_contents){ 0 };
+	if (!check_readable(device, err))
+		return false;
+
 	struct cod_command command = { .argv = COD_ARGV("wipefs", "--no-act", "--json", "--output", "TYPE,LABEL", "--",
 		                                        device) };
 	cod_autofree char *output = NULL;
-	json_auto_t *report = NULL;
-	if (!check_readable(device, err) || !cod_process_run(&command, &output, err))
+	if (!cod_process_run(&command, &output, err))
 		return false;
+
 	/* Older versions print nothing in place of an empty list. */
-	if (*cod_trim(output) && !cod_json_parse(output, strlen(output), &report, err))
+	if (!*cod_trim(output))
+		return true;
+	if (!cod_schema_parse(&cod_disk_contents_schema, output, strlen(output), ret, err))
 		return cod_fail_within(err, "what wipefs says of %s", device);
-	if (report && !json_is_array(json_object_get(report, "signatures")))
-		return cod_fail(err, COD_ERROR_MALFORMED, "wipefs gives no list of the signatures on %s", device);
-	*ret_signatures = report ? json_incref(json_object_get(report, "signatures")) : json_array();
 	return true;
 }
 
@@ -73,31 +91,36 @@ static bool run_tool(const char *const *argv, struct cod_error *err)
 
 bool cod_disk_claim(const char *device, const char *label, bool any_label, struct cod_error *err)
 {
-	json_auto_t *signatures = NULL;
-	if (!cod_disk_probe(device, &signatures, err))
+	cod_auto(cod_disk_contents, contents);
+	if (!cod_disk_probe(device, &contents, err))
 		return false;
+
 	/* mke2fs writes the superblock last, so a power cut leaves the disk either blank or whole. */
-	if (json_array_size(signatures) == 0) {
+	if (contents.signatures.count == 0) {
 		cod_log("%s is blank; making the file system %s on it", device, label);
 		return run_tool(
 			COD_ARGV("mke2fs", "-q", "-t", "ext4", "-m", "0", "-E", "nodiscard", "-L", label, device), err);
 	}
-	if (json_array_size(signatures) == 1 && cod_equal(cod_json_text_at(signatures, "0.type"), "ext4") &&
-	    (any_label || cod_equal(cod_json_text_at(signatures, "0.label"), label)))
+
+	const struct cod_disk_signature *first = contents.signatures.items;
+	bool is_only_ext4 = contents.signatures.count == 1 && cod_equal(first->type, "ext4");
+	if (is_only_ext4 && (any_label || cod_equal(first->label, label)))
 		return true;
+
 	cod_autofree char *types = NULL;
-	cod_json_each (signature, signatures)
-		cod_append_item(&types, ", ", cod_json_text(signature, "type"));
-	return cod_fail(err, COD_ERROR_EXISTS, "%s holds something that cod did not make (%s), and is left as it is", device,
-	                types);
+	cod_each (signature, contents.signatures)
+		cod_append_item(&types, ", ", signature->type ?: "");
+	return cod_fail(err, COD_ERROR_EXISTS, "%s holds something that cod did not make (%s), and is left as it is",
+	                device, types);
 }
 
 bool cod_disk_mount(const char *device, const char *path, struct cod_error *err)
 {
 	/* The status 1 says that it has been repaired. */
-	return (run_tool(COD_ARGV("sh", "-c", "e2fsck -p \"$0\" >&2 || [ $? = 1 ]", device), err) ||
-	        cod_fail_within(err, "the file system on %s needs repair with e2fsck", device)) &&
-	       run_tool(COD_ARGV("mount", "--mkdir", "--types", "ext4", "--source", device, "--target", path), err);
+	if (!run_tool(COD_ARGV("sh", "-c", "e2fsck -p \"$0\" >&2 || [ $? = 1 ]", device), err))
+		return cod_fail_within(err, "the file system on %s needs repair with e2fsck", device);
+
+	return run_tool(COD_ARGV("mount", "--mkdir", "--types", "ext4", "--source", device, "--target", path), err);
 }
 
 bool cod_is_mount_point(const char *path)

@@ -1,16 +1,29 @@
 /* Disks besides the root's. Only one that is wholly blank is ever formatted. */
 #pragma once
 
-#include "common/json.h"
+#include "common/schema.h"
+
+struct cod_disk_signature {
+	char *type, *label; /* either may be NULL */
+};
+
+struct cod_disk_contents {
+	struct {
+		struct cod_disk_signature *items;
+		size_t count;
+	} signatures;
+};
+
+COD_DEFINE_CLEAR(cod_disk_contents)
 
 /* Adds the whole disks that match any of the glob @patterns, each once, however many names it has. */
 void cod_disks_match(const char *const *patterns, struct cod_strings *devices);
 
-/* The signatures on @device, each with "type" and "label". There are none only if it can be read and is blank. */
-bool cod_disk_probe(const char *device, json_t **ret_signatures, struct cod_error *err);
+/* There are no signatures only if @device can be read and is blank. */
+bool cod_disk_probe(const char *device, struct cod_disk_contents *ret, struct cod_error *err);
 /*
  * Makes an ext4 with @label if @device is blank. Succeeds if it then holds an ext4 and nothing else, which must have
- * that label unless @any_label. Fails with EEXIST if it holds something else.
+ * that label unless @any_label. Fails with COD_ERROR_EXISTS if it holds something else.
  */
 bool cod_disk_claim(const char *device, const char *label, bool any_label, struct cod_error *err);
 /* Repairs what is safe to repair in the ext4 on @device, and mounts it. */

@@ -1,46 +1,92 @@
 #include "system/host.h"
 
 #include "cluster/protocol.h"
-#include "common/clock.h"
-#include "common/log.h"
-#include "discovery/host.h"
+#include "common/file.h"
+#include "system/undo_log.h"
 
-static void write_report(const struct cod_host *machine, const char *error)
+#include <limits.h>
+#include <mntent.h>
+#include <pwd.h>
+
+#define PEOPLE_FIRST_UID 1000
+#define SYSTEM_UIDS_FIRST 60000 /* up to nobody's */
+#define SYSTEM_UIDS_LAST 65535
+#define REMOTE_TYPES "nfs4?|autofs|lustre|ceph|cifs|smb3|gpfs|beegfs|afs|virtiofs|9p|fuse\\.(glusterfs|ceph.*|sshfs)"
+
+COD_DEFINE_CLEANUP(FILE *, endmntent)
+
+enum cod_machine_kind cod_host_detect_kind(void)
 {
-	json_auto_t *report =
-		json_pack("{s:i, s:s?, s:s?, s:O}", "version", COD_PROTOCOL_VERSION, "instance",
-	                  machine->platform.instance, "phase", machine->phase, "timings", machine->timings);
-	cod_json_set_text(report, "error", error);
-	cod_autofree char *text = cod_json_dump(report);
-	struct cod_error err;
-	if (!cod_folder_make(COD_MACHINE_RUN, 0755, &err) || !cod_file_put(COD_BOOT_REPORT_PATH, text, 0600, &err))
-		cod_log("%s", err.message);
+	if (cod_undo_log_exists())
+		return COD_MACHINE_EXISTING;
+	return cod_host_has_systemd() ? COD_MACHINE_VM : COD_MACHINE_CONTAINER;
 }
 
-void cod_host_enter(struct cod_host *machine, const char *phase)
+void cod_host_free(struct cod_host *host)
 {
-	if (!machine->timings)
-		return;
-	int64_t now = cod_now_ms();
-	if (machine->phase)
-		cod_json_set_integer(machine->timings, machine->phase,
-		                     cod_json_integer(machine->timings, machine->phase) + now - machine->phase_began);
-	machine->phase = phase;
-	machine->phase_began = now;
-	write_report(machine, NULL);
-	if (!phase) {
-		cod_autofree char *timings = cod_json_dump(machine->timings);
-		cod_log("boot complete; milliseconds by phase: %s", timings);
+	cod_platform_free(&host->platform);
+}
+
+const char *cod_host_slurm_flag(const struct cod_host *host)
+{
+	return host->kind != COD_MACHINE_CONTAINER && cod_host_has_cgroups() ? "--real-machines" : NULL;
+}
+
+char *cod_host_name(void)
+{
+	char name[HOST_NAME_MAX + 1] = "";
+	gethostname(name, HOST_NAME_MAX);
+	return cod_format("%.*s", (int)strcspn(name, "."), name);
+}
+
+static bool is_person(uid_t uid)
+{
+	return uid >= PEOPLE_FIRST_UID && (uid < SYSTEM_UIDS_FIRST || uid > SYSTEM_UIDS_LAST);
+}
+
+void cod_host_users(struct cod_named_numbers *ret)
+{
+	setpwent();
+	for (const struct passwd *user; ret->count < COD_USERS_MAX && (user = getpwent());) {
+		bool is_wanted = is_person(user->pw_uid) || cod_equal(user->pw_name, COD_HEAD_USER);
+		if (is_wanted && cod_matches(user->pw_name, "[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}"))
+			cod_named_numbers_set(ret, user->pw_name, user->pw_uid);
 	}
+	endpwent();
 }
 
-void cod_host_failed(struct cod_host *machine, const struct cod_error *failure)
+char *cod_host_home_id(void)
 {
-	cod_log("FAILED in phase %s: %s", machine->phase ?: "running", failure->message);
-	write_report(machine, failure->message);
+	cod_autofree char *boot = cod_file_text("/proc/sys/kernel/random/boot_id");
+	struct stat home = { 0 };
+	stat("/home/", &home);
+	return cod_format("%s %llu %llu", boot ?: "", (unsigned long long)home.st_dev, (unsigned long long)home.st_ino);
 }
 
-const char *cod_host_slurm_flag(const struct cod_host *machine)
+/* Homes may also be mounted one by one. */
+bool cod_host_home_is_remote(void)
 {
-	return machine->is_real && cod_host_has_cgroups() ? "--real-machines" : NULL;
+	cod_autofree char *home = realpath("/home", NULL);
+	if (!home)
+		return false;
+
+	cod_cleanup(endmntentp) FILE *table = setmntent("/proc/self/mounts", "re");
+	for (const struct mntent *entry; table && (entry = getmntent(table));) {
+		const char *below = cod_after(entry->mnt_dir, home) ?: cod_after(home, entry->mnt_dir);
+		bool overlaps = below && (!*below || *below == '/');
+		if (overlaps && cod_matches(entry->mnt_type, REMOTE_TYPES))
+			return true;
+	}
+	return false;
+}
+
+bool cod_host_has_cgroups(void)
+{
+	cod_autofree char *controllers = cod_file_text("/sys/fs/cgroup/cgroup.controllers");
+	return controllers && strstr(controllers, "cpuset") && strstr(controllers, "memory");
+}
+
+bool cod_host_has_systemd(void)
+{
+	return cod_file_exists("/run/systemd/system");
 }

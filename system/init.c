@@ -19,7 +19,7 @@ bool cod_init_is_rebooting(void)
 static int reap_until_ended(pid_t worker, const sigset_t *signals, bool *ret_shutting_down)
 {
 	for (;;) {
-		int arrived = sigwaitinfo(signals, NULL), status;
+		int arrived = sigwaitinfo(signals, NULL);
 		if (arrived == SIGUSR1 && !*ret_shutting_down) {
 			cod_file_put(REBOOT_MARK, "", 0600, &(struct cod_error){ 0 });
 			kill(worker, SIGTERM);
@@ -28,6 +28,8 @@ static int reap_until_ended(pid_t worker, const sigset_t *signals, bool *ret_shu
 			unlink(REBOOT_MARK);
 			kill(worker, SIGTERM);
 		}
+
+		int status;
 		for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
 			if (pid == worker)
 				return status;
@@ -52,6 +54,7 @@ void cod_init_run(void)
 		}
 		if (worker < 0)
 			_exit(1);
+
 		int status = reap_until_ended(worker, &signals, &shutting_down);
 		bool rebooting = unlink(REBOOT_MARK) == 0;
 		if (shutting_down || (WIFEXITED(status) && !rebooting))

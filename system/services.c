@@ -14,7 +14,8 @@ bool cod_services_check(const struct cod_services *services, struct cod_error *e
 
 bool cod_services_fail_dying(const char *name, const char *log, struct cod_error *err)
 {
-	cod_autofree char *copy = cod_printable(cod_copy(log)), *complaints = NULL;
+	cod_autofree char *copy = cod_printable(cod_copy(log));
+	cod_autofree char *complaints = NULL;
 	const char *last_line = "it gave no reason";
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
 		if (strcasestr(line, "fatal") || strcasestr(line, "error"))

@@ -6,7 +6,7 @@
 enum cod_service {
 	COD_MUNGED,
 	COD_SSHD,
-	COD_NFSD, /* on real machines only */
+	COD_NFSD, /* never in a container */
 	COD_MARIADB,
 	COD_SLURMDBD,
 	COD_HEAD,
@@ -40,10 +40,12 @@ struct cod_services {
 
 /* Supervised children, where firstboot is the machine's init. */
 extern const struct cod_services cod_services_children;
-/* On real machines. */
+/* Units, on a machine that has systemd. */
 extern const struct cod_services cod_services_systemd;
 
 /* Checks every service. */
 bool cod_services_check(const struct cod_services *services, struct cod_error *err);
 /* Fails with what the end of a failing daemon's @log says of the cause. */
 bool cod_services_fail_dying(const char *name, const char *log, struct cod_error *err);
+/* Runs systemctl, and waits for its job. @unit may be NULL. */
+bool cod_services_systemctl(const char *verb, const char *unit, struct cod_error *err);

@@ -5,9 +5,9 @@
 #include "common/net.h"
 #include "common/process.h"
 #include "common/thread.h"
-#include "system/undo_log.h"
 #include "system/init.h"
 #include "system/services.h"
+#include "system/undo_log.h"
 
 #include <poll.h>
 #include <pwd.h>
@@ -66,12 +66,13 @@ static struct {
 static bool run_hook(const struct child *child, const char *const *argv, const char *const *environment,
                      struct cod_error *err)
 {
+	if (!argv)
+		return true;
+
 	struct cod_command command = {
 		.argv = argv, .environment = environment, .user = child->user, .detached = true
 	};
 	pid_t pid;
-	if (!argv)
-		return true;
 	if (!cod_process_start(&command, &pid, err))
 		return false;
 
@@ -81,7 +82,10 @@ static bool run_hook(const struct child *child, const char *const *argv, const c
 		kill(pid, SIGKILL);
 
 	int status = cod_process_wait(pid);
-	return status == 0 || cod_fail(err, COD_ERROR_FAILED, "%s failed for %s, with status %d", argv[0], child->argv[0], status);
+	if (status != 0)
+		return cod_fail(err, COD_ERROR_FAILED, "%s failed for %s, with status %d", argv[0], child->argv[0],
+		                status);
+	return true;
 }
 
 static void note_birth(struct child *child)
@@ -148,11 +152,14 @@ static bool spawn(struct child *child, struct cod_error *err)
 		                       .detached = true };
 	child->pid = 0;
 	note_birth(child);
-	return run_hook(child, child->before, NULL, err) && cod_process_start(&command, &child->pid, err);
+
+	if (!run_hook(child, child->before, NULL, err))
+		return false;
+	return cod_process_start(&command, &child->pid, err);
 }
 
 /* Collects the child, which has ended or been killed, and gives its exit status. */
-static int bury(const struct child *child)
+static int reap(const struct child *child)
 {
 	int status = cod_process_wait(child->pid);
 	cod_autofree char *told = cod_format("EXIT_STATUS=%d", status);
@@ -162,13 +169,13 @@ static int bury(const struct child *child)
 	return status;
 }
 
-/* Its whole group is told, as a terminal would have done. */
+/* The signal goes to its whole process group, as a terminal's would. */
 static void end(const struct child *child, int pidfd)
 {
 	kill(-child->pid, SIGTERM);
 	if (!cod_process_ended(pidfd, STOP_GRACE_MS))
 		kill(-child->pid, SIGKILL);
-	bury(child);
+	reap(child);
 }
 
 /* False once the child is to stop. @fd may be -1. */
@@ -190,15 +197,17 @@ static void *keep_alive(void *context)
 				end(child, pidfd);
 				return NULL;
 			}
-			int status = bury(child);
+			int status = reap(child);
 			note_death(child, status);
 			cod_log("%s ended with status %d; starting it again", child->argv[0], status);
 			if (status == 0 || cod_now_ms() - started > RESTART_MAX_MS)
 				pause = RESTART_MIN_MS;
 		}
-		struct cod_error err;
+
 		if (!await(child, -1, (int)pause))
 			return NULL;
+
+		struct cod_error err;
 		if (!spawn(child, &err)) {
 			note_death(child, COD_EXIT_FAILURE);
 			cod_log("%s", err.message);
@@ -221,6 +230,9 @@ static void *serve_connections(void *context)
 	struct child *child = context;
 	while (await(child, child->listener, -1)) {
 		cod_autoclose int connection = accept4(child->listener, NULL, NULL, SOCK_CLOEXEC);
+		if (connection < 0)
+			continue;
+
 		struct cod_command command = { .argv = cod_strings_argv(&child->command),
 			                       .input = connection,
 			                       .output = connection,
@@ -228,9 +240,9 @@ static void *serve_connections(void *context)
 			                       .prepare = orphan };
 		struct cod_error err;
 		pid_t pid;
-		if (connection >= 0 && cod_process_start(&command, &pid, &err))
+		if (cod_process_start(&command, &pid, &err))
 			cod_process_wait(pid);
-		else if (connection >= 0)
+		else
 			cod_log("%s", err.message);
 	}
 	close(child->listener);
@@ -254,30 +266,49 @@ static bool make_run_folder(const struct child *child, struct cod_error *err)
 {
 	if (!child->run_folder)
 		return true;
+	if (!cod_folder_make(child->run_folder, 0755, err))
+		return false;
+
 	const struct passwd *owner = child->user ? getpwnam(child->user) : NULL;
-	return cod_folder_make(child->run_folder, 0755, err) &&
-	       (!owner || chown(child->run_folder, owner->pw_uid, owner->pw_gid) == 0 ||
-	        cod_fail_errno(err, "cannot hand %s to %s: %m", child->run_folder, child->user));
+	if (owner && chown(child->run_folder, owner->pw_uid, owner->pw_gid) < 0)
+		return cod_fail_errno(err, "cannot hand %s to %s: %m", child->run_folder, child->user);
+	return true;
+}
+
+static bool start_keeper(struct child *child, void *(*keep)(void *context), struct cod_error *err)
+{
+	child->stop_request = eventfd(0, EFD_CLOEXEC);
+	if (child->stop_request < 0 || !cod_thread_start(&child->keeper, keep, child))
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread to watch %s", child->argv[0]);
+
+	child->running = true;
+	return true;
 }
 
 static bool start(enum cod_service service, const char *const *options, struct cod_error *err)
 {
 	struct child *child = &children[service];
 	stop(service);
+
 	cod_strings_extend(&child->command, child->argv);
 	if (options)
 		cod_strings_extend(&child->command, options);
 	/* An existing machine has cgroups to confine its jobs. */
 	if (service == COD_SLURMD && !cod_undo_log_exists())
 		cod_strings_add(&child->command, "-d", STEP_PROGRAM);
-	if (!make_run_folder(child, err) ||
-	    !(child->port ? cod_net_listen(SOCK_STREAM, child->port, &child->listener, err) : spawn(child, err)))
+
+	if (!make_run_folder(child, err))
 		return false;
 
-	child->stop_request = eventfd(0, EFD_CLOEXEC);
-	child->running = child->stop_request >= 0 &&
-	                 cod_thread_start(&child->keeper, child->port ? serve_connections : keep_alive, child);
-	return child->running || cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread to watch %s", child->argv[0]);
+	if (child->port) {
+		if (!cod_net_listen(SOCK_STREAM, child->port, &child->listener, err))
+			return false;
+		return start_keeper(child, serve_connections, err);
+	}
+
+	if (!spawn(child, err))
+		return false;
+	return start_keeper(child, keep_alive, err);
 }
 
 static enum cod_ending ending(void)

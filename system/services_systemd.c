@@ -30,6 +30,12 @@ static struct health {
 	bool has_failed;         /* since then. cod-head also ends in good order, to take up a new spec */
 } healths[COD_SERVICE_COUNT];
 
+bool cod_services_systemctl(const char *verb, const char *unit, struct cod_error *err)
+{
+	struct cod_command command = { .argv = COD_ARGV("systemctl", verb, unit), .timeout_ms = JOB_TIMEOUT_MS };
+	return cod_process_run(&command, NULL, err);
+}
+
 static bool systemctl(const char *verb, enum cod_service service, bool wait, struct cod_error *err)
 {
 	struct cod_command command = { .argv = COD_ARGV("systemctl", verb, units[service].unit,
@@ -47,6 +53,7 @@ static bool start(enum cod_service service, const char *const *options, struct c
 		if (!cod_file_put(units[service].defaults, text, 0644, err))
 			return false;
 	}
+
 	healths[service].is_started = !units[service].may_end;
 	return systemctl("restart", service, units[service].awaited, err);
 }
@@ -74,7 +81,8 @@ static int64_t property(const char *shown, const char *key)
 
 static bool fail_in_its_words(enum cod_service service, struct cod_error *err)
 {
-	cod_autofree char *match = cod_format("_SYSTEMD_UNIT=%s", units[service].unit), *log = NULL;
+	cod_autofree char *match = cod_format("_SYSTEMD_UNIT=%s", units[service].unit);
+	cod_autofree char *log = NULL;
 	struct cod_command command = { .argv = COD_ARGV("journalctl", "--boot", "--lines=30", "--output=cat", match) };
 	cod_process_run(&command, &log, err);
 	return cod_services_fail_dying(units[service].unit, log ?: "", err);
@@ -115,10 +123,12 @@ static enum cod_ending ending(void)
 		                       .timeout_ms = 20 * COD_SECOND };
 	if (!cod_process_run(&command, &jobs, &(struct cod_error){ 0 }))
 		return COD_ENDING_FIRSTBOOT;
+
 	if (strstr(jobs, " poweroff.target") || strstr(jobs, " halt.target"))
 		return COD_ENDING_POWER_OFF;
-	return strstr(jobs, "reboot.target") || strstr(jobs, " kexec.target") ? COD_ENDING_REBOOT
-	                                                                      : COD_ENDING_FIRSTBOOT;
+	if (strstr(jobs, "reboot.target") || strstr(jobs, " kexec.target"))
+		return COD_ENDING_REBOOT;
+	return COD_ENDING_FIRSTBOOT;
 }
 
 const struct cod_services cod_services_systemd = { .start = start, .stop = stop, .check = check, .ending = ending };

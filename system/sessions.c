@@ -4,7 +4,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/process.h"
-#include "discovery/host.h"
+#include "system/host.h"
 
 #include <signal.h>
 
@@ -23,15 +23,17 @@ static size_t kill_each(uid_t uid)
 	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
 	size_t count = 0;
 	cod_folder_list("/proc", &entries);
-	for (size_t i = 0; i < entries.count; i++) {
+	cod_each (entry, entries) {
 		int64_t pid;
-		if (!cod_parse_integer(entries.items[i], 2, INT32_MAX, &pid))
+		if (!cod_parse_integer(*entry, 2, INT32_MAX, &pid))
 			continue;
-		cod_autofree char *path = cod_format("/proc/%s/status", entries.items[i]),
-				  *status = cod_file_text(path);
+
+		cod_autofree char *path = cod_format("/proc/%s/status", *entry);
+		cod_autofree char *status = cod_file_text(path);
 		const char *line = status ? strstr(status, "\nUid:") : NULL;
 		if (!line || !is_theirs(strtoll(line + strlen("\nUid:"), NULL, 10), uid))
 			continue;
+
 		kill((pid_t)pid, SIGKILL);
 		count += !strstr(status, "\nState:\tZ");
 	}
@@ -51,21 +53,25 @@ void cod_sessions_end(const char *name, uid_t uid)
 {
 	if (uid < COD_LOWEST_UID || uid > COD_LAST_UID)
 		return;
-	cod_autofree char *linger = cod_format(LINGERING "/%s", name), *number = cod_format("%u", uid);
+
+	cod_autofree char *linger = cod_format(LINGERING "/%s", name);
 	unlink(linger);
 	if (kill_each(uid) == 0)
 		return;
 
 	cod_log("ending the processes of %s, who has been removed", name);
+	cod_autofree char *number = cod_format("%u", uid);
 	struct cod_error err;
-	/* This fails for a user whom logind does not know, which is as good. */
+	/* This fails for a user whom logind does not know, and who so has no session to end. */
 	if (cod_host_has_systemd())
 		cod_run(&err, "loginctl", "terminate-user", number);
+
 	struct cod_command all = {
 		.argv = COD_ARGV("true"), .prepare = kill_all_as, .context = &uid, .timeout_ms = PATIENCE_MS
 	};
 	if (!cod_process_run(&all, NULL, &err))
 		cod_log("%s", err.message);
+
 	for (int64_t deadline = cod_now_ms() + PATIENCE_MS; kill_each(uid) > 0;) {
 		if (cod_now_ms() >= deadline || !cod_sleep(20)) {
 			cod_log("some processes of %s have been killed, but have not ended yet", name);

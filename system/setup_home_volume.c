@@ -25,18 +25,22 @@ static bool gate_logins(struct cod_error *err)
 	cod_cleanup(cod_bytes_free) struct cod_bytes old = { 0 };
 	if (!cod_file_read(PAM_RULES, COD_MIB, &old, err))
 		return false;
+	if (strstr(old.data, LOGIN_RULE))
+		return true;
+
 	cod_autofree char *text = cod_format(
 		"account [success=1 default=ignore] pam_succeed_if.so quiet uid <= 1000\n" LOGIN_RULE "%s", old.data);
-	return strstr(old.data, LOGIN_RULE) || cod_file_store(PAM_RULES, text, strlen(text), 0644, err);
+	return cod_file_store(PAM_RULES, text, strlen(text), 0644, err);
 }
 
-/* So that not even root can put files where the mount will hide them. A root that cannot do this goes without. */
+/* Keeps even root from putting files where the mount will hide them, if the root file system can do that. */
 static bool seal(const char *path, struct cod_error *err)
 {
 	if (cod_is_mount_point(path))
 		return true;
 	if (!cod_folder_make(path, 0755, err))
 		return false;
+
 	cod_autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int flags;
 	if (ioctl(fd, FS_IOC_GETFLAGS, &flags) < 0 || ioctl(fd, FS_IOC_SETFLAGS, &(int){ flags | FS_IMMUTABLE_FL }) < 0)
@@ -44,34 +48,46 @@ static bool seal(const char *path, struct cod_error *err)
 	return true;
 }
 
-static bool await_device(const json_t *patterns, char **ret_device, struct cod_error *err)
+static bool await_device(const struct cod_strings *patterns, char **ret_device, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings wanted = { 0 }, devices = { 0 };
-	cod_autofree char *names = cod_json_join(patterns, " or ");
-	cod_json_to_strings(patterns, &wanted);
-	cod_disks_match(cod_strings_argv(&wanted), &devices);
+	cod_autofree char *names = cod_strings_join(cod_strings_argv(patterns), " or ");
+	cod_autostrings struct cod_strings devices = { 0 };
+	cod_disks_match(cod_strings_argv(patterns), &devices);
 	if (devices.count == 0)
 		cod_log("waiting for the volume for /home, %s", names);
+
 	struct cod_backoff backoff = { 100, COD_SECOND };
 	for (int64_t deadline = cod_now_ms() + ATTACH_PATIENCE_MS; devices.count == 0;) {
 		if (cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
 			return cod_fail(err, COD_ERROR_TIMEOUT, "it is not attached as %s; run 'cod start'", names);
-		cod_disks_match(cod_strings_argv(&wanted), &devices);
+		cod_disks_match(cod_strings_argv(patterns), &devices);
 	}
 	if (devices.count > 1)
 		return cod_fail(err, COD_ERROR_EXISTS, "both %s and %s could be it; detach the other", devices.items[0],
 		                devices.items[1]);
+
 	*ret_device = cod_copy(devices.items[0]);
 	return true;
 }
 
-static bool mount_volume(const json_t *patterns, struct cod_error *err)
+static bool mount_device(const char *device, struct cod_error *err)
 {
-	cod_autofree char *device = NULL, *output = NULL;
-	if (!await_device(patterns, &device, err) ||
-	    !(cod_is_mount_point(VOLUME) ||
-	      (cod_disk_claim(device, LABEL, true, err) && cod_disk_mount(device, VOLUME, err))))
-		return cod_fail_within(err, "the volume for /home");
+	if (cod_is_mount_point(VOLUME))
+		return true;
+	if (!cod_disk_claim(device, LABEL, true, err))
+		return false;
+	return cod_disk_mount(device, VOLUME, err);
+}
+
+static bool mount_volume(const struct cod_strings *patterns, struct cod_error *err)
+{
+	cod_autofree char *device = NULL;
+	if (!await_device(patterns, &device, err))
+		return false;
+	if (!mount_device(device, err))
+		return false;
+
+	cod_autofree char *output = NULL;
 	struct cod_command grow = { .argv = COD_ARGV("resize2fs", device), .timeout_ms = TOOL_TIMEOUT_MS };
 	if (!cod_process_run(&grow, &output, err))
 		cod_log("/home stays the size that it was: %s", err->message);
@@ -82,43 +98,54 @@ static bool mount_volume(const json_t *patterns, struct cod_error *err)
 static bool make_folder(const char *path, const char *folder, struct cod_error *err)
 {
 	cod_autofree char *draft = cod_format(VOLUME "/.%s.new", path + 1);
+	if (!cod_tree_remove(draft, err))
+		return false;
+
 	struct cod_command copy = { .argv = COD_ARGV("cp", "-aT", path, draft), .timeout_ms = TOOL_TIMEOUT_MS };
-	return cod_tree_remove(draft, err) && cod_process_run(&copy, NULL, err) &&
-	       cod_run(err, "sync", "--file-system", VOLUME) &&
-	       (rename(draft, folder) == 0 || cod_fail_errno(err, "cannot make %s: %m", folder));
+	if (!cod_process_run(&copy, NULL, err))
+		return false;
+	if (!cod_run(err, "sync", "--file-system", VOLUME))
+		return false;
+
+	if (rename(draft, folder) < 0)
+		return cod_fail_errno(err, "cannot make %s: %m", folder);
+	return true;
 }
 
 static bool bind_folder(const char *path, struct cod_error *err)
 {
 	cod_autofree char *folder = cod_format(VOLUME "%s", path);
-	struct stat source, target;
 	if (!cod_file_exists(folder) && !make_folder(path, folder, err))
 		return false;
+
+	struct stat source;
 	if (lstat(folder, &source) < 0 || !S_ISDIR(source.st_mode))
 		return cod_fail_system(err, ENOTDIR, "%s is not a folder; move it away", folder);
-	return (stat(path, &target) == 0 && target.st_dev == source.st_dev && target.st_ino == source.st_ino) ||
-	       cod_run(err, "mount", "--bind", folder, path);
+
+	struct stat target;
+	if (stat(path, &target) == 0 && target.st_dev == source.st_dev && target.st_ino == source.st_ino)
+		return true;
+	return cod_run(err, "mount", "--bind", folder, path);
 }
 
-static bool for_own_folders(const json_t *spec, bool (*step)(const char *path, struct cod_error *err),
+static bool for_own_folders(const struct cod_spec *spec, bool (*step)(const char *path, struct cod_error *err),
                             struct cod_error *err)
 {
 	for (const char *const *path = COD_SHARED_FOLDERS; *path; path++)
-		if (!cod_json_find(json_object_get(spec, "mounts"), "path", *path) && !step(*path, err))
+		if (!cod_mounts_find(&spec->mounts, *path) && !step(*path, err))
 			return false;
 	return true;
 }
 
-bool cod_setup_home_volume(struct cod_host *machine, struct cod_error *err)
+bool cod_setup_home_volume(const struct cod_host *host, struct cod_error *err)
 {
-	const struct cod_node_config *config = &machine->platform.config;
-	const json_t *patterns = json_object_get(config->json, COD_HOME_DEVICES);
-	if (!machine->is_real || json_array_size(patterns) == 0)
-		return true;
-	cod_host_enter(machine, "home");
-	if (!gate_logins(err) || !for_own_folders(config->spec, seal, err) || !mount_volume(patterns, err) ||
-	    !for_own_folders(config->spec, bind_folder, err))
+	const struct cod_node_config *config = &host->platform.config;
+	if (!gate_logins(err))
 		return false;
-	cod_host_enter(machine, "prepare");
-	return true;
+	if (!for_own_folders(config->spec, seal, err))
+		return false;
+
+	if (!mount_volume(&config->home_devices, err))
+		return cod_fail_within(err, "the volume for /home");
+	return for_own_folders(config->spec, bind_folder, err);
 }

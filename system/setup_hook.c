@@ -9,7 +9,7 @@
 
 #define SCRIPT COD_MACHINE_STATE "/hook"
 #define DONE COD_MACHINE_RUN "/hook.done"
-/* A file, not a pipe, so that a daemon which the hook leaves behind can go on writing. */
+/* This is a file, not a pipe, so that a daemon which the hook leaves behind can go on writing. */
 #define LOG "/var/log/cod-hook.log"
 #define SHOWN_MAX COD_MIB
 #define ERROR_LINES 12
@@ -38,20 +38,38 @@ static int follow(pid_t pid, FILE *log, int64_t timeout_ms)
 	return -1;
 }
 
-static bool run(const struct cod_host *machine, const char *name, int64_t timeout_s, struct cod_error *err)
+static bool fail_with_output(const char *name, int status, int64_t timeout_s, struct cod_error *err)
 {
-	const struct cod_node_config *config = &machine->platform.config;
+	cod_autofree char *tail = NULL;
+	if (!cod_file_tail(LOG, 2 * COD_KIB, &tail, err))
+		return false;
+
+	if (status < 0)
+		cod_error_set(err, COD_ERROR_TIMEOUT,
+		              "%s did not finish in %lld s; if it needs longer, raise hook-timeout", name,
+		              (long long)timeout_s);
+	else
+		cod_error_set(err, COD_ERROR_FAILED, "%s failed with status %d", name, status);
+	if (*cod_trim(tail))
+		cod_error_append(err, ". It said:\n%s", cod_last_lines(tail, ERROR_LINES));
+	return false;
+}
+
+static bool run(const struct cod_host *host, const char *name, int64_t timeout_s, struct cod_error *err)
+{
+	const struct cod_node_config *config = &host->platform.config;
 	cod_autoclose int output = open(LOG, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0600);
 	cod_cleanup(fclosep) FILE *log = fopen(LOG, "re");
 	if (output < 0 || !log)
 		return cod_fail_errno(err, "cannot write " LOG ": %m");
-	cod_autofree char *cluster = cod_format("COD_CLUSTER=%s", config->cluster),
-			  *group = cod_format("COD_GROUP=%s", config->group);
-	/* Through env, so that a missing interpreter is the hook's own failure, in its own words. */
+
+	cod_autofree char *cluster = cod_format("COD_CLUSTER=%s", config->cluster);
+	cod_autofree char *group = cod_format("COD_GROUP=%s", config->group ?: "");
+	const char *role = config->role == COD_ROLE_HEAD ? "COD_ROLE=head" : "COD_ROLE=compute";
+	/* It runs through env, so that a missing interpreter is the hook's own failure, in its own words. */
 	struct cod_command command = {
 		.argv = COD_ARGV("env", SCRIPT),
-		.environment =
-			COD_ARGV(cluster, group, config->is_head ? "COD_ROLE=head" : "COD_ROLE=compute", "HOME=/root"),
+		.environment = COD_ARGV(cluster, group, role, "HOME=/root"),
 		.output = output,
 		.errors = output,
 		.detached = true,
@@ -59,32 +77,47 @@ static bool run(const struct cod_host *machine, const char *name, int64_t timeou
 	pid_t pid;
 	if (!cod_process_start(&command, &pid, err))
 		return false;
+
 	int status = follow(pid, log, timeout_s * COD_SECOND);
-	cod_autofree char *tail = NULL;
-	if (status == 0 || !cod_check_interrupt(err) || !cod_file_tail(LOG, 2 * COD_KIB, &tail, err))
-		return status == 0;
-	if (status < 0)
-		cod_fail(err, COD_ERROR_TIMEOUT, "%s did not finish in %lld s; if it needs longer, raise hook-timeout", name,
-		         (long long)timeout_s);
-	else
-		cod_fail(err, COD_ERROR_FAILED, "%s failed with status %d", name, status);
-	if (*cod_trim(tail))
-		cod_error_append(err, ". It said:\n%s", cod_last_lines(tail, ERROR_LINES));
-	return false;
+	if (status == 0)
+		return true;
+	if (!cod_check_interrupt(err))
+		return false;
+	return fail_with_output(name, status, timeout_s, err);
 }
 
-bool cod_setup_hook(struct cod_host *machine, const json_t *hook, int64_t timeout_s, struct cod_error *err)
+static void hash_hook(const struct cod_embedded_file *hook, char ret_hash[COD_SHA256_HEX])
 {
-	const char *text = cod_json_text(hook, "text");
+	const char *text = hook->text ?: "";
+	cod_sha256(text, strlen(text), ret_hash);
+}
+
+bool cod_setup_hook_is_due(const struct cod_embedded_file *hook)
+{
+	if (!hook)
+		return false;
+
 	char hash[COD_SHA256_HEX];
-	cod_sha256(text, strlen(text), hash);
+	hash_hook(hook, hash);
 	cod_autofree char *done = cod_file_text(DONE);
-	if (!hook || cod_equal(done, hash))
+	return !cod_equal(done, hash);
+}
+
+bool cod_setup_hook(const struct cod_host *host, const struct cod_embedded_file *hook, int64_t timeout_s,
+                    struct cod_error *err)
+{
+	if (!cod_setup_hook_is_due(hook))
 		return true;
-	cod_host_enter(machine, "hook");
-	cod_autofree char *script = cod_script_with_interpreter_first(text, "/bin/bash");
-	return cod_file_put(SCRIPT, script, 0700, err) && run(machine, cod_json_text(hook, "name"), timeout_s, err) &&
-	       cod_file_put(DONE, hash, 0600, err);
+
+	cod_autofree char *script = cod_script_with_interpreter_first(hook->text ?: "", "/bin/bash");
+	if (!cod_file_put(SCRIPT, script, 0700, err))
+		return false;
+	if (!run(host, hook->name, timeout_s, err))
+		return false;
+
+	char hash[COD_SHA256_HEX];
+	hash_hook(hook, hash);
+	return cod_file_put(DONE, hash, 0600, err);
 }
 
 void cod_setup_forget_hook(void)

@@ -13,7 +13,7 @@
 
 COD_DEFINE_CLEANUP(FILE *, endmntent)
 
-/* From the table, as touching a mount whose server is away would hang. */
+/* It reads the mount table, as touching a mount whose server is away would hang. */
 static int count_mounts(const char *path)
 {
 	cod_cleanup(endmntentp) FILE *table = setmntent("/proc/self/mounts", "re");
@@ -31,106 +31,137 @@ static char *mark_of(const char *path)
 	return cod_format(COD_MACHINE_RUN "/under-%.16s", hash);
 }
 
-static bool mount_one(const json_t *mount, int64_t patience_ms, struct cod_error *err)
+static void note_unknown_type(const char *line, void *context)
 {
-	const char *source = cod_json_text(mount, "source"), *path = cod_json_text(mount, "path");
-	struct cod_command command = { .argv = COD_ARGV("mount", "--mkdir", "--types", cod_json_text(mount, "type"),
-		                                        "--options", cod_json_text(mount, "options"), "--source",
-		                                        source, "--target", path),
-		                       .timeout_ms = ATTEMPT_TIMEOUT_MS };
-	cod_autofree char *mark = mark_of(path), *marked = cod_file_text(mark);
-	cod_autofree char *present = cod_format("%d", count_mounts(path));
-	if (!marked && !cod_file_put(mark, present, 0600, err))
-		return false;
+	bool *is_type_unknown = context;
+	if (strstr(line, "unknown filesystem type"))
+		*is_type_unknown = true;
+}
+
+static bool mount_one(const struct cod_mount *mount, int64_t patience_ms, struct cod_error *err)
+{
+	cod_autofree char *mark = mark_of(mount->path);
+	cod_autofree char *marked = cod_file_text(mark);
+	if (!marked) {
+		marked = cod_format("%d", count_mounts(mount->path));
+		if (!cod_file_put(mark, marked, 0600, err))
+			return false;
+	}
+
+	bool is_type_unknown = false;
+	struct cod_command command = {
+		.argv = COD_ARGV("mount", "--mkdir", "--types", mount->type, "--options", mount->options ?: "",
+		                 "--source", mount->source, "--target", mount->path),
+		.on_line = note_unknown_type,
+		.context = &is_type_unknown,
+		.timeout_ms = ATTEMPT_TIMEOUT_MS,
+	};
 	struct cod_backoff backoff = { 200, 5 * COD_SECOND };
-	for (int64_t deadline = cod_now_ms() + patience_ms;
-	     count_mounts(path) <= strtol(marked ?: present, NULL, 10);) {
+	int64_t deadline = cod_now_ms() + patience_ms;
+	while (count_mounts(mount->path) <= strtol(marked, NULL, 10)) {
 		if (cod_process_run(&command, NULL, err))
 			return true;
-		if (cod_now_ms() >= deadline || strstr(err->message, "unknown filesystem type") ||
-		    !cod_backoff_sleep(&backoff))
-			return cod_fail_within(err, "cannot mount %s on %s", source, path);
+		if (is_type_unknown || cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
+			return cod_fail_within(err, "cannot mount %s on %s", mount->source, mount->path);
 	}
 	return true;
 }
 
-static bool mount_all(const json_t *mounts, int64_t patience_ms, struct cod_error *err)
+static bool mount_all(const struct cod_mounts *mounts, int64_t patience_ms, struct cod_error *err)
 {
-	cod_json_each (mount, mounts)
+	cod_each (mount, *mounts)
 		if (!mount_one(mount, patience_ms, err))
 			return false;
 	return true;
 }
 
 /* The head exports to a machine only once it has joined, so the first attempts may be refused. */
-bool cod_setup_mounts(const json_t *mounts, struct cod_error *err)
+bool cod_setup_shared_folders(const struct cod_mounts *folders, struct cod_error *err)
 {
-	return mount_all(mounts, MOUNT_PATIENCE_MS, err);
+	return mount_all(folders, MOUNT_PATIENCE_MS, err);
 }
 
-bool cod_setup_mounts_and_hook(struct cod_host *machine, const json_t *mounts, const json_t *hook, int64_t timeout_s,
-                               struct cod_error *err)
+bool cod_setup_mounts(const struct cod_host *host, const struct cod_mounts *mounts, struct cod_error *err)
 {
-	if (json_array_size(mounts) > 0)
-		cod_host_enter(machine, "mounts");
-	int64_t patience_ms = machine->is_real ? SERVER_PATIENCE_MS : 0;
-	bool mounted = mount_all(mounts, patience_ms, err);
+	return mount_all(mounts, host->kind == COD_MACHINE_CONTAINER ? 0 : SERVER_PATIENCE_MS, err);
+}
+
+bool cod_setup_mounts_before_hook(const struct cod_host *host, const struct cod_mounts *mounts,
+                                  const struct cod_embedded_file *hook, bool *ret_try_again, struct cod_error *err)
+{
+	*ret_try_again = false;
+	if (cod_setup_mounts(host, mounts, err))
+		return true;
 	if (!hook)
-		return mounted;
-	if (!mounted)
-		cod_log("%s; trying again after the hook", err->message);
-	if (!cod_setup_hook(machine, hook, timeout_s, err))
 		return false;
-	if (!mounted)
-		cod_host_enter(machine, "mounts");
-	return mounted || mount_all(mounts, patience_ms, err);
+
+	cod_log("%s; trying again after the hook", err->message);
+	*ret_try_again = true;
+	return true;
 }
 
-static bool is_to_go(const json_t *mount, const json_t *staying)
+bool cod_setup_mounts_and_hook(const struct cod_host *host, const struct cod_mounts *mounts,
+                               const struct cod_embedded_file *hook, int64_t timeout_s, struct cod_error *err)
 {
-	const char *path = cod_json_text(mount, "path");
-	cod_autofree char *mark = mark_of(path), *marked = cod_file_text(mark);
-	bool is_mounted = marked && count_mounts(path) > strtol(marked, NULL, 10);
-	return is_mounted && !json_equal(mount, cod_json_find(staying, "path", path));
+	bool try_again;
+	if (!cod_setup_mounts_before_hook(host, mounts, hook, &try_again, err))
+		return false;
+	if (!cod_setup_hook(host, hook, timeout_s, err))
+		return false;
+
+	if (!try_again)
+		return true;
+	return cod_setup_mounts(host, mounts, err);
+}
+
+static bool is_to_go(const struct cod_mount *mount, const struct cod_mounts *staying)
+{
+	cod_autofree char *mark = mark_of(mount->path);
+	cod_autofree char *marked = cod_file_text(mark);
+	if (!marked || count_mounts(mount->path) <= strtol(marked, NULL, 10))
+		return false;
+
+	const struct cod_mount *successor = cod_mounts_find(staying, mount->path);
+	return !successor || !cod_schema_equal(&cod_mount_schema, mount, successor);
 }
 
 /* A mount onto a folder hides what a job may be using there, just as taking one away does. */
-static bool hides_files(const json_t *mount, const json_t *old)
+static bool hides_files(const struct cod_mount *mount, const struct cod_mounts *old)
 {
-	const char *path = cod_json_text(mount, "path");
-	if (cod_json_find(old, "path", path))
+	if (cod_mounts_find(old, mount->path))
 		return false;
 
-	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
-	cod_folder_list(path, &entries);
+	cod_autostrings struct cod_strings entries = { 0 };
+	cod_folder_list(mount->path, &entries);
 	return entries.count > 0;
 }
 
-bool cod_setup_mounts_disturb_jobs(const json_t *old, const json_t *new)
+bool cod_setup_mounts_disturb_jobs(const struct cod_mounts *old, const struct cod_mounts *new)
 {
-	cod_json_each (mount, old)
+	cod_each (mount, *old)
 		if (is_to_go(mount, new))
 			return true;
-	cod_json_each (mount, new)
+
+	cod_each (mount, *new)
 		if (hides_files(mount, old))
 			return true;
 	return false;
 }
 
-void cod_setup_unmount_others(const json_t *old, const json_t *staying)
+void cod_setup_unmount_others(const struct cod_mounts *old, const struct cod_mounts *staying)
 {
-	cod_json_each (mount, old) {
+	cod_each (mount, *old) {
 		struct cod_error err;
-		if (is_to_go(mount, staying) && !cod_run(&err, "umount", "--lazy", cod_json_text(mount, "path")))
+		if (is_to_go(mount, staying) && !cod_run(&err, "umount", "--lazy", mount->path))
 			cod_log("%s", err.message);
 	}
 }
 
-void cod_setup_flush_mounts(const json_t *mounts)
+void cod_setup_flush_mounts(const struct cod_mounts *mounts)
 {
-	cod_json_each (mount, mounts) {
+	cod_each (mount, *mounts) {
 		struct cod_error err;
-		struct cod_command command = { .argv = COD_ARGV("sync", "--file-system", cod_json_text(mount, "path")),
+		struct cod_command command = { .argv = COD_ARGV("sync", "--file-system", mount->path),
 			                       .timeout_ms = FLUSH_TIMEOUT_MS };
 		if (!cod_process_run(&command, NULL, &err))
 			cod_log("%s", err.message);

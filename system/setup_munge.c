@@ -1,7 +1,6 @@
 #include "cluster/protocol.h"
 #include "common/clock.h"
 #include "common/process.h"
-#include "discovery/host.h"
 #include "system/setup.h"
 
 #include <pwd.h>
@@ -9,13 +8,13 @@
 #define MUNGE_SOCKET "/run/munge/munge.socket.2"
 #define START_TIMEOUT_MS COD_MINUTE
 
-bool cod_munge_answers(void)
+bool cod_setup_munge_answers(void)
 {
 	cod_autoclose int fd = -1;
 	return cod_net_unix_connect(SOCK_STREAM, MUNGE_SOCKET, &fd, &(struct cod_error){ 0 });
 }
 
-bool cod_setup_munge(struct cod_host *machine, const struct cod_bytes *key, struct cod_error *err)
+bool cod_setup_munge(const struct cod_host *host, const struct cod_bytes *key, struct cod_error *err)
 {
 	const struct passwd *munge = getpwnam("munge");
 	if (!munge)
@@ -24,21 +23,23 @@ bool cod_setup_munge(struct cod_host *machine, const struct cod_bytes *key, stru
 	gid_t gid = munge->pw_gid;
 
 	/* munged reads its key only as it starts, so one that runs already must go, whoever started it. */
-	machine->services->stop(COD_MUNGED);
-	if (cod_munge_answers() && !cod_run(err, "munged", "--stop"))
+	host->services->stop(COD_MUNGED);
+	if (cod_setup_munge_answers() && !cod_run(err, "munged", "--stop"))
 		return false;
+
 	if (!cod_file_store(COD_MUNGE_KEY_PATH, key->data, key->size, 0400, err))
 		return false;
 	if (chown(COD_MUNGE_KEY_PATH, uid, gid) < 0)
 		return cod_fail_errno(err, "cannot set the owner of " COD_MUNGE_KEY_PATH ": %m");
+
 	/* Every message to the head passes through it. Where systemd runs it, its unit has this option. */
-	bool needs_threads = machine->platform.config.is_head && !cod_host_has_systemd();
-	return machine->services->start(COD_MUNGED, needs_threads ? COD_ARGV("--num-threads=10") : NULL, err);
+	bool needs_threads = host->platform.config.role == COD_ROLE_HEAD && !cod_host_has_systemd();
+	return host->services->start(COD_MUNGED, needs_threads ? COD_ARGV("--num-threads=10") : NULL, err);
 }
 
 bool cod_setup_await_munge(struct cod_error *err)
 {
-	for (int64_t began = cod_now_ms(); !cod_munge_answers(); cod_sleep(1 + (cod_now_ms() - began) / 16)) {
+	for (int64_t began = cod_now_ms(); !cod_setup_munge_answers(); cod_sleep(1 + (cod_now_ms() - began) / 16)) {
 		if (!cod_check_interrupt(err))
 			return false;
 		if (cod_now_ms() - began > START_TIMEOUT_MS)

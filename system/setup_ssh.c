@@ -1,3 +1,4 @@
+#include "cluster/identifiers.h"
 #include "cluster/protocol.h"
 #include "common/crypto.h"
 #include "common/process.h"
@@ -9,7 +10,9 @@
 
 static bool put_host_key(const char *private_key, const char *public_key, struct cod_error *err)
 {
-	return cod_file_put(HOST_KEY, private_key, 0600, err) && cod_file_put(HOST_KEY ".pub", public_key, 0644, err);
+	if (!cod_file_put(HOST_KEY, private_key, 0600, err))
+		return false;
+	return cod_file_put(HOST_KEY ".pub", public_key, 0644, err);
 }
 
 /* Running ssh-keygen would be a quarter of what a local node spends before slurmd. sshd reads PEM since 9.6. */
@@ -21,49 +24,65 @@ static bool make_host_key(struct cod_error *err)
 	cod_cleanup(EVP_PKEY_freep) EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "ED25519");
 	if (!key || !EVP_PKEY_get_raw_public_key(key, mempcpy(blob, start, sizeof(start) - 1), &size))
 		return cod_fail(err, COD_ERROR_FAILED, "OpenSSL cannot make an SSH host key");
-	cod_autofree char *pem = cod_key_to_pem(key), *encoded = cod_base64(blob, sizeof(blob));
+
+	cod_autofree char *pem = cod_key_to_pem(key);
+	cod_autofree char *encoded = cod_base64(blob, sizeof(blob));
 	cod_autofree char *line = cod_format("ssh-ed25519 %s cod\n", encoded);
 	return put_host_key(pem, line, err);
 }
 
-static bool install_host_key(const json_t *given, struct cod_error *err)
+static bool install_host_key(const struct cod_key_pair *given, struct cod_error *err)
 {
 	if (given)
-		return put_host_key(cod_json_text(given, "private"), cod_json_text(given, "public"), err);
+		return put_host_key(given->private_key ?: "", given->public_key ?: "", err);
+
 	/* The public half is written last, so without it the pair is what a power cut left. */
 	cod_autofree char *existing = cod_file_text(HOST_KEY ".pub");
-	return (existing && cod_ssh_key_is_valid(existing)) || make_host_key(err);
+	if (cod_ssh_key_is_valid(existing))
+		return true;
+	return make_host_key(err);
 }
 
-bool cod_setup_host_key(const json_t *given, char **ret_public, struct cod_error *err)
+bool cod_setup_host_key(const struct cod_key_pair *given, char **ret_public, struct cod_error *err)
 {
-	struct cod_bytes public_key;
-	if (!install_host_key(given, err) || !cod_file_read(HOST_KEY ".pub", COD_KIB, &public_key, err))
+	if (!install_host_key(given, err))
 		return false;
+
+	struct cod_bytes public_key;
+	if (!cod_file_read(HOST_KEY ".pub", COD_KIB, &public_key, err))
+		return false;
+
 	*ret_public = cod_trim(public_key.data);
 	return true;
 }
 
-bool cod_setup_ssh(struct cod_host *machine, const json_t *admin_keys, struct cod_error *err)
+bool cod_setup_ssh(const struct cod_host *host, const struct cod_strings *admin_keys, struct cod_error *err)
 {
-	cod_autofree char *own = cod_json_join(admin_keys, "\n"),
-			  *offered = cod_json_join(machine->platform.ssh_keys, "\n");
+	if (!cod_folder_make(COD_AUTHORIZED_KEYS, 0755, err))
+		return false;
+
+	cod_autofree char *own = admin_keys ? cod_strings_join(cod_strings_argv(admin_keys), "\n") : cod_copy("");
+	cod_autofree char *offered = cod_strings_join(cod_strings_argv(&host->platform.ssh_keys), "\n");
 	cod_autofree char *lines = cod_format("%s\n%s\n", own, offered);
-	return cod_folder_make(COD_AUTHORIZED_KEYS, 0755, err) &&
-	       cod_file_put(COD_AUTHORIZED_KEYS "/" COD_ADMIN_USER, lines, 0644, err) &&
-	       machine->services->start(COD_SSHD, NULL, err);
+	if (!cod_file_put(COD_AUTHORIZED_KEYS "/" COD_ADMIN_USER, lines, 0644, err))
+		return false;
+
+	return host->services->start(COD_SSHD, NULL, err);
 }
 
 bool cod_setup_admin_password(const char *hash, struct cod_error *err)
 {
-	if (!*hash)
+	if (cod_is_empty(hash))
 		return true;
-	/* By standard input, as anyone can read a command line. */
+
+	/* The hash goes by standard input, as anyone can read a command line. */
 	cod_autofree char *line = cod_format(COD_ADMIN_USER ":%s\n", hash);
 	cod_autoclose int input = -1;
-	return cod_process_input(line, &input, err) &&
-	       cod_process_run(&(struct cod_command){ .argv = COD_ARGV("chpasswd", "--encrypted"), .input = input },
-	                       NULL, err);
+	if (!cod_process_input(line, &input, err))
+		return false;
+
+	struct cod_command command = { .argv = COD_ARGV("chpasswd", "--encrypted"), .input = input };
+	return cod_process_run(&command, NULL, err);
 }
 
 bool cod_setup_job_gate(struct cod_error *err)
@@ -73,6 +92,7 @@ bool cod_setup_job_gate(struct cod_error *err)
 		return false;
 	if (strstr(old.data, "pam_slurm_adopt"))
 		return true;
+
 	cod_autofree char *text = cod_copy("");
 	/* The usual session has pam_systemd, which would take it out of the job's cgroup again. */
 	for (char *rest = old.data, *line; (line = strsep(&rest, "\n"));)

@@ -1,6 +1,8 @@
 /* The cluster's users in this machine's own files, which are written whole: useradd would take seconds for a class. */
 #include "cluster/protocol.h"
 #include "cluster/users.h"
+#include "common/map.h"
+#include "common/text_file.h"
 #include "system/sessions.h"
 #include "system/setup.h"
 
@@ -23,6 +25,22 @@ enum table {
 static const char *const paths[] = { "/etc/group",  "/etc/gshadow", "/etc/shadow",
 	                             "/etc/subuid", "/etc/subgid",  "/etc/passwd" };
 
+/* What is known of the users while the tables are checked and rewritten. */
+struct change {
+	const struct cod_users *wanted;
+	struct cod_map wanted_by_name, wanted_by_uid;
+	struct cod_named_numbers own; /* the uid of each user that cod has made before */
+	struct cod_map own_by_name;
+};
+
+static void change_free(struct change *change)
+{
+	cod_map_free(&change->wanted_by_name);
+	cod_map_free(&change->wanted_by_uid);
+	cod_named_numbers_free(&change->own);
+	cod_map_free(&change->own_by_name);
+}
+
 static char *field(const char *line, int index)
 {
 	for (; index > 0 && line; index--)
@@ -30,10 +48,10 @@ static char *field(const char *line, int index)
 	return cod_format("%.*s", (int)strcspn(line ?: "", ":"), line ?: "");
 }
 
-static void add_line(struct cod_strings *lines, enum table table, const json_t *user)
+static void add_line(struct cod_strings *lines, enum table table, const struct cod_user *user)
 {
-	const char *name = cod_json_text(user, "name");
-	long long uid = cod_json_integer(user, "uid");
+	const char *name = user->name;
+	long long uid = user->uid;
 	if (table == ETC_PASSWD)
 		cod_strings_addf(lines, "%s:x:%lld:%lld:" COD_USER_MARK ":/home/%s:/bin/bash", name, uid, uid, name);
 	else if (table == ETC_GROUP)
@@ -51,94 +69,148 @@ static bool read_lines(enum table table, struct cod_strings *ret, struct cod_err
 	cod_cleanup(cod_bytes_free) struct cod_bytes text = { 0 };
 	if (!cod_file_read(paths[table], FILE_MAX, &text, err))
 		return false;
+
 	for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
 		if (*line)
 			cod_strings_add(ret, line);
 	return true;
 }
 
-/* Gives @names the uid of each user that cod has made. */
-static bool find_own(json_t *names, struct cod_error *err)
+static bool begin_change(const struct cod_users *users, struct change *ret, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings lines = { 0 };
+	ret->wanted = users;
+	cod_map_index(&ret->wanted_by_name, *users, name);
+	cod_each (user, *users) {
+		cod_autofree char *uid = cod_format("%lld", (long long)user->uid);
+		cod_map_put(&ret->wanted_by_uid, uid, user);
+	}
+
+	cod_autostrings struct cod_strings lines = { 0 };
 	if (!read_lines(ETC_PASSWD, &lines, err))
 		return false;
-	for (size_t i = 0; i < lines.count; i++) {
-		cod_autofree char *name = field(lines.items[i], 0), *comment = field(lines.items[i], 4);
-		cod_autofree char *uid = field(lines.items[i], 2);
+
+	cod_each (line, lines) {
+		cod_autofree char *uid = field(*line, 2);
+		cod_autofree char *comment = field(*line, 4);
 		if (cod_equal(comment, COD_USER_MARK))
-			cod_json_set_integer(names, name, strtoll(uid, NULL, 10));
+			*cod_list_add(&ret->own) = (struct cod_named_number){ field(*line, 0), strtoll(uid, NULL, 10) };
 	}
+	cod_map_index(&ret->own_by_name, ret->own, name);
 	return true;
 }
 
-/* @wanted has each user's uid by name, and name by uid. */
-static bool check_unclaimed(enum table table, const json_t *own, const json_t *wanted, struct cod_error *err)
+static bool check_line(const struct change *change, enum table table, const char *line, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings lines = { 0 };
+	cod_autofree char *name = field(line, 0);
+	cod_autofree char *id = field(line, 2);
+	if (cod_map_get(&change->own_by_name, name))
+		return true;
+
+	/* A user's own group may be what an interrupted run left. */
+	const struct cod_user *with_name = cod_map_get(&change->wanted_by_name, name);
+	const struct cod_user *with_id = cod_map_get(&change->wanted_by_uid, id);
+	if (table == ETC_GROUP && with_name == with_id)
+		return true;
+
+	if (with_name)
+		return cod_fail(err, COD_ERROR_EXISTS, "user %s: %s has that name already; choose another", name,
+		                paths[table]);
+	if (with_id)
+		return cod_fail(err, COD_ERROR_EXISTS, "user %s: in %s the id %s is %s's; choose another uid",
+		                with_id->name, paths[table], id, name);
+	return true;
+}
+
+static bool check_table(const struct change *change, enum table table, struct cod_error *err)
+{
+	cod_autostrings struct cod_strings lines = { 0 };
 	if (!read_lines(table, &lines, err))
 		return false;
-	for (size_t i = 0; i < lines.count; i++) {
-		cod_autofree char *name = field(lines.items[i], 0), *id = field(lines.items[i], 2);
-		/* A user's own group may be what an interrupted run left. */
-		if (json_object_get(own, name) || (table == ETC_GROUP && cod_equal(cod_json_text(wanted, name), id)))
-			continue;
-		if (json_object_get(wanted, name))
-			return cod_fail(err, COD_ERROR_EXISTS, "user %s: %s has that name already; choose another", name,
-			                paths[table]);
-		if (json_object_get(wanted, id))
-			return cod_fail(err, COD_ERROR_EXISTS, "user %s: in %s the id %s is %s's; choose another uid",
-			                cod_json_text(wanted, id), paths[table], id, name);
-	}
+
+	cod_each (line, lines)
+		if (!check_line(change, table, *line, err))
+			return false;
 	return true;
 }
 
-static bool rewrite(enum table table, const json_t *own, const json_t *wanted, const json_t *users,
-                    struct cod_error *err)
+static bool check_unclaimed(const struct change *change, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings old = { 0 }, lines = { 0 };
+	if (!check_table(change, ETC_PASSWD, err))
+		return false;
+	return check_table(change, ETC_GROUP, err);
+}
+
+static char *new_text(const struct change *change, enum table table, const struct cod_strings *old)
+{
+	cod_autostrings struct cod_strings lines = { 0 };
+	cod_automap struct cod_map kept = { 0 };
+	cod_each (line, *old) {
+		/* A user's line is kept, as their shell, or the members of their group, may have been changed since. */
+		cod_autofree char *name = field(*line, 0);
+		const struct cod_user *user = cod_map_get(&change->wanted_by_name, name);
+		if (user)
+			cod_map_put(&kept, name, user);
+		if (user || !cod_map_get(&change->own_by_name, name))
+			cod_strings_add(&lines, *line);
+	}
+
+	cod_each (user, *change->wanted)
+		if (!cod_map_get(&kept, user->name))
+			add_line(&lines, table, user);
+
+	cod_strings_add(&lines, "");
+	return cod_strings_join(cod_strings_argv(&lines), "\n");
+}
+
+static bool rewrite(const struct change *change, enum table table, struct cod_error *err)
+{
 	struct stat status;
-	if (stat(paths[table], &status) < 0)
-		return errno == ENOENT || cod_fail_errno(err, "cannot read %s: %m", paths[table]);
+	if (stat(paths[table], &status) < 0) {
+		if (errno == ENOENT)
+			return true;
+		return cod_fail_errno(err, "cannot read %s: %m", paths[table]);
+	}
+
+	cod_autostrings struct cod_strings old = { 0 };
 	if (!read_lines(table, &old, err))
 		return false;
-	json_auto_t *kept = json_object();
-	for (size_t i = 0; i < old.count; i++) {
-		cod_autofree char *name = field(old.items[i], 0);
-		/* A user's shell, or the members of their group, may have been changed since. */
-		if (json_object_get(wanted, name))
-			json_object_set_new(kept, name, json_true());
-		if (json_object_get(wanted, name) || !json_object_get(own, name))
-			cod_strings_add(&lines, old.items[i]);
-	}
-	cod_json_each (user, users)
-		if (!json_object_get(kept, cod_json_text(user, "name")))
-			add_line(&lines, table, user);
-	cod_strings_add(&lines, "");
-	cod_autofree char *text = cod_strings_join(cod_strings_argv(&lines), "\n");
-	return cod_file_store(paths[table], text, strlen(text), status.st_mode & 0777, err) &&
-	       (chown(paths[table], status.st_uid, status.st_gid) == 0 ||
-	        cod_fail_errno(err, "cannot set the owner of %s: %m", paths[table]));
+
+	cod_autofree char *text = new_text(change, table, &old);
+	if (!cod_file_store(paths[table], text, strlen(text), status.st_mode & 0777, err))
+		return false;
+	if (chown(paths[table], status.st_uid, status.st_gid) < 0)
+		return cod_fail_errno(err, "cannot set the owner of %s: %m", paths[table]);
+	return true;
 }
 
-static void shut_out_leavers(const json_t *own, const json_t *users)
+static bool write_tables(const struct change *change, struct cod_error *err)
 {
-	const char *name;
-	json_t *uid;
-	json_object_foreach ((json_t *)own, name, uid) {
-		cod_autofree char *path = cod_format(COD_AUTHORIZED_KEYS "/%s", name);
-		if (cod_json_find(users, "name", name))
+	if (!check_unclaimed(change, err))
+		return false;
+
+	for (int table = 0; table < TABLE_COUNT; table++)
+		if (!rewrite(change, (enum table)table, err))
+			return false;
+	return true;
+}
+
+static void shut_out_leavers(const struct change *change)
+{
+	cod_each (user, change->own) {
+		if (cod_map_get(&change->wanted_by_name, user->name))
 			continue;
+
+		cod_autofree char *path = cod_format(COD_AUTHORIZED_KEYS "/%s", user->name);
 		unlink(path);
-		cod_sessions_end(name, (uid_t)json_integer_value(uid));
+		cod_sessions_end(user->name, (uid_t)user->value);
 	}
 }
 
-static bool write_keys(const json_t *users, struct cod_error *err)
+static bool write_keys(const struct cod_users *users, struct cod_error *err)
 {
-	cod_json_each (user, users) {
-		cod_autofree char *path = cod_format(COD_AUTHORIZED_KEYS "/%s", cod_json_text(user, "name"));
-		cod_autofree char *keys = cod_json_join(json_object_get(user, "ssh-key"), "\n");
+	cod_each (user, *users) {
+		cod_autofree char *path = cod_format(COD_AUTHORIZED_KEYS "/%s", user->name);
+		cod_autofree char *keys = cod_strings_join(cod_strings_argv(&user->ssh_keys), "\n");
 		cod_append(&keys, "\n");
 		if (!cod_file_put(path, keys, 0644, err))
 			return false;
@@ -146,71 +218,57 @@ static bool write_keys(const json_t *users, struct cod_error *err)
 	return true;
 }
 
-static json_t *index_users(const json_t *users)
+bool cod_setup_check_users(const struct cod_users *users, struct cod_error *err)
 {
-	json_t *wanted = json_object();
-	cod_json_each (user, users) {
-		cod_autofree char *uid = cod_json_dump(json_object_get(user, "uid"));
-		cod_json_set_text(wanted, cod_json_text(user, "name"), uid);
-		cod_json_set_text(wanted, uid, cod_json_text(user, "name"));
-	}
-	return wanted;
-}
-
-bool cod_setup_check_users(const json_t *users, struct cod_error *err)
-{
-	json_auto_t *own = json_object(), *wanted = index_users(users);
-	return find_own(own, err) && check_unclaimed(ETC_PASSWD, own, wanted, err) &&
-	       check_unclaimed(ETC_GROUP, own, wanted, err);
-}
-
-static bool write_tables(const json_t *own, const json_t *users, struct cod_error *err)
-{
-	json_auto_t *wanted = index_users(users);
-	if (!cod_setup_check_users(users, err))
+	cod_cleanup(change_free) struct change change = { 0 };
+	if (!begin_change(users, &change, err))
 		return false;
-	for (int table = 0; table < TABLE_COUNT; table++)
-		if (!rewrite((enum table)table, own, wanted, users, err))
-			return false;
-	return true;
+	return check_unclaimed(&change, err);
 }
 
-/* They would take the id after the highest: on a node, that of the next user; after a removal, that user's. */
+/* Those programs take the id after the highest: on a node, that of the next user; after a removal, that user's. */
 bool cod_setup_reserve_uids(struct cod_error *err)
 {
-	cod_autofree char *old = NULL, *text = NULL;
-	if (!cod_file_optional_text(LOGIN_DEFS, &old, err))
+	cod_autofree char *old = NULL;
+	if (!cod_text_file_read_optional(LOGIN_DEFS, &old, err))
 		return false;
+
+	cod_autofree char *text = NULL;
 	bool changed = false;
 	for (char *rest = old, *line; (line = strsep(&rest, "\n")) && (rest || *line);) {
 		/* Any other value is the admin's choice. */
-		bool is_default = (cod_after(line, "UID_MAX") || cod_after(line, "GID_MAX")) &&
-		                  strtol(line + strlen("UID_MAX"), NULL, 10) == DEBIAN_UID_MAX;
+		bool is_limit = cod_after(line, "UID_MAX") || cod_after(line, "GID_MAX");
+		bool is_default = is_limit && strtol(line + strlen("UID_MAX"), NULL, 10) == DEBIAN_UID_MAX;
 		if (is_default)
 			cod_append(&text, "%.7s\t\t\t%d\n", line, COD_FIRST_UID - 1);
 		else
 			cod_append(&text, "%s\n", line);
 		changed |= is_default;
 	}
-	return !changed || cod_file_put(LOGIN_DEFS, text, 0644, err);
+
+	if (!changed)
+		return true;
+	return cod_file_put(LOGIN_DEFS, text, 0644, err);
 }
 
-bool cod_setup_users(const json_t *users, struct cod_error *err)
+bool cod_setup_users(const struct cod_users *users, struct cod_error *err)
 {
-	json_auto_t *own = json_object();
-	/* An existing machine, whose settings are its own, gets no array. */
-	if (users && !cod_setup_reserve_uids(err))
+	if (!cod_setup_reserve_uids(err))
 		return false;
-	if (!find_own(own, err))
+
+	cod_cleanup(change_free) struct change change = { 0 };
+	if (!begin_change(users, &change, err))
 		return false;
-	if (json_object_size(own) == 0 && json_array_size(users) == 0)
+	if (change.own.count == 0 && users->count == 0)
 		return true;
+
 	if (lckpwdf() < 0)
 		return cod_fail(err, COD_ERROR_BUSY, "another program is changing this machine's users");
-	bool written = write_tables(own, users, err);
+	bool written = write_tables(&change, err);
 	ulckpwdf();
 	if (!written)
 		return false;
-	shut_out_leavers(own, users);
+
+	shut_out_leavers(&change);
 	return write_keys(users, err);
 }

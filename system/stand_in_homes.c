@@ -16,7 +16,10 @@ static const char unmount_script[] = "#!/bin/sh -e\n"
 				     "[ ! /home -ef " OWN_HOMES " ] || umount --lazy /home\n"
 				     "! findmnt --source cod-own-apps >/dev/null || umount --lazy " COD_APPS "\n";
 
-/* An overlay, since a package or a bootcmd may come from there. It could not look into the users' private homes. */
+/*
+ * /apps gets an overlay, since a package or a bootcmd may come from there. /home cannot, as an overlay could not look
+ * into the users' private homes.
+ */
 static bool cover_apps(struct cod_error *err)
 {
 	if (!cod_folder_make(OWN_APPS "/files", 0755, err) || !cod_folder_make(OWN_APPS "/work", 0700, err))
@@ -28,16 +31,26 @@ static bool cover_apps(struct cod_error *err)
 
 bool cod_stand_in_homes_mount(struct cod_error *err)
 {
-	if (!cod_folder_make(SCRIPT_FOLDER, 0755, err) || !cod_file_put(SCRIPT, unmount_script, 0755, err))
+	if (!cod_folder_make(SCRIPT_FOLDER, 0755, err))
 		return false;
-	if (!cod_stand_in_homes_unmount(err) || !cod_folder_make(OWN_HOMES, 0755, err))
+	if (!cod_file_put(SCRIPT, unmount_script, 0755, err))
+		return false;
+	if (!cod_stand_in_homes_unmount(err))
+		return false;
+
+	if (!cod_folder_make(OWN_HOMES, 0755, err))
 		return false;
 	if (cod_is_mount_point("/home") && !cod_run(err, "mount", "--bind", OWN_HOMES, "/home"))
 		return false;
-	return !cod_is_mount_point(COD_APPS) || cover_apps(err);
+
+	if (!cod_is_mount_point(COD_APPS))
+		return true;
+	return cover_apps(err);
 }
 
 bool cod_stand_in_homes_unmount(struct cod_error *err)
 {
-	return !cod_file_exists(SCRIPT) || cod_run(err, SCRIPT);
+	if (!cod_file_exists(SCRIPT))
+		return true;
+	return cod_run(err, SCRIPT);
 }

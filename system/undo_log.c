@@ -8,12 +8,56 @@
 #include <libgen.h>
 
 #define FOLDER COD_MACHINE_STATE "/adopted"
-#define LEDGER_PATH FOLDER "/ledger.json"
-#define LEDGER_VERSION 1
+#define LOG_PATH FOLDER "/ledger.json"
+
+struct entry {
+	char *path;
+	struct cod_strings missing; /* the path and its parents as far as they were missing, the innermost first */
+};
+
+struct entries {
+	struct entry *items;
+	size_t count;
+};
+
+struct undo_log {
+	struct cod_strings running;
+	struct entries paths;  /* the copy of each that was there is in FOLDER, under its index */
+	struct entries mounts; /* the latest first */
+};
+
+static const struct cod_field entry_fields[] = {
+	COD_FIELD(struct entry, path, "path", .required = true),
+	COD_FIELD(struct entry, missing, "missing", .always = true),
+	{ 0 },
+};
+static const struct cod_schema entry_schema = { .size = sizeof(struct entry), .fields = entry_fields };
+
+static const struct cod_field log_fields[] = {
+	COD_FIELD(struct undo_log, running, "running", .always = true),
+	COD_LIST(struct undo_log, paths, "paths", &entry_schema, .always = true),
+	COD_LIST(struct undo_log, mounts, "mounts", &entry_schema, .always = true),
+	{ 0 },
+};
+static const struct cod_schema undo_log_schema = { .size = sizeof(struct undo_log),
+	                                           .fields = log_fields,
+	                                           .version = 1 };
+
+COD_DEFINE_CLEAR(undo_log)
 
 bool cod_undo_log_exists(void)
 {
-	return cod_file_exists(LEDGER_PATH);
+	return cod_file_exists(LOG_PATH);
+}
+
+static bool load(struct undo_log *ret, struct cod_error *err)
+{
+	return cod_schema_load(&undo_log_schema, LOG_PATH, ret, err);
+}
+
+static bool store(const struct undo_log *log, struct cod_error *err)
+{
+	return cod_schema_store(&undo_log_schema, log, LOG_PATH, 0600, err);
 }
 
 static bool copy(const char *from, const char *to, struct cod_error *err)
@@ -23,94 +67,133 @@ static bool copy(const char *from, const char *to, struct cod_error *err)
 	return cod_process_run(&command, NULL, err);
 }
 
-/* @path and its parents as far as they are missing, the innermost first. */
-static json_t *missing_folders(const char *path)
+static struct entry make_entry(const char *path)
 {
-	json_t *missing = json_array();
+	struct entry entry = { .path = cod_copy(path) };
 	cod_autofree char *text = cod_copy(path);
 	struct stat status;
 	for (char *at = text; lstat(at, &status) < 0 && errno == ENOENT; at = dirname(at))
-		json_array_append_new(missing, json_string(at));
-	return missing;
+		cod_strings_add(&entry.missing, at);
+	return entry;
 }
 
-/* One that has been given other files since stays. */
-static void remove_folders(const json_t *entries)
+static bool has_entry(const struct entries *entries, const char *path)
 {
-	cod_json_each (entry, entries)
-		cod_json_each (folder, json_object_get(entry, "missing"))
-			rmdir(json_string_value(folder));
+	cod_each (entry, *entries)
+		if (cod_equal(entry->path, path))
+			return true;
+	return false;
 }
 
-bool cod_undo_log_open(const char *const *paths, const json_t *running, struct cod_error *err)
+bool cod_undo_log_open(const char *const *paths, const struct cod_strings *running, struct cod_error *err)
 {
-	json_auto_t *ledger =
-		json_pack("{s:i, s:O, s:[], s:[]}", "version", LEDGER_VERSION, "running", running, "paths", "mounts");
-	if (!cod_folder_make(COD_MACHINE_STATE, 0755, err) || !cod_tree_remove(FOLDER, err) ||
-	    !cod_folder_make(FOLDER, 0700, err))
+	if (!cod_folder_make(COD_MACHINE_STATE, 0755, err))
 		return false;
+	if (!cod_tree_remove(FOLDER, err))
+		return false;
+	if (!cod_folder_make(FOLDER, 0700, err))
+		return false;
+
+	cod_auto(undo_log, log);
+	cod_strings_extend(&log.running, cod_strings_argv(running));
 	for (size_t i = 0; paths[i]; i++) {
-		json_t *missing = missing_folders(paths[i]);
+		struct entry *entry = cod_list_add(&log.paths);
+		*entry = make_entry(paths[i]);
+
 		cod_autofree char *kept = cod_format(FOLDER "/%zu", i);
-		json_array_append_new(json_object_get(ledger, "paths"),
-		                      json_pack("{s:s, s:o}", "path", paths[i], "missing", missing));
-		if (json_array_size(missing) == 0 && !copy(paths[i], kept, err))
+		if (entry->missing.count == 0 && !copy(paths[i], kept, err))
 			return false;
 	}
-	/* The ledger counts once it exists, so the copies are on the disk before. */
-	return cod_run(err, "sync", "--file-system", FOLDER) && cod_json_store(LEDGER_PATH, ledger, 0600, err);
+
+	/* The log counts once it exists, so the copies must reach the disk first. */
+	if (!cod_run(err, "sync", "--file-system", FOLDER))
+		return false;
+	return store(&log, err);
 }
 
 bool cod_undo_log_note_new_file(const char *path, struct cod_error *err)
 {
-	json_auto_t *ledger = NULL;
-	if (!cod_json_load(LEDGER_PATH, LEDGER_VERSION, &ledger, err))
+	cod_auto(undo_log, log);
+	if (!load(&log, err))
 		return false;
-	json_t *paths = json_object_get(ledger, "paths");
-	if (cod_json_find(paths, "path", path))
+	if (has_entry(&log.paths, path))
 		return true;
-	json_array_append_new(paths, json_pack("{s:s, s:o}", "path", path, "missing", missing_folders(path)));
-	return cod_json_store(LEDGER_PATH, ledger, 0600, err);
+
+	*cod_list_add(&log.paths) = make_entry(path);
+	return store(&log, err);
 }
 
-bool cod_undo_log_note_mounts(const json_t *mounts, struct cod_error *err)
+static void put_first(struct entries *entries, struct entry entry)
 {
-	json_auto_t *ledger = NULL;
-	if (json_array_size(mounts) == 0)
+	cod_list_add(entries);
+	memmove(entries->items + 1, entries->items, (entries->count - 1) * sizeof(entry));
+	entries->items[0] = entry;
+}
+
+bool cod_undo_log_note_mounts(const struct cod_mounts *mounts, struct cod_error *err)
+{
+	if (mounts->count == 0)
 		return true;
-	if (!cod_json_load(LEDGER_PATH, LEDGER_VERSION, &ledger, err))
+
+	cod_auto(undo_log, log);
+	if (!load(&log, err))
 		return false;
-	json_t *noted = json_object_get(ledger, "mounts");
-	cod_json_each (mount, mounts) {
-		const char *path = cod_json_text(mount, "path");
-		if (!cod_json_find(noted, "path", path))
-			json_array_insert_new(noted, 0,
-			                      json_pack("{s:s, s:o}", "path", path, "missing", missing_folders(path)));
+
+	cod_each (mount, *mounts)
+		if (!has_entry(&log.mounts, mount->path))
+			put_first(&log.mounts, make_entry(mount->path));
+	return store(&log, err);
+}
+
+static void unmount(const struct entries *entries)
+{
+	cod_each (entry, *entries) {
+		struct cod_mounts one = { .items = &(struct cod_mount){ .path = entry->path }, .count = 1 };
+		cod_setup_unmount_others(&one, &(struct cod_mounts){ 0 });
 	}
-	return cod_json_store(LEDGER_PATH, ledger, 0600, err);
 }
 
-bool cod_undo_log_restore(json_t **ret_running, struct cod_error *err)
+static bool put_back(const struct entry *entry, size_t index, struct cod_error *err)
 {
-	json_auto_t *ledger = NULL;
-	if (!cod_json_load(LEDGER_PATH, LEDGER_VERSION, &ledger, err))
+	if (!cod_tree_remove(entry->path, err))
 		return false;
-	cod_setup_unmount_others(json_object_get(ledger, "mounts"), NULL);
-	cod_json_each (entry, json_object_get(ledger, "paths")) {
-		const char *path = cod_json_text(entry, "path");
-		cod_autofree char *kept = cod_format(FOLDER "/%zu", entry_index);
-		if (!cod_tree_remove(path, err) ||
-		    (json_array_size(json_object_get(entry, "missing")) == 0 && !copy(kept, path, err)))
+	if (entry->missing.count > 0)
+		return true;
+
+	cod_autofree char *kept = cod_format(FOLDER "/%zu", index);
+	return copy(kept, entry->path, err);
+}
+
+/* A folder that has been given other files since then stays. */
+static void remove_folders(const struct entries *entries)
+{
+	cod_each (entry, *entries)
+		cod_each (folder, entry->missing)
+			rmdir(*folder);
+}
+
+bool cod_undo_log_restore(struct cod_strings *ret_running, struct cod_error *err)
+{
+	cod_auto(undo_log, log);
+	if (!load(&log, err))
+		return false;
+
+	unmount(&log.mounts);
+	for (size_t i = 0; i < log.paths.count; i++)
+		if (!put_back(&log.paths.items[i], i, err))
 			return false;
-	}
-	remove_folders(json_object_get(ledger, "paths"));
-	remove_folders(json_object_get(ledger, "mounts"));
-	*ret_running = json_incref(json_object_get(ledger, "running"));
+	remove_folders(&log.paths);
+	remove_folders(&log.mounts);
+
+	cod_strings_extend(ret_running, cod_strings_argv(&log.running));
 	return cod_run(err, "sync", "--file-system", "/etc", COD_MACHINE_STATE);
 }
 
 bool cod_undo_log_close(struct cod_error *err)
 {
-	return cod_tree_remove(LEDGER_PATH, err) && cod_tree_remove(COD_MACHINE_STATE, err) &&
-	       cod_tree_remove(COD_MACHINE_RUN, err);
+	if (!cod_tree_remove(LOG_PATH, err))
+		return false;
+	if (!cod_tree_remove(COD_MACHINE_STATE, err))
+		return false;
+	return cod_tree_remove(COD_MACHINE_RUN, err);
 }

@@ -1,10 +1,10 @@
 /*
  * The uids and gids that are or were anyone's. They count as one range, as each user has a group with their uid.
- * The ledger keeps them on /home, so that they last as long as the files do.
+ * Their history is kept in a file on /home, so that they last as long as the files do.
  */
 #pragma once
 
-#include "cluster/users.h"
+#include "cluster/spec.h"
 
 #define COD_HOME_STATE "/home/.cod"
 
@@ -26,18 +26,18 @@ struct cod_used_id {
 
 struct cod_used_ids {
 	struct cod_used_id *items; /* by id, up to COD_LAST_UID */
-	bool has_ledger;
+	bool has_history;
 	bool files_were_searched;
 };
 
-/* Reads the ledger, the machine's accounts and the owners of the homes. /home must be mounted. */
-void cod_used_ids_gather(const json_t *spec, struct cod_used_ids *ret);
+/* Reads the history, the machine's accounts and the owners of the homes. /home must be mounted. */
+void cod_used_ids_gather(const struct cod_spec *spec, struct cod_used_ids *ret);
 /* Adds the owners of the files in /apps, /home and the mounts, as far as a bounded search gets. */
-bool cod_used_ids_search_files(struct cod_used_ids *ids, const json_t *spec, struct cod_error *err);
+bool cod_used_ids_search_files(struct cod_used_ids *ids, const struct cod_spec *spec, struct cod_error *err);
 /* An id that no user could have is ignored. */
 void cod_used_ids_note(struct cod_used_ids *ids, int64_t id, enum cod_id_use use, const char *holder);
 bool cod_used_ids_store(const struct cod_used_ids *ids, struct cod_error *err);
 void cod_used_ids_free(struct cod_used_ids *ids);
 
 /* The ids, in cod's range, of this machine's users and groups that cod did not make: each one's name by its id. */
-json_t *cod_foreign_accounts(void);
+void cod_used_ids_foreign_accounts(struct cod_pairs *ret);

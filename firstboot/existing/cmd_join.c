@@ -1,11 +1,8 @@
 /* cod-firstboot join: adds a machine that already runs to a cluster. The head is asked before anything is changed. */
-#include "cluster/slurm_version.h"
 #include "common/clock.h"
 #include "common/process.h"
-#include "common/progress.h"
-#include "discovery/host.h"
 #include "firstboot/commands.h"
-#include "firstboot/existing/adoption.h"
+#include "firstboot/existing/existing.h"
 #include "firstboot/registration.h"
 
 #include <pwd.h>
@@ -14,170 +11,246 @@
 #define SKEW_MAX_MS (10 * COD_SECOND)
 #define NAMES_SHOWN 8
 
-static bool make_seed(const struct cod_arguments *arguments, json_t **ret_seed, struct cod_error *err)
+static bool make_seed(const struct cod_arguments *arguments, struct cod_existing *existing, struct cod_error *err)
 {
-	const char *token = cod_flag_text(arguments, "token"), *head = cod_flag_text(arguments, "head");
+	const char *token = cod_flag_text(arguments, "token");
 	if (!token)
 		return cod_fail_usage(err, "give the token that the head printed, with --token-file FILE");
-	if (!cod_token_parse(token, &(struct cod_token){ 0 }, err))
-		return cod_fail_usage(err, "%s", err->message);
+
+	/* The head will tell the cluster's name, and its default group. */
+	const char *head = cod_flag_text(arguments, "head");
+	enum cod_discovery_method discovery = head ? COD_DISCOVERY_STATIC : COD_DISCOVERY_MDNS;
+	if (!cod_existing_make_seed(existing, "unknown", COD_ROLE_NODE, token, discovery, err))
+		return cod_fail_as(err, COD_ERROR_USAGE);
 	if (head && (!*head || !cod_matches(head, COD_HEAD_ADDRESS_PATTERN)))
 		return cod_fail_usage(err, "--head: '%.80s' will not do: use an IPv4 address or a host name", head);
-	/* The head tells the cluster's name, and its default group. */
-	*ret_seed = cod_adoption_new_seed("unknown", "compute", token, head ? "static" : "mdns");
-	cod_json_set_text(*ret_seed, "group", cod_flag_text(arguments, "group") ?: "unknown");
-	cod_json_set_text(*ret_seed, "head", head);
-	json_object_set_new(*ret_seed, "mount_home", json_boolean(cod_flag_given(arguments, "mount-home")));
+
+	existing->seed.group = cod_copy(cod_flag_text(arguments, "group") ?: "unknown");
+	cod_set_text(&existing->seed.head_address, head);
+	existing->seed.mounts_home = cod_flag_given(arguments, "mount-home");
 	return true;
 }
 
-static bool check_unchanged(const struct cod_arguments *arguments, const json_t *seed, struct cod_error *err)
+static bool flag_agrees(const struct cod_arguments *arguments, const char *name, const char *value)
 {
-	struct cod_token given, own;
-	const char *token = cod_flag_text(arguments, "token") ?: cod_json_text(seed, "token");
-	if (!cod_token_parse(token, &given, err) || !cod_token_parse(cod_json_text(seed, "token"), &own, err))
-		return false;
-	bool same = cod_equal(cod_json_text(seed, "role"), "compute") && cod_equal(given.pin, own.pin) &&
-	            (!cod_flag_given(arguments, "mount-home") || cod_json_flag(seed, "mount_home"));
-	for (const char *const *key = COD_ARGV("head", "group"); *key; key++)
-		same &= !cod_flag_given(arguments, *key) ||
-		        cod_equal(cod_flag_text(arguments, *key), cod_json_text(seed, *key));
-	return same ||
-	       cod_fail(err, COD_ERROR_EXISTS, "this machine is in cluster %s in another way; run 'cod-firstboot leave' first",
-	                cod_json_text(seed, "cluster"));
+	return !cod_flag_given(arguments, name) || cod_equal(cod_flag_text(arguments, name), value ?: "");
 }
 
-static bool ask_head(struct cod_registration *link, json_t *message, json_t **ret_brief, struct cod_error *err)
+static bool flags_agree(const struct cod_arguments *arguments, const struct cod_node_config *seed)
 {
+	if (cod_flag_given(arguments, "mount-home") && !seed->mounts_home)
+		return false;
+	return flag_agrees(arguments, "head", seed->head_address) && flag_agrees(arguments, "group", seed->group);
+}
+
+static bool check_unchanged(const struct cod_arguments *arguments, const struct cod_node_config *seed,
+                            struct cod_error *err)
+{
+	struct cod_token given;
+	if (!cod_token_parse(cod_flag_text(arguments, "token") ?: seed->token_text, &given, err))
+		return false;
+
+	if (seed->role == COD_ROLE_NODE && cod_equal(given.pin, seed->token.pin) && flags_agree(arguments, seed))
+		return true;
+	return cod_fail(err, COD_ERROR_EXISTS,
+	                "this machine is in cluster %s in another way; run 'cod-firstboot leave' first", seed->cluster);
+}
+
+static bool ask_head(struct cod_registration *link, struct cod_survey *survey, struct cod_survey_reply *ret,
+                     struct cod_error *err)
+{
+	struct cod_platform *platform = &link->host->platform;
 	struct cod_backoff backoff = { 200, 2 * COD_SECOND };
-	for (int64_t deadline = cod_now_ms() + SURVEY_PATIENCE_MS;;) {
-		bool found = cod_discovery_find_head(&link->machine->platform, link->head, err);
-		if (found && cod_registration_call(link, "survey", message, ret_brief, err))
+	int64_t deadline = cod_now_ms() + SURVEY_PATIENCE_MS;
+	bool is_found;
+	do {
+		is_found = cod_discovery_find_head(platform, link->head, err);
+		if (is_found && cod_registration_call(link, &cod_route_survey, survey, ret, err))
 			return true;
-		if (err->kind != COD_ERROR_PERMISSION && cod_now_ms() < deadline && cod_backoff_sleep(&backoff))
-			continue;
-		if (!found && !*link->machine->platform.config.head_address)
-			cod_error_append(err, "; if it is on another network, name it with --head ADDRESS");
-		return false;
-	}
+	} while (err->kind != COD_ERROR_PERMISSION && cod_now_ms() < deadline && cod_backoff_sleep(&backoff));
+
+	if (!is_found && cod_is_empty(platform->config.head_address))
+		cod_error_append(err, "; if it is on another network, name it with --head ADDRESS");
+	return false;
 }
 
-static bool survey(json_t *seed, const char *group, json_t **ret_brief, struct cod_error *err)
+/* Also completes @seed with the names of the cluster and the group. */
+static bool survey_cluster(struct cod_node_config *seed, const char *group, struct cod_survey_reply *ret,
+                           char ret_address[INET_ADDRSTRLEN], struct cod_error *err)
 {
-	struct cod_host machine = { .is_real = true, .is_existing = true };
+	if (!cod_name_check("a group", seed->group, err))
+		return false;
+
+	cod_cleanup(cod_host_free) struct cod_host host = { .kind = COD_MACHINE_EXISTING };
+	cod_schema_copy(&cod_node_config_schema, seed, &host.platform.config);
+
+	cod_auto(cod_survey, survey);
+	survey.introduction.secret = cod_copy(seed->token.secret);
+	cod_set_text(&survey.introduction.group, group);
+	if (!cod_registration_introduce(&host, &survey.introduction, err))
+		return false;
+
 	cod_cleanup(cod_registration_free) struct cod_registration link = {
-		.machine = &machine,
-		.identity = json_pack("{s:O}", "instance", json_object_get(seed, "instance")),
-		.single_attempt = true
+		.host = &host,
+		.credential.instance = cod_copy(seed->instance),
+		.single_attempt = true,
 	};
-	if (!cod_node_config_parse(seed, &machine.platform.config, err))
+	if (!ask_head(&link, &survey, ret, err))
 		return false;
-	json_auto_t *message = json_pack("{s:s, s:s*}", "secret", machine.platform.config.token.secret, "group", group);
-	bool answered = cod_registration_introduce(&machine, message, err) && ask_head(&link, message, ret_brief, err);
-	cod_platform_free(&machine.platform);
-	if (answered) {
-		cod_json_set_text(seed, "cluster", cod_json_text(*ret_brief, "cluster"));
-		cod_json_set_text(seed, "group", cod_json_text_at(*ret_brief, "group.name"));
-		cod_json_set_text(*ret_brief, "address", link.head);
-	}
-	return answered;
+
+	cod_set_text(&seed->cluster, ret->cluster);
+	if (ret->setup.group)
+		cod_set_text(&seed->group, ret->setup.group->name);
+	memcpy(ret_address, link.head, INET_ADDRSTRLEN);
+	return true;
 }
 
-static void note_name(char **list, size_t *count, const char *item)
+/* A list for a message, which names only the first few. */
+struct short_list {
+	char *text;
+	size_t count;
+};
+
+static void short_list_add(struct short_list *list, const char *item)
 {
-	if (++*count <= NAMES_SHOWN + 1)
-		cod_append_item(list, ", ", *count > NAMES_SHOWN ? "and more" : item);
+	list->count++;
+	if (list->count <= NAMES_SHOWN)
+		cod_append_item(&list->text, ", ", item);
+	else if (list->count == NAMES_SHOWN + 1)
+		cod_append_item(&list->text, ", ", "and more");
+}
+
+static void short_list_free(struct short_list *list)
+{
+	free(list->text);
+}
+
+static void compare_user(const char *name, long long uid, struct short_list *differing, struct short_list *absent)
+{
+	const struct passwd *with_name = getpwnam(name);
+	if (with_name && with_name->pw_uid == uid)
+		return;
+
+	const struct passwd *with_uid = with_name ? NULL : getpwuid((uid_t)uid);
+	if (!with_name && !with_uid) {
+		short_list_add(absent, name);
+		return;
+	}
+
+	cod_autofree char *item = with_name ? cod_format("%s is %u here and %lld there", name, with_name->pw_uid, uid)
+	                                    : cod_format("%lld is %s here and %s there", uid, with_uid->pw_name, name);
+	short_list_add(differing, item);
 }
 
 /* Slurm knows users by number. */
-static void compare_users(struct cod_adoption *adoption, json_t *uids)
+static void compare_users(struct cod_existing *existing, const struct cod_named_numbers *uids)
 {
-	cod_autofree char *differing = NULL, *absent = NULL;
-	size_t differing_count = 0, absent_count = 0;
-	const char *name;
-	json_t *value;
-	json_object_foreach (uids, name, value) {
-		long long uid = json_integer_value(value);
-		const struct passwd *user = getpwnam(name);
-		cod_autofree char *item = NULL;
-		if (user && user->pw_uid != uid)
-			item = cod_format("%s is %u here and %lld there", name, user->pw_uid, uid);
-		else if (!user && (user = getpwuid((uid_t)uid)))
-			item = cod_format("%lld is %s here and %s there", uid, user->pw_name, name);
-		if (item)
-			note_name(&differing, &differing_count, item);
-		else if (!user)
-			note_name(&absent, &absent_count, name);
-	}
-	if (differing)
-		cod_adoption_warn(adoption,
+	cod_cleanup(short_list_free) struct short_list differing = { 0 };
+	cod_cleanup(short_list_free) struct short_list absent = { 0 };
+	cod_each (user, *uids)
+		compare_user(user->name, user->value, &differing, &absent);
+
+	if (differing.text)
+		cod_existing_warn(existing,
 		                  "uids differ from the head's, so jobs would run as the wrong user or fail: %s",
-		                  differing);
-	if (absent)
-		cod_adoption_warn(adoption, "jobs of these users of the head cannot run here until you add them: %s",
-		                  absent);
+		                  differing.text);
+	if (absent.text)
+		cod_existing_warn(existing, "jobs of these users of the head cannot run here until you add them: %s",
+		                  absent.text);
 }
 
-static bool compare_homes(struct cod_adoption *adoption, const json_t *brief, bool mounts_home, struct cod_error *err)
+static bool compare_homes(struct cod_existing *existing, const struct cod_survey_reply *reply, struct cod_error *err)
 {
+	bool is_exported = cod_mounts_find(&reply->setup.shared_folders, "/home");
+	bool is_offered = is_exported || cod_mounts_find(&reply->setup.mounts, "/home");
+	if (existing->seed.mounts_home) {
+		if (!is_offered)
+			return cod_fail_usage(
+				err, "--mount-home: the head does not export /home; it needs 'init --export-home'");
+		return is_exported ? cod_process_need("mount.nfs4", "nfs-common", err) : true;
+	}
+
 	cod_autofree char *own = cod_host_home_id();
-	bool is_exported = cod_json_find(json_object_get(brief, "mounts"), "path", "/home"),
-	     is_offered = is_exported || cod_json_find(json_object_get(brief, "site_mounts"), "path", "/home");
-	if (mounts_home && !is_offered)
-		return cod_fail_usage(err,
-		                      "--mount-home: the head does not export /home; it needs 'init --export-home'");
-	if (mounts_home)
-		return !is_exported || cod_process_need("mount.nfs4", "nfs-common", err);
-	if (!cod_equal(own, cod_json_text(brief, "home_id")) && !cod_host_home_is_remote())
-		cod_adoption_warn(adoption,
+	if (!cod_equal(own, reply->home_id) && !cod_host_home_is_remote())
+		cod_existing_warn(existing,
 		                  "/home is not shared with the head, so jobs here do not see the files there%s",
 		                  is_offered ? "; --mount-home would mount the cluster's over this machine's" : "");
 	return true;
 }
 
-static void compare_the_rest(struct cod_adoption *adoption, const json_t *brief)
+static void compare_clocks(struct cod_existing *existing, int64_t head_clock_ms)
 {
-	char address[INET_ADDRSTRLEN];
-	int64_t skew_ms = llabs(cod_wall_clock_ms() - cod_json_integer(brief, "time_ms"));
+	int64_t skew_ms = llabs(cod_wall_clock_ms() - head_clock_ms);
 	if (skew_ms > SKEW_MAX_MS)
-		cod_adoption_warn(adoption,
+		cod_existing_warn(existing,
 		                  "the clock is %lld s from the head's, which Slurm may refuse; run NTP on both",
 		                  (long long)(skew_ms / COD_SECOND));
-	if (cod_net_resolve(COD_HEAD_NAME, address, &(struct cod_error){ 0 }) &&
-	    !cod_equal(address, cod_json_text(brief, "address")))
-		cod_adoption_warn(adoption, "the name " COD_HEAD_NAME " will mean the cluster's head here, and not %s",
-		                  address);
+}
+
+static void compare_head_address(struct cod_existing *existing, const char *head_address)
+{
+	char known[INET_ADDRSTRLEN];
+	if (cod_net_resolve(COD_HEAD_NAME, known, &(struct cod_error){ 0 }) && !cod_equal(known, head_address))
+		cod_existing_warn(existing, "the name " COD_HEAD_NAME " will mean the cluster's head here, and not %s",
+		                  known);
+}
+
+static bool compare_with_head(struct cod_existing *existing, const char *group, int64_t *ret_hook_timeout_s,
+                              struct cod_error *err)
+{
+	cod_auto(cod_survey_reply, reply);
+	char head_address[INET_ADDRSTRLEN];
+	if (!survey_cluster(&existing->seed, group, &reply, head_address, err))
+		return false;
+	if (!compare_homes(existing, &reply, err))
+		return false;
+
+	compare_users(existing, &reply.uids);
+	compare_clocks(existing, reply.times.clock_ms);
+	compare_head_address(existing, head_address);
+	*ret_hook_timeout_s = reply.setup.hook_timeout_s;
+	return true;
+}
+
+static void print_result(struct cod_existing *existing, const struct cod_arguments *arguments)
+{
+	struct cod_existing_result *result = &existing->result;
+	result->cluster = cod_copy(existing->seed.cluster);
+	result->group = cod_copy(existing->seed.group);
+	result->name = cod_host_name();
+
+	if (cod_flag_given(arguments, "json"))
+		cod_schema_print(&cod_existing_result_schema, result);
+	else
+		printf("%s %s in group %s of cluster %s.\n", result->name,
+		       cod_flag_given(arguments, "dry-run") ? "would be" : "is", result->group, result->cluster);
 }
 
 static bool join(struct cod_arguments *arguments, struct cod_error *err)
 {
-	cod_cleanup(cod_adoption_end) struct cod_adoption adoption;
-	if (!cod_adoption_begin(arguments, &adoption, err))
+	cod_cleanup(cod_existing_end) struct cod_existing existing;
+	if (!cod_existing_begin(arguments, &existing, err))
 		return false;
-	json_auto_t *seed = json_incref(adoption.seed), *brief = NULL;
-	if (!(seed ? check_unchanged(arguments, seed, err) : make_seed(arguments, &seed, err)) ||
-	    !cod_process_need("munged", "munge", err) || !cod_process_need("scontrol", "slurm-client", err))
+	if (existing.is_in_cluster && !check_unchanged(arguments, &existing.seed, err))
 		return false;
-	/* A member goes by its credential, and needs no token that is still good. */
-	if (!adoption.seed) {
-		if (!survey(seed, cod_flag_text(arguments, "group"), &brief, err) ||
-		    !compare_homes(&adoption, brief, cod_flag_given(arguments, "mount-home"), err))
-			return false;
-		compare_users(&adoption, json_object_get(brief, "uids"));
-		compare_the_rest(&adoption, brief);
-	}
-	if (!cod_adoption_carry_out(&adoption, arguments, seed, cod_json_integer(brief, "hook_timeout"), err))
+	if (!existing.is_in_cluster && !make_seed(arguments, &existing, err))
 		return false;
 
-	cod_autofree char *name = cod_host_name();
-	const char *cluster = cod_json_text(seed, "cluster"), *group = cod_json_text(seed, "group");
-	json_object_update_new(adoption.result,
-	                       json_pack("{s:s, s:s, s:s}", "cluster", cluster, "group", group, "name", name));
-	if (cod_flag_given(arguments, "json"))
-		cod_json_print(adoption.result);
-	else
-		printf("%s %s in group %s of cluster %s.\n", name,
-		       cod_flag_given(arguments, "dry-run") ? "would be" : "is", group, cluster);
+	if (!cod_process_need("munged", "munge", err))
+		return false;
+	if (!cod_process_need("scontrol", "slurm-client", err))
+		return false;
+
+	/* A member goes by its credential, and needs no token that is still good. */
+	int64_t hook_timeout_s = 0;
+	if (!existing.is_in_cluster &&
+	    !compare_with_head(&existing, cod_flag_text(arguments, "group"), &hook_timeout_s, err))
+		return false;
+
+	if (!cod_existing_set_up(&existing, arguments, hook_timeout_s, err))
+		return false;
+
+	print_result(&existing, arguments);
 	return true;
 }
 
@@ -190,6 +263,6 @@ const struct cod_verb cod_firstboot_join_verb = {
 	                   { .name = "head", .value = "ADDRESS", .help = "where the head is, if not on this LAN" },
 	                   { .name = "group", .value = "GROUP", .help = "which one to join, if not the default" },
 	                   { .name = "mount-home", .help = "mount the cluster's /home over this machine's own" },
-	                   COD_ADOPTION_FLAGS),
+	                   COD_EXISTING_FLAGS),
 	.run = join,
 };

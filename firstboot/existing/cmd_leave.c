@@ -1,58 +1,63 @@
 /* cod-firstboot leave: undoes init or join. */
-#include "cluster/protocol.h"
-#include "common/process.h"
+#include "cluster/head_api.h"
 #include "common/progress.h"
 #include "firstboot/commands.h"
-#include "firstboot/existing/adoption.h"
-#include "system/undo_log.h"
+#include "firstboot/existing/existing.h"
 #include "firstboot/jobs.h"
+#include "system/undo_log.h"
 
 #define TIDYING_MS 3000 /* a step outlives its job by a moment */
 
-/* Whether it has nodes or jobs. One that cannot say is taken to. */
+/* Whether the head has nodes or jobs. If it cannot say, it counts as being in use. */
 static bool head_is_in_use(void)
 {
-	cod_autofree char *text = NULL, *jobs = NULL;
+	cod_auto(cod_head_status, status);
 	struct cod_error err;
-	if (!cod_process_run(&(struct cod_command){ .argv = COD_ARGV("cod-head", "status") }, &text, &err))
+	if (!cod_route_run_here(&cod_route_status, &(struct cod_status_request){ 0 }, &status, &err))
 		return true;
-	json_auto_t *status = json_loads(text, 0, NULL);
-	return !cod_json_flag(status, "slurm_answers") || json_array_size(json_object_get(status, "nodes")) > 0 ||
-	       !cod_process_run(&(struct cod_command){ .argv = COD_ARGV("squeue", "--all", "--noheader") }, &jobs,
-	                        &err) ||
-	       *cod_trim(jobs);
+	if (!status.slurm_answers || status.nodes.count > 0)
+		return true;
+
+	struct cod_queue queue;
+	if (!cod_route_run_here(&cod_route_queue, NULL, &queue, &err))
+		return true;
+	return queue.has_jobs;
 }
 
 /* NULL if nothing is lost. */
-static const char *consequence(const json_t *seed)
+static const char *consequence(const struct cod_node_config *seed)
 {
-	if (!seed)
-		return NULL;
-	if (!cod_equal(cod_json_text(seed, "role"), "head")) {
+	if (seed->role == COD_ROLE_NODE) {
 		cod_jobs_await(TIDYING_MS);
 		return cod_jobs_exist() ? "The jobs that run here end, and batch jobs are requeued" : NULL;
 	}
-	if (cod_json_flag(json_object_get(seed, "spec"), "accounting"))
+
+	if (seed->spec->accounting)
 		return "This ends the cluster, with its queue and its accounting records";
 	return head_is_in_use() ? "This ends the cluster, with its queue" : NULL;
 }
 
 static bool leave(struct cod_arguments *arguments, struct cod_error *err)
 {
-	cod_cleanup(cod_adoption_end) struct cod_adoption adoption;
-	if (!cod_adoption_begin(arguments, &adoption, err))
+	cod_cleanup(cod_existing_end) struct cod_existing existing;
+	if (!cod_existing_begin(arguments, &existing, err))
 		return false;
 	if (!cod_undo_log_exists()) {
 		cod_note("This machine is in no cluster.");
 		return true;
 	}
-	const char *loss = consequence(adoption.seed);
+
+	const char *loss = existing.is_in_cluster ? consequence(&existing.seed) : NULL;
 	if (cod_flag_given(arguments, "dry-run")) {
 		cod_note("%s. This machine's files would be put back as they were.", loss ?: "No job would end");
 		return true;
 	}
-	if ((loss && !cod_confirm(cod_flag_given(arguments, "yes"), loss, err)) || !cod_adoption_undo(err))
+
+	if (loss && !cod_confirm(cod_flag_given(arguments, "yes"), loss, err))
 		return false;
+	if (!cod_existing_undo(err))
+		return false;
+
 	cod_note("This machine has left the cluster, and its files are as they were.");
 	return true;
 }

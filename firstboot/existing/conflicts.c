@@ -1,7 +1,7 @@
 #include "firstboot/existing/conflicts.h"
 
 #include "cluster/protocol.h"
-#include "cluster/site.h"
+#include "cluster/slurm_settings.h"
 #include "common/file.h"
 #include "common/net.h"
 
@@ -15,9 +15,11 @@
  */
 static bool has_own_munge_key(void)
 {
-	struct stat key, installed;
+	struct stat key;
 	if (lstat(COD_MUNGE_KEY_PATH, &key) < 0)
 		return false;
+
+	struct stat installed;
 	return stat(MUNGE_FIRST_ENABLED, &installed) < 0 || key.st_mtime > installed.st_mtime ||
 	       key.st_mtime < installed.st_mtime - INSTALLATION_SECONDS;
 }
@@ -44,8 +46,10 @@ bool cod_conflicts_check(struct cod_error *err)
 		cod_append_item(&found, ", ", COD_MUNGE_KEY_PATH);
 	if (cod_net_port_is_open(COD_SLURMCTLD_PORT) || cod_net_port_is_open(COD_SLURMD_PORT))
 		cod_append_item(&found, ", ", "a running daemon");
-	return !found ||
-	       cod_fail(err, COD_ERROR_EXISTS,
+
+	if (!found)
+		return true;
+	return cod_fail(err, COD_ERROR_EXISTS,
 	                "this machine has a Slurm or munge set-up already (%s). Add --force to replace it and "
 	                "end its jobs; 'cod-firstboot leave' puts it back",
 	                found);

@@ -1,30 +1,38 @@
 #include "firstboot/existing/owner_policy.h"
 
 #include "common/process.h"
-#include "discovery/host.h"
 #include "system/undo_log.h"
 
 void cod_owner_policy_set_path(void)
 {
-	cod_autofree char *own = cod_path_beside_program("."),
-			  *path = cod_format("%s:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", own);
+	cod_autofree char *own = cod_path_beside_program(".");
+	cod_autofree char *path = cod_format("%s:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", own);
 	setenv("PATH", path, 1);
 }
 
-bool cod_owner_policy_trim_site(const struct cod_host *machine, json_t *site, struct cod_error *err)
+static void keep_own_homes(struct cod_machine_setup *setup)
 {
-	if (!machine->is_existing)
-		return true;
-	json_object_del(site, "users");
-	json_object_del(json_object_get(site, "group"), "scratch");
-	json_t *mounts = json_object_get(site, "site_mounts");
-	if (!cod_json_flag(machine->platform.config.json, "mount_home")) {
-		json_object_del(site, "mounts");
-		for (size_t i = json_array_size(mounts); i-- > 0;)
-			if (cod_matches(cod_json_text(json_array_get(mounts, i), "path"), "/home(/.*)?"))
-				json_array_remove(mounts, i);
+	cod_schema_clear_list(&cod_mount_schema, &setup->shared_folders);
+
+	for (size_t i = setup->mounts.count; i-- > 0;) {
+		struct cod_mount *mount = &setup->mounts.items[i];
+		if (!cod_matches(mount->path, "/home(/.*)?"))
+			continue;
+		cod_mount_clear(mount);
+		cod_list_remove(&setup->mounts, mount);
 	}
-	return cod_undo_log_note_mounts(json_object_get(site, "mounts"), err) && cod_undo_log_note_mounts(mounts, err);
+}
+
+bool cod_owner_policy_trim_setup(const struct cod_host *host, struct cod_machine_setup *setup, struct cod_error *err)
+{
+	if (host->kind != COD_MACHINE_EXISTING)
+		return true;
+	if (!host->platform.config.mounts_home)
+		keep_own_homes(setup);
+
+	if (!cod_undo_log_note_mounts(&setup->shared_folders, err))
+		return false;
+	return cod_undo_log_note_mounts(&setup->mounts, err);
 }
 
 static const struct cod_services *keeper_of(enum cod_service service)
@@ -61,6 +69,6 @@ static void finish(void)
 	cod_services_children.finish();
 }
 
-const struct cod_services cod_services_existing = {
+const struct cod_services cod_owner_policy_services = {
 	.start = start, .stop = stop, .check = check, .ending = ending, .finish = finish
 };

@@ -69,8 +69,10 @@ static void free_query(struct query *query)
 
 static bool take_moment(const char *text, time_t *ret, struct cod_error *err)
 {
-	return cod_moment_parse(text, ret) ||
-	       cod_fail_usage(err, "'%.80s' is not a time such as 2025-03-01, 2025-03-01T14:30 or now-2days", text);
+	if (!cod_moment_parse(text, ret))
+		return cod_fail_usage(err, "'%.80s' is not a time such as 2025-03-01, 2025-03-01T14:30 or now-2days",
+		                      text);
+	return true;
 }
 
 static bool take_option(int option, const char *value, struct query *query, struct cod_error *err)
@@ -148,11 +150,14 @@ static bool read_query(const struct cod_strings *argv, struct query *ret, struct
 		if (!take_option(option, optarg, ret, err))
 			return false;
 	}
+
 	if ((size_t)optind < argv->count)
 		return cod_fail_usage(err, "'%.80s' is no option; name a job with -j", argv->items[optind]);
+
 	if (delimiter && ret->table.delimiter)
 		ret->table.delimiter = delimiter;
 	ret->table.format = ret->format ?: getenv("SACCT_FORMAT") ?: DEFAULT_FORMAT;
+
 	/* As in Slurm, the window begins at midnight unless jobs are named. */
 	if (!ret->from && !ret->jobs)
 		cod_moment_parse("today", &ret->from);
@@ -194,6 +199,7 @@ static bool has_id(const char *item, const struct cod_job *job)
 		return id == job->id || id == job->leader;
 	if (id != job->leader)
 		return false;
+
 	size_t length = strcspn(item, ".");
 	if (strlen(job->label) == length && strncmp(item, job->label, length) == 0)
 		return true;
@@ -234,11 +240,15 @@ static bool has_state(const char *item, const struct cod_job *job)
 static bool is_wanted(const struct cod_job *job, const void *context)
 {
 	const struct query *query = context;
-	bool sees_only_own = !query->all_users && !query->users && !query->jobs && getuid() != 0;
-	if (sees_only_own && job->uid != getuid())
+	bool names_others = query->all_users || query->users || query->jobs;
+	if (!names_others && getuid() != 0 && job->uid != getuid())
 		return false;
-	if ((job->ended && job->ended < query->from) || (query->until && job->submitted > query->until))
+
+	if (job->ended && job->ended < query->from)
 		return false;
+	if (query->until && job->submitted > query->until)
+		return false;
+
 	if (!any_item(query->jobs, has_id, job) || !any_item(query->users, has_user, job))
 		return false;
 	return any_item(query->names, has_name, job) && any_item(query->partitions, has_partition, job);
@@ -249,6 +259,7 @@ static bool answer(const struct query *query, struct cod_error *err)
 	cod_cleanup(cod_job_list_free) struct cod_job_list list = { 0 };
 	if (!cod_job_list_read(is_wanted, query, &list, err))
 		return false;
+
 	cod_autofree const struct cod_job **shown = cod_new(list.count, sizeof(struct cod_job *));
 	size_t count = 0;
 	for (size_t i = 0; i < list.count; i++) {
@@ -257,6 +268,7 @@ static bool answer(const struct query *query, struct cod_error *err)
 		if ((is_last_run || query->all_runs) && any_item(query->states, has_state, job))
 			shown[count++] = job;
 	}
+
 	cod_job_table_print(&query->table, shown, count);
 	return true;
 }
@@ -270,12 +282,14 @@ static bool ask_head(struct cod_arguments *arguments, struct cod_error *err)
 		cod_autofree char *quoted = cod_shell_quote(*word);
 		cod_append_item(&line, " ", quoted);
 	}
+
 	struct cod_command ssh = { .argv = COD_ARGV("ssh", "-Tx", "-oBatchMode=yes", "-oLogLevel=ERROR",
 		                                    "-oConnectTimeout=30", "-oServerAliveInterval=30", COD_HEAD_NAME,
 		                                    line) };
 	pid_t pid;
 	if (!cod_process_start(&ssh, &pid, err))
 		return false;
+
 	arguments->exit_status = cod_process_wait(pid);
 	if (arguments->exit_status == SSH_FAILURE)
 		return cod_fail(
@@ -306,6 +320,7 @@ static bool sacct(struct cod_arguments *arguments, struct cod_error *err)
 	cod_cleanup(free_query) struct query query = { 0 };
 	if (!read_query(&argv, &query, err))
 		return false;
+
 	if (query.is_for_slurm)
 		return become_slurms_own(arguments, err);
 	if (query.wants_columns) {

@@ -43,6 +43,7 @@ static double memory_in(const char *resources)
 	const char *amount = cod_after(resources, "mem=") ?: cod_after(strstr(resources, ",mem=") ?: "", ",mem=");
 	if (!amount)
 		return 0;
+
 	char *suffix;
 	double bytes = strtod(amount, &suffix);
 	const char *unit = *suffix ? strchr(units, *suffix) : NULL;
@@ -81,11 +82,13 @@ static void print_efficiency(const struct row *job, double peak_bytes)
 {
 	double used_s = cod_span_parse(job->cells[CPU_TIME]);
 	double held_s = strtod(job->cells[ELAPSED], NULL) * strtod(job->cells[CPUS], NULL);
-	cod_autofree char *used = cod_span_format((int64_t)(used_s + 0.5)), *held = cod_span_format((int64_t)held_s);
+	cod_autofree char *used = cod_span_format((int64_t)(used_s + 0.5));
+	cod_autofree char *held = cod_span_format((int64_t)held_s);
 	printf("CPU Utilized: %s\nCPU Efficiency: %.2f%% of %s core-walltime\n", used, percent(used_s, held_s), held);
 
 	double allocated_bytes = memory_in(job->cells[ALLOCATED]);
-	cod_autofree char *peak = format_memory(peak_bytes), *allocated = format_memory(allocated_bytes);
+	cod_autofree char *peak = format_memory(peak_bytes);
+	cod_autofree char *allocated = format_memory(allocated_bytes);
 	printf("Memory Utilized: %s\nMemory Efficiency: %.2f%% of %s\n", peak, percent(peak_bytes, allocated_bytes),
 	       allocated);
 }
@@ -127,7 +130,8 @@ static bool seff(struct cod_arguments *arguments, struct cod_error *err)
 		return cod_fail_usage(err, "give one job's id, as in: seff 12, or seff 12_3 for a task of an array");
 
 	bool is_measured = !cod_job_log_is_kept();
-	cod_autofree char *program = cod_path_beside_program("cod-firstboot"), *listing = NULL;
+	cod_autofree char *program = cod_path_beside_program("cod-firstboot");
+	cod_autofree char *listing = NULL;
 	struct cod_command sacct = {
 		.argv = COD_ARGV(program, "sacct", "--", "--noheader", "--parsable2", "--noconvert", "--jobs", id,
 		                 "--format", is_measured ? BASIC_COLUMNS MEASURED_COLUMNS : BASIC_COLUMNS),

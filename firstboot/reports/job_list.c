@@ -1,7 +1,7 @@
 #include "firstboot/reports/job_list.h"
 
 #include "cluster/protocol.h"
-#include "cluster/site.h"
+#include "cluster/slurm_settings.h"
 #include "common/process.h"
 #include "firstboot/reports/times.h"
 
@@ -69,12 +69,9 @@ static void offer(const struct reading *reading, struct cod_job job)
 		free_job(&job);
 		return;
 	}
-	if (list->count == list->capacity) {
-		list->capacity = 2 * list->capacity + 64;
-		list->items = cod_must(reallocarray(list->items, list->capacity, sizeof(job)));
-	}
+
 	job.order = list->count;
-	list->items[list->count++] = job;
+	*cod_list_add(list) = job;
 }
 
 static int64_t number_at(const char *text)
@@ -115,7 +112,8 @@ static char *cut_at(char *text, const char *mark)
 
 static void label_logged_job(const char *rest, struct cod_job *job)
 {
-	int64_t array = number_at(after_key(rest, " ArrayJobId=")), whole = number_at(after_key(rest, " HetJobId="));
+	int64_t array = number_at(after_key(rest, " ArrayJobId="));
+	int64_t whole = number_at(after_key(rest, " HetJobId="));
 	job->leader = array ?: whole ?: job->id;
 	if (array)
 		job->label = cod_format("%lld_%lld", (long long)array,
@@ -130,10 +128,13 @@ static void label_logged_job(const char *rest, struct cod_job *job)
 /* A line is KEY=VALUE words, but the job's name and folder may hold spaces. So it is cut around those first. */
 static void read_logged_job(const struct reading *reading, char *line)
 {
-	char *name = cut_at(line, " Name="), *run = cut_at(name, " JobState=");
-	char *folder = cut_at(run, " WorkDir="), *rest = cut_at(folder, " ReservationName=");
+	char *name = cut_at(line, " Name=");
+	char *run = cut_at(name, " JobState=");
+	char *folder = cut_at(run, " WorkDir=");
+	char *rest = cut_at(folder, " ReservationName=");
 	if (!rest || !cod_after(line, "JobId="))
 		return;
+
 	struct cod_job job = {
 		.id = number_at(after_key(line, "JobId=")),
 		.uid = number_at(after_key(line, "(")),
@@ -172,23 +173,32 @@ static bool read_log(const struct reading *reading, struct cod_error *err)
 		        program_invocation_short_name);
 		return true;
 	}
+	if (!log && errno == ENOENT)
+		return true;
 	if (!log)
-		return errno == ENOENT || cod_fail_errno(err, "cannot read " COD_JOB_LOG_PATH ": %m");
+		return cod_fail_errno(err, "cannot read " COD_JOB_LOG_PATH ": %m");
+
 	cod_autofree char *line = cod_new(LOG_LINE_MAX, 1);
 	while (fgets(line, LOG_LINE_MAX, log))
 		read_logged_job(reading, line);
-	return !ferror(log) || cod_fail(err, COD_ERROR_FAILED, "cannot read " COD_JOB_LOG_PATH);
+	if (ferror(log))
+		return cod_fail(err, COD_ERROR_FAILED, "cannot read " COD_JOB_LOG_PATH);
+	return true;
 }
 
 static void read_queued_job(const struct reading *reading, char *line)
 {
 	const char *columns[QUEUE_COLUMNS];
-	for (size_t i = 0; i < QUEUE_COLUMNS; i++)
-		if (!(columns[i] = strsep(&line, PARTING)))
+	for (size_t i = 0; i < QUEUE_COLUMNS; i++) {
+		columns[i] = strsep(&line, PARTING);
+		if (!columns[i])
 			return;
+	}
+
 	/* Such a job has ended, and the log says how. */
 	if (cod_equal(columns[STATE], "COMPLETING"))
 		return;
+
 	bool is_waiting = cod_equal(columns[STATE], "PENDING");
 	offer(reading, (struct cod_job){
 			       .id = number_at(columns[ID]),
@@ -225,7 +235,8 @@ static void forget_squeue_defaults(void)
 
 static int by_id_and_run(const void *a, const void *b)
 {
-	const struct cod_job *first = a, *second = b;
+	const struct cod_job *first = a;
+	const struct cod_job *second = b;
 	if (first->id != second->id)
 		return first->id < second->id ? -1 : 1;
 	return first->order < second->order ? -1 : 1;
@@ -247,6 +258,7 @@ bool cod_job_list_read(bool (*wanted)(const struct cod_job *job, const void *con
 		return false;
 	for (char *rest = queue, *line; (line = strsep(&rest, "\n"));)
 		read_queued_job(&reading, line);
+
 	if (ret->count > 0)
 		qsort(ret->items, ret->count, sizeof(*ret->items), by_id_and_run);
 	return true;

@@ -20,7 +20,7 @@ struct cod_job {
 
 struct cod_job_list {
 	struct cod_job *items;
-	size_t count, capacity;
+	size_t count;
 };
 
 /*

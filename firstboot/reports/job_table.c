@@ -74,6 +74,7 @@ static struct column choose_column(char *word)
 		column = known_columns[i];
 	else
 		fprintf(stderr, "sacct: %s is empty, as it is not recorded without 'accounting = yes'\n", name);
+
 	int64_t width;
 	if (word && cod_parse_integer(word, -WIDTH_MAX, WIDTH_MAX, &width) && width != 0)
 		column.width = (int)width;

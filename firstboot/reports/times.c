@@ -14,6 +14,7 @@ static bool parse_offset(const char *text, time_t *ret_seconds)
 	};
 	if (*text && !cod_matches(text, "[+-][0-9]{1,9}[a-z]*"))
 		return false;
+
 	char *unit;
 	long count = strtol(text, &unit, 10);
 	for (size_t i = 0; i < COD_COUNT(units); i++) {
@@ -31,13 +32,15 @@ bool cod_moment_parse(const char *text, time_t *ret)
 		                               "%m/%d/%y",          "%m/%d",          "%m%d%y",
 		                               "%H:%M:%S",          "%H:%M",          "today",
 		                               "midnight" };
-	time_t now = time(NULL), offset;
+	time_t now = time(NULL);
 	if (cod_after(text, "now")) {
+		time_t offset;
 		if (!parse_offset(cod_after(text, "now"), &offset))
 			return false;
 		*ret = now + offset;
 		return true;
 	}
+
 	for (size_t i = 0; i < COD_COUNT(formats); i++) {
 		struct tm parts;
 		localtime_r(&now, &parts);
@@ -66,8 +69,10 @@ double cod_span_parse(const char *text)
 	/* strtod() would read the word INFINITE as a number. */
 	if (*text < '0' || *text > '9')
 		return 0;
+
 	char *end;
-	double days = 0, seconds = strtod(text, &end);
+	double days = 0;
+	double seconds = strtod(text, &end);
 	if (*end == '-') {
 		days = seconds;
 		seconds = strtod(end + 1, &end);

@@ -58,12 +58,15 @@ static int64_t check(struct cod_step_memory *memory)
 	clock_t cpu_before = clock();
 	cod_cleanup(cod_step_processes_free) struct cod_step_processes processes;
 	cod_step_processes_read(&processes);
-	/* On a busy host it may not have its name yet. */
+
+	/* On a busy host, slurmstepd may not have taken its name yet. */
 	for (size_t i = 0; i < processes.count; i++)
 		processes.items[i].is_slurmstepd |= processes.items[i].pid == memory->slurmstepd;
+
 	/* slurmstepd kills only its tasks' process group, and then waits for all that hold their output open. */
 	if (!has_tasks(memory->slurmstepd, &processes))
 		cod_step_kill(getpid(), &processes);
+
 	int64_t pause_ms = cod_step_memory_check(memory, &processes);
 	return cod_max(pause_ms, (clock() - cpu_before) * CPU_SHARE * COD_SECOND / CLOCKS_PER_SEC);
 }
@@ -83,7 +86,7 @@ static void watch(pid_t slurmstepd)
 		await_child(&child_ended, cod_max(0, due - cod_now_ms()));
 	}
 
-	/* Again and again, as a process may fork between being listed and being killed. */
+	/* The kill is repeated, as a process may fork between being listed and being killed. */
 	int64_t deadline = cod_now_ms() + KILL_TIMEOUT_MS;
 	while (reap(slurmstepd, &step_ended) && cod_now_ms() < deadline) {
 		cod_cleanup(cod_step_processes_free) struct cod_step_processes processes;
@@ -120,6 +123,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	if (slurmstepd == 0)
 		return become_slurmstepd(argv);
+
 	/* slurmd learns that slurmstepd has died when its pipes close. */
 	closefrom(STDIN_FILENO);
 	signal(SIGPIPE, SIG_IGN);

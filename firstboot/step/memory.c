@@ -40,6 +40,7 @@ static int64_t held_bytes(const struct cod_step_process *process)
 	/* Between vfork() and exec(), a child shows all of its parent's memory as its own. */
 	if (syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0, 0) == 0)
 		return 0;
+
 	char text[2048];
 	cod_step_process_file(process->pid, "smaps_rollup", text, sizeof(text));
 	int64_t kib = 0;
@@ -69,6 +70,7 @@ static struct usage sum_up(const struct cod_step_memory *memory, const struct co
 	const struct cod_step_process *end = processes->items + processes->count;
 	char own_title[TITLE_SIZE];
 	cod_step_process_file(memory->slurmstepd, "cmdline", own_title, sizeof(own_title));
+
 	struct usage usage = { 0 };
 	int64_t largest = 0;
 	for (const struct cod_step_process *daemon = processes->items; daemon < end; daemon++) {
@@ -76,6 +78,7 @@ static struct usage sum_up(const struct cod_step_memory *memory, const struct co
 			continue;
 		if (daemon->pid != memory->slurmstepd && !counts_against(own_title, daemon->pid))
 			continue;
+
 		int64_t bytes = 0;
 		for (const struct cod_step_process *process = processes->items; process < end; process++)
 			if (cod_step_has(daemon->top, process))
@@ -114,16 +117,20 @@ static bool write_to_stderr_of(pid_t pid, const char *text)
 
 static void end_step(const struct usage *usage, int64_t limit, const struct cod_step_processes *processes)
 {
-	long long used_mib = usage->bytes / (int64_t)COD_MIB + 1, allowed_mib = limit / (int64_t)COD_MIB;
+	long long used_mib = usage->bytes / (int64_t)COD_MIB + 1;
+	long long allowed_mib = limit / (int64_t)COD_MIB;
 	cod_autofree char *message =
 		cod_format("cod-step: error: Exceeded job memory limit: %lld MB in use, %lld MB allowed. "
 	                   "Ask for more with --mem.\n",
 	                   used_mib, allowed_mib);
-	/* The first is the task, whose children may have sent their errors elsewhere. */
+
+	/* The message goes to the first process, which is the task; its children may have sent their errors elsewhere.
+	 */
 	for (size_t i = 0; i < processes->count; i++)
 		if (cod_step_has(usage->largest_step, &processes->items[i]) &&
 		    write_to_stderr_of(processes->items[i].pid, message))
 			break;
+
 	cod_step_kill(usage->largest_step, processes);
 }
 

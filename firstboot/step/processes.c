@@ -28,10 +28,12 @@ static bool read_process(pid_t pid, struct cod_step_process *ret)
 	char line[1024];
 	if (!cod_step_process_file(pid, "stat", line, sizeof(line)))
 		return false;
+
 	/* A name may hold spaces and brackets. */
 	char *rest = strrchr(line, ')');
 	if (!rest)
 		return false;
+
 	*ret = (struct cod_step_process){ .pid = pid, .is_slurmstepd = strstr(line, " (slurmstepd) ") };
 	rest += strlen(") ");
 	for (int index = 0; rest; index++) {
@@ -60,7 +62,7 @@ static pid_t find_top(const struct cod_step_processes *all, const struct cod_ste
 	return 0;
 }
 
-/* By its real uid, as slurmstepd takes on the user's effective one for a while. */
+/* It goes by the real uid, as slurmstepd takes on the user's effective one for a while. */
 static bool is_roots(pid_t pid)
 {
 	char status[1024];
@@ -76,9 +78,9 @@ void cod_step_processes_read(struct cod_step_processes *ret)
 		struct cod_step_process process;
 		if (!cod_parse_integer(entry->d_name, 1, INT32_MAX, &pid) || !read_process((pid_t)pid, &process))
 			continue;
-		ret->items = cod_must(reallocarray(ret->items, ret->count + 1, sizeof(process)));
-		ret->items[ret->count++] = process;
+		*cod_list_add(ret) = process;
 	}
+
 	for (size_t i = 0; i < ret->count; i++) {
 		struct cod_step_process *process = &ret->items[i];
 		process->top = find_top(ret, process);

@@ -1,13 +1,14 @@
 /* Requests to the head, through its server and handlers to a roster. A label is "DIGIT PATH" for a peer, or "dns". */
 #include "cluster/slurm_version.h"
 #include "cluster/spec.h"
+#include "common/json.h"
 #include "head/head.h"
 #include "head/names.h"
 #include "head/roster/secrets.h"
-#include "head/tls_gate.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/dns.h>
 #include <event2/event.h>
 #include <sys/socket.h>
@@ -15,9 +16,8 @@
 #define SECRET "open-sesame"
 #define REVOKED_SECRET "old-sesame"
 
-static const char config_text[] =
-	"{\"ssh_host_key\": {\"public\": \"ssh-ed25519 AAAA\"}, \"spec\": {\"name\": \"lab\","
-	"\"groups\": [{\"name\": \"cpu\"}, {\"name\": \"desk\"}, {\"name\": \"gpu\", \"max-nodes\": 3}]}}";
+static const char spec_text[] = "{\"name\": \"lab\", \"groups\": [{\"name\": \"cpu\"}, {\"name\": \"desk\"}, "
+                                "{\"name\": \"gpu\", \"max-nodes\": 3}]}";
 
 /* The request in hand, which stands in for libevent's side of a connection. */
 static struct {
@@ -28,11 +28,34 @@ static struct {
 	bool trusted;
 } exchange;
 
-STAND_IN(evhttp_set_gencb);
-void stand_in_evhttp_set_gencb(struct evhttp *http, void (*deliver)(struct evhttp_request *, void *), void *server)
+STAND_IN(cod_http_server_start);
+bool stand_in_cod_http_server_start(struct event_base *base, int fd, const struct cod_http_server_options *options,
+                                    struct cod_http_server **ret, struct cod_error *err)
 {
-	(void)http, (void)server;
-	exchange.deliver = deliver;
+	(void)base, (void)fd, (void)err;
+	exchange.deliver = options->on_request;
+	*ret = NULL;
+	return true;
+}
+
+STAND_IN(cod_http_server_free);
+void stand_in_cod_http_server_free(struct cod_http_server *server)
+{
+	(void)server;
+}
+
+STAND_IN(evhttp_connection_get_bufferevent);
+struct bufferevent *stand_in_evhttp_connection_get_bufferevent(struct evhttp_connection *connection)
+{
+	(void)connection;
+	return NULL;
+}
+
+STAND_IN(bufferevent_getfd);
+evutil_socket_t stand_in_bufferevent_getfd(struct bufferevent *stream)
+{
+	(void)stream;
+	return -1;
 }
 
 STAND_IN(evhttp_connection_get_peer);
@@ -58,10 +81,10 @@ void stand_in_evhttp_send_reply(struct evhttp_request *request, int status, cons
 	exchange.status = status;
 }
 
-STAND_IN(cod_tls_gate_trust);
-void stand_in_cod_tls_gate_trust(struct evhttp_request *request)
+STAND_IN(cod_http_server_renew);
+void stand_in_cod_http_server_renew(struct cod_http_server *server, struct evhttp_request *request)
 {
-	(void)request;
+	(void)server, (void)request;
 	exchange.trusted = true;
 }
 
@@ -103,7 +126,7 @@ static void check_others(struct cod_roster *roster, const json_t *message, const
 		           is.phase == was->phase && cod_shape_compare(&is.shape, &was->shape) == 0);
 		/* An address has one holder, so a machine that joins from it displaces the last. */
 		fuzz_check(cod_equal(was->address, exchange.peer) ||
-		           (is.standing == was->standing && cod_equal(is.address, was->address)));
+		           (is.state == was->state && cod_equal(is.address, was->address)));
 	}
 }
 
@@ -121,7 +144,9 @@ static void check_outcome(struct cod_head *head, const struct fuzz_piece *piece,
                           const struct cod_members *before)
 {
 	cod_cleanup(cod_members_free) struct cod_members after = { 0 };
-	json_auto_t *message = NULL, *answer = NULL, *details = NULL;
+	json_auto_t *message = NULL;
+	json_auto_t *answer = NULL;
+	cod_cleanup(cod_member_details_free) struct cod_member_details details = { 0 };
 	struct cod_error err;
 	cod_json_parse(piece->body.data, piece->body.size, &message, &err);
 	fuzz_check(cod_json_parse((const char *)evbuffer_pullup(reply, -1), evbuffer_get_length(reply), &answer, &err));
@@ -181,19 +206,25 @@ static void open_roster(struct cod_head *head)
 
 void fuzz_target(const struct fuzz_input *input)
 {
-	static struct cod_head head = { .config.cluster = "lab", .munge_key = "AAAA", .exports_home = true };
+	static struct cod_head head = {
+		.config = { .cluster = "lab", .keys.ssh_host_key.public_key = "ssh-ed25519 AAAA" },
+		.munge_key = "AAAA",
+		.exports_home = true,
+	};
+	struct cod_error err;
 	static struct event_base *base;
 	if (!base) {
 		base = cod_must(event_base_new());
-		head.config.json = json_loads(config_text, 0, NULL);
-		head.config.spec = json_object_get(head.config.json, "spec");
-		fuzz_check(cod_spec_complete(head.config.spec, &(struct cod_error){ 0 }));
-		cod_site_set(&head.site, head.config.spec);
+		head.config.spec = cod_new(1, sizeof(*head.config.spec));
+		fuzz_check(cod_schema_parse(&cod_spec_schema, spec_text, strlen(spec_text), head.config.spec, &err));
+		cod_served_setup_set(&head.setup, head.config.spec);
 		head.reconciler = cod_reconciler_new();
 	}
 	open_roster(&head);
-	head.census = cod_instance_cache_new(head.config.spec, head.roster, COD_SECOND);
-	struct cod_server *server = cod_server_new(base, &head, cod_registrar_routes, COD_MESSAGE_MAX);
+	head.instance_cache = cod_instance_cache_new(head.config.spec, head.roster, COD_SECOND);
+	struct cod_server *server;
+	fuzz_check(cod_server_start(base, -1, &head, &(struct cod_server_options){ .table = cod_registrar_table },
+	                            &server, &err));
 
 	for (const struct fuzz_piece *piece = input->pieces; piece < input->pieces + input->count; piece++)
 		if (cod_equal(piece->label, "dns"))
@@ -202,6 +233,6 @@ void fuzz_target(const struct fuzz_input *input)
 			post(&head, server, piece);
 
 	cod_server_free(server);
-	cod_instance_cache_free(head.census);
+	cod_instance_cache_free(head.instance_cache);
 	cod_roster_close(head.roster);
 }

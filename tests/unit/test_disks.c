@@ -33,9 +33,11 @@ static void assert_refused(const char *path, const char *words)
 
 TEST(a_blank_disk_is_formatted_once)
 {
-	json_auto_t *signatures = NULL;
-	assert_true(cod_disk_claim(blank("new"), "cod-test", false, &err) && cod_disk_probe("new", &signatures, &err));
-	assert_string_equal(cod_json_text_at(signatures, "0.type"), "ext4");
+	cod_auto(cod_disk_contents, contents);
+	assert_true(cod_disk_claim(blank("new"), "cod-test", false, &err));
+	assert_true(cod_disk_probe("new", &contents, &err));
+	assert_int_equal(contents.signatures.count, 1);
+	assert_string_equal(contents.signatures.items[0].type, "ext4");
 	assert_untouched("new", false, true);
 }
 

@@ -1,0 +1,28 @@
+/* cod-firstboot apply: applying a spec is the head's job, so this becomes `cod-head apply`. */
+#include "common/file.h"
+#include "firstboot/commands.h"
+
+static bool apply(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_autostrings struct cod_strings argv = { 0 };
+	cod_strings_add(&argv, "cod-head", "apply");
+	cod_each (flag, arguments->flags)
+		cod_strings_addf(&argv, "--%s", flag->key);
+
+	cod_autofree char *program = cod_path_beside_program("cod-head");
+	execv(program, argv.items);
+	return cod_fail_errno(err, "cannot run %s: %m", program);
+}
+
+const struct cod_verb cod_firstboot_apply_verb = {
+	.name = "apply",
+	.summary = "On the head, take the spec on standard input",
+	.examples = "  cod-firstboot apply --try < spec.json\n",
+	.flags =
+		COD_FLAGS({ .name = "if-awaited", .help = "only if the head is waiting for its first one" },
+	                  { .name = "mend",
+	                    .help = "after a failed boot, take only its mounts, the head's hook and Slurm's settings" },
+	                  { .name = "try", .help = "only find out whether it could" },
+	                  { .name = "users-only", .help = "take only its users" }),
+	.run = apply,
+};

@@ -1,0 +1,103 @@
+#include "head/served_setup.h"
+
+#include "head/slurm/job_hooks.h"
+
+#include <pwd.h>
+
+/* On an existing head the uids are that machine's own. 0 for a user who is not there, or whose uid no node could take.
+ */
+static int64_t uid_of(const struct cod_user *user)
+{
+	if (user->uid)
+		return user->uid;
+
+	struct passwd entry;
+	struct passwd *found = NULL;
+	char strings[4 * COD_KIB];
+	getpwnam_r(user->name, &entry, strings, sizeof(strings), &found);
+	return found && entry.pw_uid >= COD_LOWEST_UID && entry.pw_uid <= COD_LAST_UID ? entry.pw_uid : 0;
+}
+
+static void list_users(const struct cod_spec *spec, struct cod_users *ret)
+{
+	cod_each (user, spec->users) {
+		int64_t uid = uid_of(user);
+		if (uid)
+			cod_users_add(ret,
+			              &(struct cod_user){ .name = user->name, .uid = uid, .ssh_keys = user->ssh_keys });
+	}
+}
+
+static void list_shared_folders(const struct cod_spec *spec, struct cod_mounts *ret)
+{
+	cod_autostrings struct cod_strings folders = { 0 };
+	cod_spec_exported_folders(spec, &folders);
+	cod_each (folder, folders)
+		*cod_list_add(ret) = (struct cod_mount){
+			.path = cod_copy(*folder),
+			.type = cod_copy("nfs4"),
+			.source = cod_format(COD_HEAD_NAME ":%s", *folder),
+			.options = cod_copy("hard,nosuid,nodev,retry=0"),
+		};
+}
+
+/* The spec is not enough, since an existing head's uids are not in it, and the nodes' files change with cod's version.
+ */
+static void make_digest(struct cod_served_setup *served)
+{
+	struct cod_machine_setup beyond_spec = { .users = served->users, .slurm_files = served->slurm_files };
+	cod_autofree char *text = cod_schema_dump(&cod_spec_schema, served->spec);
+	cod_autofree char *rest = cod_schema_dump(&cod_machine_setup_schema, &beyond_spec);
+	cod_append(&text, "%s", rest);
+	cod_sha256(text, strlen(text), served->digest);
+}
+
+void cod_served_setup_set(struct cod_served_setup *served, const struct cod_spec *spec)
+{
+	struct cod_served_setup fresh = { .spec = cod_spec_copy(spec) };
+	list_users(spec, &fresh.users);
+	list_shared_folders(spec, &fresh.shared_folders);
+	cod_job_hooks_node_files(spec, &fresh.slurm_files);
+	make_digest(&fresh);
+
+	cod_served_setup_free(served);
+	*served = fresh;
+}
+
+void cod_served_setup_free(struct cod_served_setup *served)
+{
+	cod_spec_freep(&served->spec);
+	cod_users_clear(&served->users);
+	cod_schema_clear_list(&cod_mount_schema, &served->shared_folders);
+	cod_schema_clear_list(&cod_embedded_file_schema, &served->slurm_files);
+	*served = (struct cod_served_setup){ 0 };
+}
+
+bool cod_served_setup_is_all_that_differs(const struct cod_spec *a, const struct cod_spec *b)
+{
+	cod_autospec struct cod_spec *changed = cod_spec_copy(a);
+	cod_spec_copy_member(changed, b, users);
+	cod_spec_copy_member(changed, b, derived.former_users);
+	cod_spec_copy_member(changed, b, mounts);
+	cod_spec_copy_member(changed, b, slurm_files);
+	cod_spec_copy_member(changed, b, head_hook);
+	return cod_spec_equal(changed, b);
+}
+
+struct cod_machine_setup cod_served_setup_for_group(const struct cod_served_setup *served, const char *group,
+                                                    bool exports_home)
+{
+	struct cod_machine_setup setup = {
+		.digest = (char *)served->digest,
+		.group = cod_spec_group(served->spec, group),
+		.users = served->users,
+		.mounts = served->spec->mounts,
+		.slurm_files = served->slurm_files,
+		.hook_timeout_s = served->spec->hook_timeout_s,
+		.admin_password_hash = served->spec->password_hash,
+	};
+	setup.is_spot = setup.group && setup.group->spot;
+	if (exports_home)
+		setup.shared_folders = served->shared_folders;
+	return setup;
+}
