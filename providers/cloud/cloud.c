@@ -91,12 +91,11 @@ bool cod_cloud_start(struct cod_cluster *cluster, const struct cod_image_file *i
 
 bool cod_cloud_grow_from_launcher(struct cod_cluster *cluster, const char *group, int64_t size, struct cod_error *err)
 {
-	/* The cluster keeps this account, which now has its provider. */
 	struct cod_account *account;
 	if (!cod_account_of(cluster, &account, err))
 		return false;
 
-	return cod_cloud_grow_from_head(cluster, group, size, err);
+	return cod_cloud_grow(account, group, size, err);
 }
 
 bool cod_cloud_stop(struct cod_cluster *cluster, struct cod_error *err)

@@ -15,14 +15,10 @@ bool cod_cloud_list(struct cod_cluster *cluster, struct cod_machines *ret, struc
 	return true;
 }
 
-bool cod_cloud_grow_from_head(struct cod_cluster *cluster, const char *name, int64_t size, struct cod_error *err)
+bool cod_cloud_grow_from_head(struct cod_cluster *cluster, const char *group, int64_t size, struct cod_error *err)
 {
 	struct cod_account *account;
 	if (!cod_account_for_groups(cluster, &account, err))
-		return false;
-
-	struct cod_group *group;
-	if (!cod_spec_need_group(cluster->spec, name, &group, err))
 		return false;
 
 	return cod_cloud_grow(account, group, size, err);

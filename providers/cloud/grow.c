@@ -84,10 +84,14 @@ static bool grow_with_type(struct cod_account *account, const struct cod_group *
 	return is_granted;
 }
 
-bool cod_cloud_grow(struct cod_account *account, const struct cod_group *group, int64_t size, struct cod_error *err)
+bool cod_cloud_grow(struct cod_account *account, const char *name, int64_t size, struct cod_error *err)
 {
 	if (size <= 0)
 		return true;
+
+	struct cod_group *group;
+	if (!cod_spec_need_group(account->cluster->spec, name, &group, err))
+		return false;
 
 	const char *title = account->driver->title;
 	cod_autostrings struct cod_strings types = cod_account_types(account, group);

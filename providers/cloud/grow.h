@@ -44,4 +44,4 @@ struct cod_grow_primitives {
 bool cod_growth_use_type(struct cod_account *account, const struct cod_growth *growth, struct cod_error *err);
 
 /* Tries the group's types in turn, for as long as the cloud lacks capacity or quota. */
-bool cod_cloud_grow(struct cod_account *account, const struct cod_group *group, int64_t size, struct cod_error *err);
+bool cod_cloud_grow(struct cod_account *account, const char *group, int64_t size, struct cod_error *err);
