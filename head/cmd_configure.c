@@ -2,8 +2,8 @@
 
 #include "cluster/node_config.h"
 #include "cluster/protocol.h"
-#include "cluster/spec.h"
 #include "common/log.h"
+#include "head/cmd_call.h"
 #include "head/reconfigure.h"
 #include "head/slurm/config.h"
 #include "head/slurm/controller.h"
@@ -11,32 +11,45 @@
 
 static bool try_input(bool real_machines, struct cod_error *err)
 {
-	json_auto_t *spec = NULL;
-	return cod_spec_read_input(&spec, err) && cod_spec_complete(spec, err) &&
-	       cod_slurm_try_config(spec, real_machines, err);
+	cod_cleanup(cod_bytes_free) struct cod_bytes input = { 0 };
+	if (!cod_head_read_input(&input, err))
+		return false;
+
+	cod_autospec struct cod_spec *spec = cod_new(1, sizeof(*spec));
+	if (!cod_schema_parse(&cod_spec_schema, input.data, input.size, spec, err))
+		return false;
+
+	return cod_slurm_try_config(spec, real_machines, err);
+}
+
+static bool configure_at_boot(bool real_machines, struct cod_error *err)
+{
+	cod_auto(cod_node_config, config);
+	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, &config, err))
+		return false;
+
+	const struct cod_spec *spec = config.spec;
+	if (!cod_slurm_configure(spec, real_machines, err))
+		return false;
+
+	bool is_users_own = spec->slurm.count > 0 || spec->slurm_files.count > 0;
+	if (is_users_own && !cod_slurm_try_config(spec, real_machines, err))
+		return false;
+
+	/* An existing machine's /home is not cod's to write in. */
+	if (!spec->derived.head_is_existing && !cod_controller_mark_home(err))
+		cod_log("%s", err->message);
+	return cod_reconfigure_note_loaded(spec, real_machines, err);
 }
 
 static bool configure(struct cod_arguments *arguments, struct cod_error *err)
 {
-	bool real_machines = cod_flag_given(arguments, "real-machines"), live = cod_flag_given(arguments, "live");
+	bool real_machines = cod_flag_given(arguments, "real-machines");
 	if (cod_flag_given(arguments, "try"))
 		return try_input(real_machines, err);
-	cod_cleanup(cod_node_config_free) struct cod_node_config config = { 0 };
-	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, &config, err))
-		return false;
-	bool is_users_own =
-		json_object_size(json_object_get(config.spec, "slurm")) || json_object_get(config.spec, "slurm-file");
-	if (!cod_slurm_configure(config.spec, real_machines, err))
-		return false;
-	if (live)
-		return cod_reconfigure(config.spec, real_machines, err);
-	if (is_users_own && !cod_slurm_try_config(config.spec, real_machines, err))
-		return false;
-
-	/* An existing machine's /home is not cod's to write in. */
-	if (!cod_json_flag(config.spec, COD_EXISTING) && !cod_controller_mark_home(err))
-		cod_log("%s", err->message);
-	return cod_reconfigure_note_loaded(config.spec, real_machines, err);
+	if (cod_flag_given(arguments, "live"))
+		return cod_reconfigure(real_machines, err);
+	return configure_at_boot(real_machines, err);
 }
 
 const struct cod_verb cod_head_configure_verb = {

@@ -2,44 +2,57 @@
 #include "head/cmd_group.h"
 
 #include "cluster/node_config.h"
+#include "cluster/options.h"
 #include "cluster/protocol.h"
-#include "cluster/spec.h"
-#include "providers/provider.h"
+#include "providers/group_provider.h"
 
-static bool change(const struct cod_group_operations *groups, const struct cod_cluster *cluster,
+static bool change(const struct cod_group_provider *provider, struct cod_cluster *cluster,
                    const struct cod_arguments *arguments, struct cod_error *err)
 {
 	char **words = arguments->words;
-	json_t *group;
-	int64_t size;
 	if (cod_equal(words[0], "list") && arguments->word_count == 1)
 		return true;
+
 	if (cod_equal(words[0], "halt") && arguments->word_count == 1)
-		return groups->halt(cluster, err);
-	if (cod_equal(words[0], "grow") && arguments->word_count == 3 &&
-	    cod_parse_integer(words[2], 0, COD_NODES_MAX, &size))
-		return cod_spec_need_group(cluster->spec, words[1], &group, err) &&
-		       groups->grow(cluster, words[1], size, err);
-	if (!cod_equal(words[0], "remove"))
+		return provider->halt(cluster, err);
+
+	if (cod_equal(words[0], "remove")) {
+		cod_autostrings struct cod_strings instances = { 0 };
+		for (int i = 1; i < arguments->word_count; i++)
+			cod_strings_add(&instances, words[i]);
+		return provider->remove(cluster, &instances, err);
+	}
+
+	int64_t size;
+	bool grows = cod_equal(words[0], "grow") && arguments->word_count == 3;
+	if (!grows || !cod_parse_integer(words[2], 0, COD_NODES_MAX, &size))
 		return cod_fail_usage(err, "use: group %s", cod_head_group_verb.usage);
-	json_auto_t *instances = json_array();
-	for (int i = 1; i < arguments->word_count; i++)
-		json_array_append_new(instances, json_string(words[i]));
-	return groups->remove(cluster, instances, err);
+
+	struct cod_group *group;
+	if (!cod_spec_need_group(cluster->spec, words[1], &group, err))
+		return false;
+	return provider->grow(cluster, words[1], size, err);
 }
 
 static bool run(struct cod_arguments *arguments, struct cod_error *err)
 {
-	cod_cleanup(cod_node_config_free) struct cod_node_config config = { 0 };
-	const struct cod_provider *provider;
-	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, &config, err) ||
-	    !cod_provider_of_groups(config.spec, &provider, err))
+	cod_auto(cod_node_config, config);
+	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, &config, err))
 		return false;
+
+	const struct cod_group_provider *provider;
+	if (!cod_group_provider_find(config.spec->provider, &provider, err))
+		return false;
+
 	cod_autocluster struct cod_cluster *cluster = cod_node_config_cluster(&config);
-	json_auto_t *machines = NULL;
-	if (!change(provider->groups, cluster, arguments, err) || !provider->groups->list(cluster, &machines, err))
+	if (!change(provider, cluster, arguments, err))
 		return false;
-	cod_json_print(machines);
+
+	cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };
+	if (!provider->list(cluster, &machines, err))
+		return false;
+
+	cod_schema_print_array(&cod_machine_schema, machines.items, machines.count);
 	return true;
 }
 

@@ -1,21 +1,23 @@
-/* What the parts of a running cod-head share. All but the reconciler and the calls to the provider run in one event
- * loop. */
+/*
+ * What the parts of a running cod-head share. All but the reconciler and the calls to the provider run in one event
+ * loop.
+ */
 #pragma once
 
 #include "cluster/node_config.h"
 #include "head/reconciler.h"
+#include "head/served_setup.h"
 #include "head/server.h"
-#include "head/site.h"
 
-#define COD_ADMIN_SOCKET COD_MACHINE_RUN "/admin.sock"
+#define COD_API_SOCKET COD_MACHINE_RUN "/admin.sock"
 
 struct cod_head {
 	struct cod_node_config config;
 	char *munge_key;   /* in base64 */
 	bool exports_home; /* else the provider shares it */
-	struct cod_site site;
+	struct cod_served_setup setup;
 	struct cod_roster *roster;
-	struct cod_instance_cache *census;
+	struct cod_instance_cache *instance_cache;
 	struct cod_group_calls *calls; /* NULL where no group is autoscaled */
 	struct cod_reconciler *reconciler;
 	int64_t refusal_logged_at, metered_at;
@@ -25,9 +27,9 @@ struct cod_head {
 };
 
 /* For machines, over TLS. */
-extern const struct cod_route cod_registrar_routes[];
+extern const struct cod_handler cod_registrar_table[];
 /* For root and Slurm on the head, over a Unix socket. */
-extern const struct cod_route cod_admin_routes[];
+extern const struct cod_handler cod_api_table[];
 
 /* Opens the keys and ports as root, then serves as Slurm's user until it is told to stop. */
 bool cod_head_serve(bool exports_home, struct cod_error *err);

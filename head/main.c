@@ -1,8 +1,8 @@
-#include "head/client.h"
-#include "head/cmd_check.h"
+#include "head/cmd_call.h"
 #include "head/cmd_configure.h"
 #include "head/cmd_group.h"
-#include "head/cmd_removal.h"
+#include "head/cmd_guard.h"
+#include "head/cmd_routes.h"
 #include "head/cmd_slurmctld.h"
 #include "head/head.h"
 
@@ -19,24 +19,21 @@ static const struct cod_verb serve_verb = {
 	.run = serve,
 };
 
+static const struct cod_verb *const own_verbs[] = {
+	&serve_verb,          &cod_head_call_verb,  &cod_head_configure_verb,
+	&cod_head_group_verb, &cod_head_guard_verb, &cod_head_slurmctld_verb,
+};
+
 int main(int argc, char **argv)
 {
-	static const struct cod_verb *const verbs[] = { &serve_verb,
-		                                        &cod_head_configure_verb,
-		                                        &cod_head_warn_verb,
-		                                        &cod_head_wind_down_verb,
-		                                        &cod_head_status_verb,
-		                                        &cod_head_mark_verb,
-		                                        &cod_head_growth_verb,
-		                                        &cod_head_token_verb,
-		                                        &cod_head_prolog_verb,
-		                                        &cod_head_reload_verb,
-		                                        &cod_head_group_verb,
-		                                        &cod_head_guard_verb,
-		                                        &cod_head_evict_verb,
-		                                        &cod_head_check_verb,
-		                                        &cod_head_forgive_verb,
-		                                        &cod_head_slurmctld_verb,
-		                                        NULL };
+	size_t route_count = 0;
+	while (cod_head_route_verb(route_count))
+		route_count++;
+
+	const struct cod_verb *verbs[COD_COUNT(own_verbs) + route_count + 1];
+	memcpy((void *)verbs, (const void *)own_verbs, sizeof(own_verbs));
+	for (size_t i = 0; i <= route_count; i++)
+		verbs[COD_COUNT(own_verbs) + i] = cod_head_route_verb(i);
+
 	return cod_cli_dispatch("The daemon on the head of a cod cluster; cod-firstboot starts it", verbs, argc, argv);
 }

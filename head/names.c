@@ -42,7 +42,7 @@ static int answer_host_key(struct evdns_server_request *request, const struct ev
                            const struct cod_head *head)
 {
 	cod_autofree char *key = cod_equal(question->name, COD_HEAD_NAME)
-	                                 ? cod_copy(cod_json_text_at(head->config.json, "ssh_host_key.public"))
+	                                 ? cod_copy(head->config.keys.ssh_host_key.public_key ?: "")
 	                                 : cod_roster_host_key(head->roster, question->name);
 	size_t length = strlen(key);
 	if (length == 0 || length > UINT8_MAX)

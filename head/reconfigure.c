@@ -1,13 +1,16 @@
 #include "head/reconfigure.h"
 
+#include "cluster/node_config.h"
 #include "cluster/protocol.h"
 #include "common/clock.h"
 #include "common/crypto.h"
 #include "common/file.h"
-#include "head/admin_call.h"
+#include "common/map.h"
+#include "head/api/daemon.h"
 #include "head/slurm/config.h"
 #include "head/slurm/partitions.h"
 #include "head/slurm/scontrol.h"
+#include "system/daemon_watch.h"
 
 #define LOADED_PATH COD_MACHINE_RUN "/slurm-files.loaded"
 /* Longer than a second, since a slurmd's start is told in whole ones. */
@@ -16,29 +19,40 @@
 #define NODES_PATIENCE_MS COD_MINUTE
 #define RENEWAL_MS (5 * COD_SECOND)
 
+static void append_file(char **text, const struct cod_embedded_file *file)
+{
+	cod_autofree char *line = cod_schema_dump(&cod_embedded_file_schema, file);
+	cod_append(text, "%s\n", line);
+}
+
 /* The head's hook counts, as it may write files of Slurm's. */
-static void hash_files(const json_t *spec, bool real_machines, char ret_hash[COD_SHA256_HEX])
+static void hash_files(const struct cod_spec *spec, bool real_machines, char ret_hash[COD_SHA256_HEX])
 {
 	cod_autofree char *text = cod_slurm_config(spec, real_machines);
-	for (const char *const *key = COD_ARGV("slurm", "slurm-file", "head-hook"); *key; key++) {
-		cod_autofree char *part = cod_json_dump(json_object_get(spec, *key) ?: json_null());
-		cod_append(&text, "%s\n", part);
-	}
-	cod_json_each (group, json_object_get(spec, "groups")) {
-		cod_autofree char *gres = cod_json_dump(json_object_get(group, "gres") ?: json_null());
+	cod_each (setting, spec->slurm)
+		cod_append(&text, "%s=%s\n", setting->key, setting->value);
+	cod_each (file, spec->slurm_files)
+		append_file(&text, file);
+
+	cod_append(&text, "hook\n");
+	if (spec->head_hook)
+		append_file(&text, spec->head_hook);
+
+	cod_each (group, spec->groups) {
+		cod_autofree char *gres = cod_strings_join(cod_strings_argv(&group->gres), ",");
 		cod_append(&text, "%s\n", gres);
 	}
 	cod_sha256(text, strlen(text), ret_hash);
 }
 
-bool cod_reconfigure_note_loaded(const json_t *spec, bool real_machines, struct cod_error *err)
+bool cod_reconfigure_note_loaded(const struct cod_spec *spec, bool real_machines, struct cod_error *err)
 {
 	char hash[COD_SHA256_HEX];
 	hash_files(spec, real_machines, hash);
 	return cod_file_put(LOADED_PATH, hash, 0600, err);
 }
 
-static bool is_loaded(const json_t *spec, bool real_machines)
+static bool is_loaded(const struct cod_spec *spec, bool real_machines)
 {
 	char hash[COD_SHA256_HEX];
 	hash_files(spec, real_machines, hash);
@@ -46,88 +60,87 @@ static bool is_loaded(const json_t *spec, bool real_machines)
 	return cod_equal(loaded, hash) && !cod_partitions_have_changes();
 }
 
-static bool is_working(const json_t *node)
+static bool is_working(const struct cod_node_status *node)
 {
-	return cod_matches(cod_json_text(node, "state"), "idle|busy|draining");
+	return node->state == COD_NODE_IDLE || node->state == COD_NODE_BUSY || node->state == COD_NODE_DRAINING;
 }
 
-/* By instance: when the slurmd of each working node was started. */
-static json_t *list_slurmd_starts(void)
-{
-	json_t *starts = json_object();
-	json_auto_t *status = NULL;
-	cod_admin_read_status(&status, &(struct cod_error){ 0 });
-	cod_json_each (node, json_object_get(status, "nodes"))
-		if (is_working(node) && cod_json_integer(node, "slurmd_started"))
-			json_object_set(starts, cod_json_text(node, "instance"),
-			                json_object_get(node, "slurmd_started"));
-	return starts;
-}
+/* Keeps the partitions paused during a wait. */
+struct pause {
+	struct cod_backoff backoff;
+	int64_t renewed_at;
+};
 
-/* Sleeps a little, and keeps the partitions paused. */
-static bool bide(struct cod_backoff *backoff, int64_t *renewed_at, struct cod_error *err)
+static bool sleep_paused(struct pause *self, struct cod_error *err)
 {
-	if (!cod_backoff_sleep(backoff))
+	if (!cod_backoff_sleep(&self->backoff))
 		return cod_check_interrupt(err);
-	if (cod_now_ms() - *renewed_at < RENEWAL_MS)
+	if (cod_now_ms() - self->renewed_at < RENEWAL_MS)
 		return true;
-	*renewed_at = cod_now_ms();
+
+	self->renewed_at = cod_now_ms();
 	return cod_partitions_renew_pause(err);
 }
 
 static bool await_controller(bool was_running, struct cod_error *err)
 {
-	struct cod_backoff backoff = { 20, 500 };
-	for (int64_t deadline = cod_now_ms() + CONTROLLER_PATIENCE_MS, renewed_at = cod_now_ms();;) {
-		json_auto_t *partitions = NULL;
+	struct pause waiting = { { 20, 500 }, cod_now_ms() };
+	for (int64_t deadline = cod_now_ms() + CONTROLLER_PATIENCE_MS;;) {
+		cod_cleanup(cod_partitions_clear) struct cod_partitions partitions = { 0 };
 		if (cod_slurm_is_listening() && cod_slurm_read_partitions(&partitions, err))
 			return true;
 
-		cod_autofree char *failure = was_running ? cod_file_text(COD_DAEMON_FAILURE_PATH) : NULL;
-		if (failure)
-			return cod_fail(err, COD_ERROR_FAILED, "%s", failure);
+		if (was_running && !cod_daemon_watch_check(err))
+			return false;
 		if (cod_now_ms() >= deadline)
 			return cod_fail(err, COD_ERROR_TIMEOUT, "slurmctld does not come back; see 'cod logs'");
-		if (!bide(&backoff, &renewed_at, err))
+
+		if (!sleep_paused(&waiting, err))
 			return false;
 	}
 }
 
-/* Counts the nodes of @starts that are still on their way back. One that has been lost meanwhile is not waited for. */
-static bool count_stragglers(const json_t *starts, size_t *ret, struct cod_error *err)
+/*
+ * Counts the nodes that are still on their way back, of those that were @working before, by instance. One that has been
+ * lost meanwhile is not waited for.
+ */
+static bool count_stragglers(const struct cod_map *working, size_t *ret, struct cod_error *err)
 {
-	json_auto_t *status = NULL;
-	*ret = json_object_size(starts);
-	if (!cod_admin_read_status(&status, err) || !cod_json_flag(status, "slurm_answers"))
+	cod_auto(cod_head_status, status);
+	*ret = working->count;
+	if (!cod_daemon_read_status(&status, err) || !status.slurm_answers)
 		return true;
 
 	*ret = 0;
-	cod_json_each (node, json_object_get(status, "nodes")) {
-		int64_t before = cod_json_integer(starts, cod_json_text(node, "instance"));
-		int64_t now = cod_json_integer(node, "slurmd_started");
-		if (!before || cod_equal(cod_json_text(node, "state"), "lost"))
+	cod_each (node, status.nodes) {
+		const struct cod_node_status *before = cod_map_get(working, node->instance);
+		if (!before || node->state == COD_NODE_LOST)
 			continue;
-		/* Only a dying daemon is this change's doing. A hook or a mount fails in a phase, for an earlier one.
-		 */
-		const char *error = cod_json_text(node, "error");
-		if (*error && !cod_after(error, "phase "))
-			return cod_fail(err, COD_ERROR_FAILED, "%s failed: %s", cod_json_text(node, "name"), error);
-		*ret += now == 0 || now == before;
+
+		/* Only a dying daemon is this change's doing. A hook or a mount fails in a phase of the boot. */
+		if (!cod_is_empty(node->error) && !cod_after(node->error, "phase "))
+			return cod_fail(err, COD_ERROR_FAILED, "%s failed: %s", node->name, node->error);
+
+		int64_t started_s = node->slurmd_started_s.value;
+		*ret += started_s == 0 || started_s == before->slurmd_started_s.value;
 	}
 	return true;
 }
 
 /* A slurmd under systemd that cannot start on the new files runs on with the old ones, and so never comes back. */
-static bool await_nodes(const json_t *starts, struct cod_error *err)
+static bool await_nodes(const struct cod_map *working, struct cod_error *err)
 {
-	struct cod_backoff backoff = { 50, COD_SECOND };
-	size_t stragglers = json_object_size(starts);
-	for (int64_t deadline = cod_now_ms() + NODES_PATIENCE_MS, renewed_at = cod_now_ms();
-	     stragglers > 0 && cod_now_ms() < deadline;)
-		if (!bide(&backoff, &renewed_at, err) || !count_stragglers(starts, &stragglers, err))
+	struct pause waiting = { { 50, COD_SECOND }, cod_now_ms() };
+	size_t stragglers = working->count;
+	for (int64_t deadline = cod_now_ms() + NODES_PATIENCE_MS; stragglers > 0 && cod_now_ms() < deadline;) {
+		if (!sleep_paused(&waiting, err))
 			return false;
 
-	if (stragglers > 0 && stragglers == json_object_size(starts))
+		if (!count_stragglers(working, &stragglers, err))
+			return false;
+	}
+
+	if (stragglers > 0 && stragglers == working->count)
 		return cod_fail(err, COD_ERROR_FAILED,
 		                "no node's slurmd has started on the new configuration; see 'cod logs --node NODE'");
 	return true;
@@ -136,31 +149,56 @@ static bool await_nodes(const json_t *starts, struct cod_error *err)
 /* slurmctld drops the launches that it has queued when it reconfigures, and then holds those jobs to be running. */
 static bool reconfigure_paused(struct cod_error *err)
 {
-	json_auto_t *starts = list_slurmd_starts();
+	cod_auto(cod_head_status, before);
+	cod_daemon_read_status(&before, &(struct cod_error){ 0 });
+	cod_automap struct cod_map working = { 0 };
+	cod_each (node, before.nodes)
+		if (is_working(node) && node->slurmd_started_s.value)
+			cod_map_put(&working, node->instance, node);
+
 	if (!cod_partitions_pause(err))
 		return false;
-	if (json_object_size(starts) > 0)
+	if (working.count > 0)
 		cod_sleep(LAUNCHES_MS);
 
-	if (!cod_slurm_reconfigure(err) || !await_controller(true, err) || !cod_partitions_note_loaded(err))
+	if (!cod_slurm_reconfigure(err))
 		return false;
-	return await_nodes(starts, err);
+
+	if (!await_controller(true, err))
+		return false;
+
+	if (!cod_partitions_note_loaded(err))
+		return false;
+
+	return await_nodes(&working, err);
 }
 
-bool cod_reconfigure(const json_t *spec, bool real_machines, struct cod_error *err)
+bool cod_reconfigure(bool real_machines, struct cod_error *err)
 {
-	if (is_loaded(spec, real_machines))
+	cod_auto(cod_node_config, config);
+	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, &config, err))
+		return false;
+
+	if (!cod_slurm_configure(config.spec, real_machines, err))
+		return false;
+	if (is_loaded(config.spec, real_machines))
 		return true;
+
 	if (!cod_tree_remove(LOADED_PATH, err))
 		return false;
 
-	/* One that is being started again reads the files anyway, but may have begun before they were written. */
+	/* A slurmctld that is being started again reads the files anyway, but may have begun before they were written.
+	 */
 	if (!await_controller(false, err))
 		return false;
 
-	bool reconfigured = reconfigure_paused(err);
-	struct cod_error resuming;
-	if (!cod_partitions_end_pause(reconfigured ? err : &resuming) || !reconfigured)
+	if (!reconfigure_paused(err)) {
+		cod_partitions_end_pause(&(struct cod_error){ 0 });
 		return false;
-	return cod_reconfigure_note_loaded(spec, real_machines, err);
+	}
+
+	if (!cod_partitions_end_pause(err))
+		return false;
+
+	return cod_reconfigure_note_loaded(config.spec, real_machines, err);
 }

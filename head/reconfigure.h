@@ -1,9 +1,12 @@
 /* Has a running Slurm read new files, so that no launch is lost and no node is left behind unnoticed. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/spec.h"
 
-/* Does nothing if Slurm has @spec's files already. Fails if slurmctld or the nodes do not come back with them. */
-bool cod_reconfigure(const json_t *spec, bool real_machines, struct cod_error *err);
+/*
+ * Writes the files for the head's config, and has Slurm read them unless it has them already. It fails if slurmctld or
+ * the nodes do not come back with them.
+ */
+bool cod_reconfigure(bool real_machines, struct cod_error *err);
 /* Notes that slurmctld has, or is about to start with, the files for @spec. */
-bool cod_reconfigure_note_loaded(const json_t *spec, bool real_machines, struct cod_error *err);
+bool cod_reconfigure_note_loaded(const struct cod_spec *spec, bool real_machines, struct cod_error *err);

@@ -1,7 +1,7 @@
 #include "head/setup/accounting_database.h"
 
 #include "cluster/protocol.h"
-#include "cluster/site.h"
+#include "cluster/slurm_settings.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "system/daemon_watch.h"
@@ -29,6 +29,18 @@ static const char *const apart[] = { "--no-defaults",
 	                             "--loose-innodb-snapshot-isolation=OFF",
 	                             NULL };
 
+static bool install(bool is_apart, struct cod_error *err)
+{
+	cod_autostrings struct cod_strings argv = { 0 };
+	cod_strings_add(&argv, "mariadb-install-db");
+	if (is_apart)
+		cod_strings_extend(&argv, apart);
+	cod_strings_add(&argv, "--user=mysql", "--skip-test-db", "--skip-name-resolve");
+
+	struct cod_command command = { .argv = cod_strings_argv(&argv), .timeout_ms = PATIENCE_MS };
+	return cod_process_run(&command, NULL, err);
+}
+
 /* Only what an interrupted run of this left is cleared away. */
 static bool make_data(bool is_apart, struct cod_error *err)
 {
@@ -36,25 +48,37 @@ static bool make_data(bool is_apart, struct cod_error *err)
 	cod_autofree char *tables = cod_format("%s/mysql", data);
 	if (!cod_file_exists(BEGUN) && cod_file_exists(tables))
 		return true;
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
-	cod_strings_add(&argv, "mariadb-install-db");
-	if (is_apart)
-		cod_strings_extend(&argv, apart);
-	cod_strings_add(&argv, "--user=mysql", "--skip-test-db", "--skip-name-resolve");
-	struct cod_command install = { .argv = cod_strings_argv(&argv), .timeout_ms = PATIENCE_MS };
-	return cod_file_store(BEGUN, "", 0, 0600, err) && cod_folder_make(data, 0700, err) &&
-	       cod_run(err, "find", data, "-mindepth", "1", "-delete") && cod_process_run(&install, NULL, err) &&
-	       cod_tree_remove(BEGUN, err) && cod_run(err, "sync", "--file-system", COD_MACHINE_STATE);
+
+	if (!cod_file_store(BEGUN, "", 0, 0600, err))
+		return false;
+
+	if (!cod_folder_make(data, 0700, err))
+		return false;
+
+	if (!cod_run(err, "find", data, "-mindepth", "1", "-delete"))
+		return false;
+
+	if (!install(is_apart, err))
+		return false;
+
+	if (!cod_tree_remove(BEGUN, err))
+		return false;
+
+	return cod_run(err, "sync", "--file-system", COD_MACHINE_STATE);
 }
 
 static bool grant(struct cod_error *err)
 {
 	struct cod_backoff backoff = { 50, COD_SECOND };
-	for (int64_t deadline = cod_now_ms() + PATIENCE_MS;
-	     !cod_run(err, "mariadb", "--no-defaults", "--execute", grants);)
-		if (!cod_daemon_watch_check(err) || cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
-			return cod_fail_within(err, "MariaDB does not come up");
-	return true;
+	int64_t deadline = cod_now_ms() + PATIENCE_MS;
+	do {
+		if (cod_run(err, "mariadb", "--no-defaults", "--execute", grants))
+			return true;
+
+		if (!cod_daemon_watch_check(err))
+			break;
+	} while (cod_now_ms() < deadline && cod_backoff_sleep(&backoff));
+	return cod_fail_within(err, "MariaDB does not come up");
 }
 
 /* With no saved state, slurmctld gives up on a slurmdbd that is not there. */
@@ -70,15 +94,29 @@ static bool await_slurmdbd(struct cod_error *err)
 	return true;
 }
 
-bool cod_database_start(struct cod_host *machine, struct cod_error *err)
+bool cod_accounting_database_start(struct cod_host *host, struct cod_error *err)
 {
-	cod_autofree char *server = cod_process_find("mariadbd"), *daemon = cod_process_find("slurmdbd");
-	cod_host_enter(machine, "accounting");
+	cod_autofree char *server = cod_process_find("mariadbd");
+	cod_autofree char *daemon = cod_process_find("slurmdbd");
 	if (!server || !daemon)
-		return cod_fail(err, COD_ERROR_NOT_FOUND, "the image has no MariaDB or slurmdbd; build it with --with accounting");
-	if (machine->is_existing)
+		return cod_fail(err, COD_ERROR_NOT_FOUND,
+		                "the image has no MariaDB or slurmdbd; build it with --with accounting");
+
+	bool is_apart = host->kind == COD_MACHINE_EXISTING;
+	if (is_apart)
 		setenv("MYSQL_UNIX_PORT", SOCKET_APART, 1); /* for the client and for slurmdbd */
-	return make_data(machine->is_existing, err) &&
-	       machine->services->start(COD_MARIADB, machine->is_existing ? apart : NULL, err) && grant(err) &&
-	       machine->services->start(COD_SLURMDBD, NULL, err) && await_slurmdbd(err);
+
+	if (!make_data(is_apart, err))
+		return false;
+
+	if (!host->services->start(COD_MARIADB, is_apart ? apart : NULL, err))
+		return false;
+
+	if (!grant(err))
+		return false;
+
+	if (!host->services->start(COD_SLURMDBD, NULL, err))
+		return false;
+
+	return await_slurmdbd(err);
 }

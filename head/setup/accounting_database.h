@@ -3,4 +3,4 @@
 #include "system/host.h"
 
 /* Starts MariaDB and slurmdbd on the head, making the database at the first boot. */
-bool cod_database_start(struct cod_host *machine, struct cod_error *err);
+bool cod_accounting_database_start(struct cod_host *host, struct cod_error *err);

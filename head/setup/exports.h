@@ -1,21 +1,21 @@
 /* The head's /home and /apps, over NFS to the machines that have joined and to no others. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/spec.h"
 
 #define COD_EXPORTS_FOLDER "/etc/exports.d"
 #define COD_EXPORTS_PATH COD_EXPORTS_FOLDER "/cod.exports"
 
 /* The exports file for @addresses, one to a line. cod-head wrote them and is not root, so they are checked. */
-char *cod_exports_text(const json_t *folders, const char *addresses);
+char *cod_exports_text(const struct cod_strings *folders, const char *addresses);
 
 struct cod_exports {
-	json_t *folders;
-	int watch;
+	struct cod_strings folders;
+	int watch; /* -1 at first */
 	char *applied;
 };
 
-bool cod_exports_open(const json_t *spec, struct cod_exports *ret, struct cod_error *err);
+bool cod_exports_open(const struct cod_spec *spec, struct cod_exports *ret, struct cod_error *err);
 /* Waits up to @timeout_ms for the roster to change, then brings the exports up to date. */
 bool cod_exports_follow(struct cod_exports *exports, int64_t timeout_ms, struct cod_error *err);
 void cod_exports_free(struct cod_exports *exports);

@@ -2,6 +2,7 @@
 
 #include "cluster/node_config.h"
 #include "cluster/protocol.h"
+#include "cluster/stop_after.h"
 #include "common/clock.h"
 #include "common/log.h"
 #include "common/process.h"
@@ -13,53 +14,84 @@
 
 static const int64_t warnings_ms[] = { 15 * COD_MINUTE, COD_MINUTE };
 
-struct curfew {
-	int64_t began_at, limit_ms;
+struct timer {
+	int64_t began_at, limit_ms; /* only these are stored */
 	struct timespec config_changed;
 	size_t warned;
 	bool is_set; /* this start has its limit, or is known to have none */
 };
 
-/* A restart of firstboot does not put the limit off, nor bring in one that is for the next start. */
-static void recall(struct curfew *self)
+static const struct cod_field timer_fields[] = {
+	COD_FIELD(struct timer, began_at, "began_at", .always = true),
+	COD_FIELD(struct timer, limit_ms, "limit_ms", .always = true),
+	{ 0 },
+};
+static const struct cod_schema timer_schema = { .size = sizeof(struct timer),
+	                                        .fields = timer_fields,
+	                                        .version = COD_PROTOCOL_VERSION };
+
+static bool load(struct timer *ret)
 {
-	json_auto_t *earlier = NULL;
-	self->is_set = cod_json_load(COD_STOP_TIMER_PATH, COD_PROTOCOL_VERSION, &earlier, &(struct cod_error){ 0 });
-	self->began_at = self->is_set ? cod_json_integer(earlier, "began_at") : cod_now_ms();
-	self->limit_ms = cod_json_integer(earlier, "limit_ms");
+	return cod_schema_load(&timer_schema, COD_STOP_TIMER_PATH, ret, &(struct cod_error){ 0 });
+}
+
+void cod_stop_timer_describe(struct cod_optional *ret_running_for_s, struct cod_optional *ret_stops_in_s)
+{
+	struct timer timer;
+	if (!load(&timer))
+		return;
+
+	int64_t run_ms = cod_now_ms() - timer.began_at;
+	*ret_running_for_s = (struct cod_optional){ true, run_ms / COD_SECOND };
+	if (timer.limit_ms)
+		*ret_stops_in_s = (struct cod_optional){ true, cod_max(0, timer.limit_ms - run_ms) / COD_SECOND };
+}
+
+/* A restart of firstboot does not put the limit off, nor bring in one that is for the next start. */
+static void recall(struct timer *self)
+{
+	if (load(self))
+		self->is_set = true;
+	else
+		self->began_at = cod_now_ms();
 }
 
 /* A change that would stop the cluster at once would end jobs that nobody was asked about. */
-static bool may_take_effect(const struct curfew *self, int64_t limit_ms)
+static bool may_take_effect(const struct timer *self, int64_t limit_ms)
 {
 	if (!self->is_set || limit_ms == 0)
 		return true;
-	return cod_stop_timer_change_counts_now((cod_now_ms() - self->began_at) / COD_SECOND, self->limit_ms / COD_SECOND,
-	                                    limit_ms / COD_SECOND);
+
+	int64_t run_s = (cod_now_ms() - self->began_at) / COD_SECOND;
+	return cod_stop_after_change_counts_now(run_s, self->limit_ms / COD_SECOND, limit_ms / COD_SECOND);
 }
 
-static void follow_config(struct curfew *self)
+static void follow_config(struct timer *self)
 {
 	struct stat status;
+	if (stat(COD_HEAD_CONFIG_PATH, &status) < 0)
+		return;
+	if (memcmp(&status.st_mtim, &self->config_changed, sizeof(status.st_mtim)) == 0)
+		return;
+
 	struct cod_error err;
-	json_auto_t *config = NULL;
-	if (stat(COD_HEAD_CONFIG_PATH, &status) < 0 ||
-	    memcmp(&status.st_mtim, &self->config_changed, sizeof(status.st_mtim)) == 0 ||
-	    !cod_json_load(COD_HEAD_CONFIG_PATH, INT32_MAX, &config, &err))
+	cod_auto(cod_node_config, config);
+	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, &config, &err))
 		return;
 	self->config_changed = status.st_mtim;
-	int64_t limit_ms = json_integer_value(cod_json_at(config, "spec.stop-after")) * COD_SECOND;
+
+	int64_t limit_ms = config.spec->stop_after_s * COD_SECOND;
 	if (!may_take_effect(self, limit_ms))
 		return;
-	self->is_set = !json_object_get(config, COD_AWAITED_SPEC);
+
+	self->is_set = !config.awaited_spec;
 	if (limit_ms != self->limit_ms) {
 		self->warned = 0;
 		unlink(MOTD_FOLDER "/cod");
 	}
 	self->limit_ms = limit_ms;
-	json_auto_t *state = json_pack("{s:i, s:I, s:I}", "version", COD_PROTOCOL_VERSION, "began_at",
-	                               (json_int_t)self->began_at, "limit_ms", (json_int_t)limit_ms);
-	cod_autofree char *text = cod_json_dump(state);
+
+	cod_autofree char *text = cod_schema_dump(&timer_schema, self);
 	if (!cod_file_put(COD_STOP_TIMER_PATH, text, 0644, &err))
 		cod_log("%s", err.message);
 }
@@ -82,18 +114,17 @@ static void warn(int64_t left_ms)
 
 static void stop_cluster(void)
 {
-	struct cod_error err;
+	struct cod_command wind_down = { .argv = COD_ARGV("cod-head", "wind-down"), .timeout_ms = 2 * COD_MINUTE };
+	struct cod_command halt = { .argv = COD_ARGV("cod-head", "group", "halt"), .timeout_ms = HALT_TIMEOUT_MS };
 	cod_log("stopping the cluster, as its time limit has passed");
-	for (struct cod_backoff backoff = { COD_SECOND, RETRY_MAX_MS }; !cod_interrupted();
-	     cod_backoff_sleep(&backoff)) {
-		if (!cod_process_run(&(struct cod_command){ .argv = COD_ARGV("cod-head", "wind-down"),
-		                                            .timeout_ms = 2 * COD_MINUTE },
-		                     NULL, &err))
+
+	struct cod_backoff backoff = { COD_SECOND, RETRY_MAX_MS };
+	for (; !cod_interrupted(); cod_backoff_sleep(&backoff)) {
+		struct cod_error err;
+		if (!cod_process_run(&wind_down, NULL, &err))
 			cod_log("%s", err.message);
-		if (!cod_process_run(&(struct cod_command){ .argv = COD_ARGV("cod-head", "group", "halt"),
-		                                            .timeout_ms = HALT_TIMEOUT_MS },
-		                     NULL, &err) &&
-		    !cod_interrupted())
+
+		if (!cod_process_run(&halt, NULL, &err) && !cod_interrupted())
 			cod_log("cannot stop the cluster yet: %s", err.message);
 	}
 }
@@ -101,7 +132,7 @@ static void stop_cluster(void)
 static void *watch(void *context)
 {
 	(void)context;
-	struct curfew self = { 0 };
+	struct timer self = { 0 };
 	recall(&self);
 	do {
 		follow_config(&self);
@@ -124,6 +155,9 @@ static void *watch(void *context)
 bool cod_stop_timer_start(struct cod_error *err)
 {
 	pthread_t thread;
-	return (cod_thread_start(&thread, watch, NULL) && pthread_detach(thread) == 0) ||
-	       cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread to keep the time limit");
+	if (!cod_thread_start(&thread, watch, NULL))
+		return cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread to keep the time limit");
+
+	pthread_detach(thread);
+	return true;
 }

@@ -1,34 +1,42 @@
 #include "head/setup/uids.h"
 
 #include "common/file.h"
+#include "common/map.h"
 
 #include <grp.h>
 #include <pwd.h>
 
 struct settling {
-	const json_t *spec;
+	const struct cod_spec *spec;
 	struct cod_used_ids *ids;
-	json_t *earlier;     /* by name, the uid that the ledger has for it */
-	const char **owners; /* by uid, the user of the spec who has it */
+	struct cod_map earlier; /* by name, the item of the ids that the history has for it */
+	const char **owners;    /* by uid, the user of the spec who has it */
 	bool has_searched;
 	int next;
 };
 
 static void settling_free(struct settling *self)
 {
-	json_decref(self->earlier);
+	cod_map_free(&self->earlier);
 	free((void *)self->owners);
 }
 
-static json_t *index_by_name(const struct cod_used_ids *ids)
+static struct cod_map index_by_name(const struct cod_used_ids *ids)
 {
-	json_t *uids = json_object();
+	struct cod_map by_name = { 0 };
 	for (int id = COD_LOWEST_UID; id <= COD_LAST_UID; id++) {
 		const struct cod_used_id *used = &ids->items[id];
-		if (used->use == COD_ID_USER || (used->use == COD_ID_HOME && !json_object_get(uids, used->holder)))
-			cod_json_set_integer(uids, used->holder, id);
+		if (used->use == COD_ID_USER || (used->use == COD_ID_HOME && !cod_map_get(&by_name, used->holder)))
+			cod_map_put(&by_name, used->holder, used);
 	}
-	return uids;
+	return by_name;
+}
+
+/* 0 if the name has had none. */
+static int64_t earlier_uid(const struct settling *self, const char *name)
+{
+	const struct cod_used_id *used = cod_map_get(&self->earlier, name);
+	return used ? used - self->ids->items : 0;
 }
 
 /* 0 if there is no such home, or if it is root's. */
@@ -53,23 +61,23 @@ static bool refuse(const char *name, int64_t uid, const struct cod_used_id *used
 	return false;
 }
 
-static void give(struct settling *self, json_t *user, int64_t uid)
+static void give(struct settling *self, struct cod_user *user, int64_t uid)
 {
-	const char *name = cod_json_text(user, "name");
-	int64_t earlier = cod_json_integer(self->earlier, name);
+	const char *name = user->name;
+	int64_t earlier = earlier_uid(self, name);
 	if (earlier && earlier != uid && !self->owners[earlier])
 		self->ids->items[earlier].use = COD_ID_FORMER_ACCOUNT;
 	free(self->ids->items[uid].holder);
 	self->ids->items[uid] = (struct cod_used_id){ COD_ID_USER, cod_copy(name) };
 	self->owners[uid] = name;
-	cod_json_set_integer(user, "uid", uid);
+	user->uid = uid;
 }
 
-/* Only root can make or rename a folder in /home, so its name counts for more than the ledger does. */
-static bool take_uid_of_home(struct settling *self, json_t *user, int64_t uid, struct cod_error *err)
+/* Only root can make or rename a folder in /home, so its name counts for more than the history does. */
+static bool take_uid_of_home(struct settling *self, struct cod_user *user, int64_t uid, struct cod_error *err)
 {
-	const char *name = cod_json_text(user, "name");
-	int64_t asked = cod_json_integer(user, "uid");
+	const char *name = user->name;
+	int64_t asked = user->uid;
 	if (uid < COD_LOWEST_UID || uid > COD_LAST_UID)
 		return cod_fail(err, COD_ERROR_EXISTS,
 		                "user %s: /home/%s belongs to uid %lld, and a user's is from %d to %d; move it away",
@@ -101,10 +109,10 @@ static bool search_files_once(struct settling *self, struct cod_error *err)
 	return cod_used_ids_search_files(self->ids, self->spec, err);
 }
 
-static bool take_asked_uid(struct settling *self, json_t *user, struct cod_error *err)
+static bool take_asked_uid(struct settling *self, struct cod_user *user, struct cod_error *err)
 {
-	const char *name = cod_json_text(user, "name");
-	int64_t uid = cod_json_integer(user, "uid");
+	const char *name = user->name;
+	int64_t uid = user->uid;
 	const struct cod_used_id *used = &self->ids->items[uid];
 	if (!cod_equal(used->holder, name) && !search_files_once(self, err))
 		return false;
@@ -124,10 +132,10 @@ static bool is_free(const struct cod_used_ids *ids, int id)
 	return ids->items[id].use == COD_ID_FREE && !getpwuid((uid_t)id) && !getgrgid((gid_t)id);
 }
 
-static bool pick_uid(struct settling *self, json_t *user, struct cod_error *err)
+static bool pick_uid(struct settling *self, struct cod_user *user, struct cod_error *err)
 {
-	const char *name = cod_json_text(user, "name");
-	int64_t earlier = cod_json_integer(self->earlier, name);
+	const char *name = user->name;
+	int64_t earlier = earlier_uid(self, name);
 	if (earlier && !self->owners[earlier]) {
 		give(self, user, earlier);
 		return true;
@@ -138,41 +146,43 @@ static bool pick_uid(struct settling *self, json_t *user, struct cod_error *err)
 	while (self->next <= COD_LAST_UID && !is_free(self->ids, self->next))
 		self->next++;
 	if (self->next > COD_LAST_UID)
-		return cod_fail(err, COD_ERROR_NO_SPACE, "user %s: every uid from %d to %d has been used", name, COD_FIRST_UID,
-		                COD_LAST_UID);
+		return cod_fail(err, COD_ERROR_NO_SPACE, "user %s: every uid from %d to %d has been used", name,
+		                COD_FIRST_UID, COD_LAST_UID);
 	give(self, user, self->next);
 	return true;
 }
 
-static bool is_settled(const struct settling *self, const json_t *user)
+static bool is_settled(const struct settling *self, const struct cod_user *user)
 {
-	return cod_equal(self->owners[cod_json_integer(user, "uid")], cod_json_text(user, "name"));
+	return cod_equal(self->owners[user->uid], user->name);
 }
 
-bool cod_uids_settle(json_t *spec, struct cod_used_ids *ids, struct cod_error *err)
+bool cod_uids_settle(struct cod_spec *spec, struct cod_used_ids *ids, struct cod_error *err)
 {
 	cod_cleanup(settling_free) struct settling self = { .spec = spec,
 		                                            .ids = ids,
 		                                            .earlier = index_by_name(ids),
 		                                            .owners = cod_new(COD_LAST_UID + 1, sizeof(char *)),
 		                                            .next = COD_FIRST_UID };
-	const json_t *users = json_object_get(spec, "users");
+
 	/* The strongest claims come first, so that the order of the users does not matter. */
-	cod_json_each (user, users) {
-		int64_t uid = cod_json_integer(user, "uid");
-		if (uid && uid == cod_json_integer(self.earlier, cod_json_text(user, "name")) &&
-		    ids->items[uid].use == COD_ID_USER)
+	cod_each (user, spec->users) {
+		int64_t uid = user->uid;
+		if (uid && uid == earlier_uid(&self, user->name) && ids->items[uid].use == COD_ID_USER)
 			give(&self, user, uid);
 	}
-	cod_json_each (user, users) {
-		int64_t owner = owner_of_home(cod_json_text(user, "name"));
+
+	cod_each (user, spec->users) {
+		int64_t owner = owner_of_home(user->name);
 		if (owner && !is_settled(&self, user) && !take_uid_of_home(&self, user, owner, err))
 			return false;
 	}
-	cod_json_each (user, users)
-		if (json_object_get(user, "uid") && !is_settled(&self, user) && !take_asked_uid(&self, user, err))
+
+	cod_each (user, spec->users)
+		if (user->uid && !is_settled(&self, user) && !take_asked_uid(&self, user, err))
 			return false;
-	cod_json_each (user, users)
+
+	cod_each (user, spec->users)
 		if (!is_settled(&self, user) && !pick_uid(&self, user, err))
 			return false;
 	return true;

@@ -10,19 +10,17 @@
 
 bool cod_sacctmgr(const char *const *words, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_autostrings struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, "sacctmgr", "--immediate");
 	cod_strings_extend(&argv, words);
 	return cod_process_run(&(struct cod_command){ .argv = cod_strings_argv(&argv), .timeout_ms = PATIENCE_MS },
 	                       NULL, err);
 }
 
-/* Cuts a line such as "User - 'ada':MaxJobs=2" after the name, if it starts with @start. */
-static const char *take_name(char **line, const char *start)
+/* Gives the name in a line such as "User - 'ada':MaxJobs=2", and leaves *@line at what follows that. */
+static const char *take_name(char **line)
 {
-	if (!cod_after(*line, start))
-		return NULL;
-	*line += strlen(start);
+	strsep(line, "'");
 	return strsep(line, "'");
 }
 
@@ -31,8 +29,12 @@ bool cod_associations_read(const char *cluster, struct cod_associations *ret, st
 	struct cod_bytes dump;
 	cod_autofree char *which = cod_format("cluster=%s", cluster);
 	/* It is made first, so that only root can read it. */
-	if (!cod_file_put(DUMP_FILE, "", 0600, err) || !cod_sacctmgr(COD_ARGV("dump", which, "file=" DUMP_FILE), err))
+	if (!cod_file_put(DUMP_FILE, "", 0600, err))
 		return false;
+
+	if (!cod_sacctmgr(COD_ARGV("dump", which, "file=" DUMP_FILE), err))
+		return false;
+
 	if (!cod_file_read(DUMP_FILE, DUMP_MAX, &dump, err))
 		return false;
 
@@ -40,14 +42,17 @@ bool cod_associations_read(const char *cluster, struct cod_associations *ret, st
 	for (const char *at = dump.data; *at; at++)
 		lines += *at == '\n';
 	*ret = (struct cod_associations){ .text = dump.data, .items = cod_new(lines, sizeof(*ret->items)) };
-	const char *parent = "root", *name;
+	const char *parent = "root";
 	for (char *rest = dump.data, *line; (line = strsep(&rest, "\n"));) {
-		if ((name = take_name(&line, "Parent - '")))
-			parent = name;
-		else if ((name = take_name(&line, "Account - '")))
-			ret->items[ret->count++] = (struct cod_association){ name, NULL, line ?: "" };
-		else if ((name = take_name(&line, "User - '")))
-			ret->items[ret->count++] = (struct cod_association){ parent, name, line ?: "" };
+		if (cod_after(line, "Parent - '")) {
+			parent = take_name(&line);
+		} else if (cod_after(line, "Account - '")) {
+			const char *account = take_name(&line);
+			ret->items[ret->count++] = (struct cod_association){ account, NULL, line ?: "" };
+		} else if (cod_after(line, "User - '")) {
+			const char *user = take_name(&line);
+			ret->items[ret->count++] = (struct cod_association){ parent, user, line ?: "" };
+		}
 	}
 	return true;
 }
@@ -61,8 +66,7 @@ void cod_associations_free(struct cod_associations *associations)
 
 bool cod_associations_have(const struct cod_associations *associations, const char *account, const char *user)
 {
-	for (size_t i = 0; i < associations->count; i++) {
-		const struct cod_association *item = &associations->items[i];
+	cod_each (item, *associations) {
 		/* slurmdbd keeps names in lower case, which those of an existing machine need not be. */
 		bool is_user = user ? item->user && strcasecmp(item->user, user) == 0 : !item->user;
 		if (is_user && (!account || cod_equal(item->account, account)))
@@ -76,5 +80,8 @@ bool cod_associations_load(const char *cluster, const char *lines, struct cod_er
 	if (!lines)
 		return true;
 	cod_autofree char *text = cod_format("Cluster - '%s'\n%s", cluster, lines);
-	return cod_file_put(DUMP_FILE, text, 0600, err) && cod_sacctmgr(COD_ARGV("load", "file=" DUMP_FILE), err);
+	if (!cod_file_put(DUMP_FILE, text, 0600, err))
+		return false;
+
+	return cod_sacctmgr(COD_ARGV("load", "file=" DUMP_FILE), err);
 }

@@ -31,26 +31,25 @@ static const struct machinery {
 	"cgroup",
 };
 
-void cod_confinement_add_settings(char **text, const json_t *spec, bool real_machines)
+void cod_confinement_add_settings(char **text, bool real_machines)
 {
-	(void)spec;
 	const struct machinery *machinery = real_machines ? &machines : &containers;
 	cod_append(text, "\n%s", machinery->settings);
 	/* Also with no accounting, as sstat shows what it gathers. */
 	cod_append(text, "JobAcctGatherType=jobacct_gather/%s\n", machinery->gatherer);
 }
 
-static bool has_mount_within(const json_t *spec, const char *folder)
+static bool has_mount_within(const struct cod_spec *spec, const char *folder)
 {
-	cod_json_each (mount, json_object_get(spec, "mounts")) {
-		const char *rest = cod_after(cod_json_text(mount, "path"), folder);
+	cod_each (mount, spec->mounts) {
+		const char *rest = cod_after(mount->path, folder);
 		if (rest && (*rest == '\0' || *rest == '/'))
 			return true;
 	}
 	return false;
 }
 
-static char *job_container_conf(const json_t *spec)
+static char *job_container_conf(const struct cod_spec *spec)
 {
 	cod_autofree char *folders = NULL;
 	for (const char *const *folder = COD_ARGV("/tmp", "/var/tmp", "/dev/shm"); *folder; folder++)
@@ -72,11 +71,15 @@ static bool put(const char *folder, const char *name, const char *text, struct c
 	return cod_file_put(path, text, 0644, err);
 }
 
-bool cod_confinement_write_files(const json_t *spec, bool real_machines, const char *folder, struct cod_error *err)
+bool cod_confinement_write_files(const struct cod_spec *spec, bool real_machines, const char *folder,
+                                 struct cod_error *err)
 {
 	if (!real_machines)
 		return put(folder, "cgroup.conf", containers.cgroup_conf, err);
+
+	if (!put(folder, "cgroup.conf", machines.cgroup_conf, err))
+		return false;
+
 	cod_autofree char *private_folders = job_container_conf(spec);
-	return put(folder, "cgroup.conf", machines.cgroup_conf, err) &&
-	       put(folder, "job_container.conf", private_folders, err);
+	return put(folder, "job_container.conf", private_folders, err);
 }

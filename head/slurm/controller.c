@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/map.h"
 #include "head/slurm/given.h"
 #include "head/slurm/gpu_sockets.h"
 #include "head/slurm/home_job_ids.h"
@@ -17,60 +18,75 @@
 #define LOST_JOBS_SHOWN_S (7 * 24 * (int64_t)3600)
 #define LOST_JOBS_MAX 20000
 
-/* Several times what slurmctld can give out between two saves. A run that was shorter than that leaves a smaller gap.
- */
+/* This is several times what slurmctld can give out between two saves. A shorter run leaves a smaller gap. */
 #define UNSAVED_IDS_MAX 10000
 #define IDS_PER_MS 2
 
 struct controller {
-	int lock;
-	json_t *document;
-	json_t *suspects; /* jobs that had a script, and may not have been saved */
-	json_t *lost;
+	struct cod_saved_scripts suspects; /* jobs that had a script, and may not have been saved */
+	struct cod_saved_scripts lost;
 
 	int64_t first_job_id, max_job_id;
 	bool may_have_unsaved_jobs;         /* it has been started, and has not ended in good order since */
 	int64_t started_at_ms, ended_at_ms; /* since 1970; the second is 0 unless its end was seen */
 	int64_t recovered_at_s;
+
+	bool was_stored;
+	int lock;
 };
+
+static const struct cod_field fields[] = {
+	COD_LIST(struct controller, suspects, "suspects", &cod_saved_script_schema, .always = true),
+	COD_LIST(struct controller, lost, "lost", &cod_saved_script_schema, .always = true),
+	COD_FIELD(struct controller, first_job_id, "first_job_id", .always = true),
+	COD_FIELD(struct controller, max_job_id, "max_job_id", .always = true),
+	COD_FIELD(struct controller, started_at_ms, "started_at_ms", .always = true),
+	COD_FIELD(struct controller, ended_at_ms, "ended_at_ms", .always = true),
+	COD_FIELD(struct controller, recovered_at_s, "recovered_at_s", .always = true),
+	COD_FIELD(struct controller, may_have_unsaved_jobs, "may_have_unsaved_jobs", .always = true),
+	{ 0 },
+};
+static const struct cod_schema schema = { .size = sizeof(struct controller),
+	                                  .fields = fields,
+	                                  .version = COD_SLURM_STORE_VERSION };
 
 #define AUTO_CONTROLLER(name) cod_cleanup(controller_close) struct controller name = { .lock = -1 }
 
 static void controller_close(struct controller *self)
 {
 	cod_closep(&self->lock);
-	json_decref(cod_take(self->document));
-}
-
-static json_t *array_at(json_t *parent, const char *key)
-{
-	if (!json_is_array(json_object_get(parent, key)))
-		json_object_set_new(parent, key, json_array());
-	return json_object_get(parent, key);
+	cod_schema_clear(&schema, self);
+	self->lock = -1;
 }
 
 static bool controller_read(struct controller *self, struct cod_error *err)
 {
-	if (!cod_slurm_store_load(DOCUMENT, &self->document, err))
+	bool loaded = cod_slurm_store_load(DOCUMENT, &schema, self, err);
+	self->lock = -1;
+	if (!loaded)
 		return false;
 
-	self->suspects = array_at(self->document, "suspects");
-	self->lost = array_at(self->document, "lost");
-	self->first_job_id = cod_json_integer(self->document, "first_job_id") ?: 1;
-	self->max_job_id = cod_json_integer(self->document, "max_job_id") ?: SLURM_MAX_JOB_ID;
-	self->started_at_ms = cod_json_integer(self->document, "started_at_ms");
-	self->ended_at_ms = cod_json_integer(self->document, "ended_at_ms");
-	self->recovered_at_s = cod_json_integer(self->document, "recovered_at_s");
+	self->was_stored = self->first_job_id != 0;
+	self->first_job_id = self->first_job_id ?: 1;
+	self->max_job_id = self->max_job_id ?: SLURM_MAX_JOB_ID;
 
 	/* With a queue but no word of how it was left, the safe reading is a crash. */
-	const json_t *flag = json_object_get(self->document, "may_have_unsaved_jobs");
-	self->may_have_unsaved_jobs = flag ? json_is_true(flag) : cod_saved_next_job_id() > 0;
+	if (!self->was_stored)
+		self->may_have_unsaved_jobs = cod_saved_next_job_id() > 0;
 	return true;
 }
 
 static bool controller_open(struct controller *self, struct cod_error *err)
 {
-	return cod_slurm_store_lock(&self->lock, err) && controller_read(self, err);
+	cod_autoclose int lock = -1;
+	if (!cod_slurm_store_lock(&lock, err))
+		return false;
+
+	if (!controller_read(self, err))
+		return false;
+
+	self->lock = cod_take_fd(&lock);
+	return true;
 }
 
 static char *render(int64_t first_job_id)
@@ -81,16 +97,11 @@ static char *render(int64_t first_job_id)
 
 static bool controller_save(struct controller *self, struct cod_error *err)
 {
-	cod_json_set_integer(self->document, "first_job_id", self->first_job_id);
-	cod_json_set_integer(self->document, "max_job_id", self->max_job_id);
-	cod_json_set_integer(self->document, "started_at_ms", self->started_at_ms);
-	cod_json_set_integer(self->document, "ended_at_ms", self->ended_at_ms);
-	cod_json_set_integer(self->document, "recovered_at_s", self->recovered_at_s);
-	json_object_set_new(self->document, "may_have_unsaved_jobs", json_boolean(self->may_have_unsaved_jobs));
+	if (!cod_slurm_store_save(DOCUMENT, &schema, self, err))
+		return false;
 
 	cod_autofree char *text = render(self->first_job_id);
-	return cod_slurm_store_save(DOCUMENT, self->document, err) &&
-	       cod_slurm_store_put_conf(COD_JOB_IDS_CONF, text, err);
+	return cod_slurm_store_put_conf(COD_JOB_IDS_CONF, text, err);
 }
 
 /* At MaxJobId Slurm itself goes back to the first id, and it would not start with one beyond that. */
@@ -101,13 +112,13 @@ static void raise_first_job_id(struct controller *self, int64_t id)
 		self->first_job_id = 1;
 }
 
-static int64_t given_number(const json_t *spec, const char *key, int64_t fallback)
+static int64_t given_number(const struct cod_spec *spec, const char *key, int64_t fallback)
 {
 	int64_t number;
 	return cod_parse_integer(cod_slurm_given_setting(spec, key) ?: "", 1, UINT32_MAX, &number) ? number : fallback;
 }
 
-char *cod_controller_first_conf(const json_t *spec)
+char *cod_controller_first_conf(const struct cod_spec *spec)
 {
 	return render(given_number(spec, "FirstJobId", 1));
 }
@@ -115,11 +126,11 @@ char *cod_controller_first_conf(const json_t *spec)
 /* It is new, or has lost its state. */
 static bool lacks_history(const struct controller *self)
 {
-	bool awaits_first_start = json_object_get(self->document, "first_job_id") && self->started_at_ms == 0;
+	bool awaits_first_start = self->was_stored && self->started_at_ms == 0;
 	return !awaits_first_start && cod_saved_next_job_id() == 0;
 }
 
-bool cod_controller_configure(const json_t *spec, struct cod_error *err)
+bool cod_controller_configure(const struct cod_spec *spec, struct cod_error *err)
 {
 	AUTO_CONTROLLER(self);
 	if (!controller_open(&self, err))
@@ -152,12 +163,14 @@ static void recover(struct controller *self)
 
 	/* Scripts below the first id are from an earlier crash, and have been noted then. */
 	int64_t next_id = cod_max(self->first_job_id, cod_saved_next_job_id());
-	json_auto_t *scripts = cod_saved_scripts(next_id);
-	cod_json_each (job, scripts) {
-		next_id = cod_json_integer(job, "id") + 1;
-		cod_json_set_integer(job, "time_s", self->recovered_at_s);
-		json_array_append(self->suspects, job);
+	struct cod_saved_scripts scripts;
+	cod_saved_scripts_list(next_id, &scripts);
+	cod_each (script, scripts) {
+		next_id = script->id + 1;
+		script->time_s = self->recovered_at_s;
+		*cod_list_add(&self->suspects) = *script;
 	}
+	free(scripts.items);
 
 	raise_first_job_id(self, next_id + count_unsaved_ids(self));
 	cod_log("slurmctld did not end in good order; job ids go on from %lld", (long long)self->first_job_id);
@@ -166,7 +179,10 @@ static void recover(struct controller *self)
 bool cod_controller_prepare_start(struct cod_error *err)
 {
 	AUTO_CONTROLLER(self);
-	if (!controller_read(&self, err) || !cod_partitions_prepare_start(self.may_have_unsaved_jobs, err))
+	if (!controller_read(&self, err))
+		return false;
+
+	if (!cod_partitions_prepare_start(self.may_have_unsaved_jobs, err))
 		return false;
 
 	controller_close(&self);
@@ -204,65 +220,81 @@ int64_t cod_controller_recovered_at_s(void)
 	return controller_read(&self, &(struct cod_error){ 0 }) ? self.recovered_at_s : 0;
 }
 
-static bool is_recent(const json_t *job)
+static bool is_recent(const struct cod_saved_script *job)
 {
-	return cod_wall_clock_ms() / COD_SECOND - cod_json_integer(job, "time_s") < LOST_JOBS_SHOWN_S;
+	return cod_wall_clock_ms() / COD_SECOND - job->time_s < LOST_JOBS_SHOWN_S;
 }
 
 static void forget_old_losses(struct controller *self)
 {
-	json_t *kept = json_array();
-	cod_json_each (job, self->lost)
-		if (is_recent(job) && job_index + LOST_JOBS_MAX >= json_array_size(self->lost))
-			json_array_append(kept, job);
-	json_object_set_new(self->document, "lost", self->lost = kept);
+	size_t kept = 0;
+	for (size_t i = 0; i < self->lost.count; i++) {
+		struct cod_saved_script *job = &self->lost.items[i];
+		if (is_recent(job) && i + LOST_JOBS_MAX >= self->lost.count)
+			self->lost.items[kept++] = *job;
+		else
+			cod_schema_clear(&cod_saved_script_schema, job);
+	}
+	self->lost.count = kept;
 }
 
-bool cod_controller_find_lost_jobs(json_t **ret_jobs, struct cod_error *err)
+static void add_lost_job(struct cod_lost_jobs *jobs, const struct cod_saved_script *script)
 {
+	char text[32];
+	time_t time = script->time_s;
+	strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&time, &(struct tm){ 0 }));
+
+	struct cod_lost_job *job = cod_list_add(jobs);
+	job->id = script->id;
+	job->time = cod_copy(text);
+	cod_set_text(&job->user, script->user);
+	cod_set_text(&job->folder, script->folder);
+}
+
+bool cod_controller_find_lost_jobs(struct cod_lost_jobs *ret, struct cod_error *err)
+{
+	*ret = (struct cod_lost_jobs){ 0 };
 	AUTO_CONTROLLER(before);
-	json_auto_t *known = NULL, *lost = json_array();
 	if (!controller_read(&before, err))
 		return false;
-	if (json_array_size(before.suspects) == 0) {
-		*ret_jobs = cod_take(lost);
+	if (before.suspects.count == 0)
 		return true;
-	}
+
+	cod_autostrings struct cod_strings ids = { 0 };
+	if (!cod_slurm_read_job_ids(&ids, err))
+		return false;
 
 	AUTO_CONTROLLER(self);
-	if (!cod_slurm_read_job_ids(&known, err) || !controller_open(&self, err))
-		return false;
-	cod_json_each (job, self.suspects) {
-		cod_autofree char *id = cod_json_dump(json_object_get(job, "id"));
-		if (!json_object_get(known, id))
-			json_array_append(lost, job);
-	}
-	json_array_clear(self.suspects);
-	json_array_extend(self.lost, lost);
-	forget_old_losses(&self);
-	if (!controller_save(&self, err))
+	if (!controller_open(&self, err))
 		return false;
 
-	*ret_jobs = cod_take(lost);
-	return true;
+	cod_automap struct cod_map known = { 0 };
+	cod_map_put_strings(&known, &ids);
+	cod_each (job, self.suspects) {
+		cod_autofree char *id = cod_format("%lld", (long long)job->id);
+		if (cod_map_get(&known, id))
+			continue;
+
+		add_lost_job(ret, job);
+		cod_schema_copy(&cod_saved_script_schema, job, cod_list_add(&self.lost));
+	}
+	cod_schema_clear_list(&cod_saved_script_schema, &self.suspects);
+	forget_old_losses(&self);
+
+	if (controller_save(&self, err))
+		return true;
+	cod_lost_jobs_clear(ret);
+	return false;
 }
 
-json_t *cod_controller_lost_jobs(void)
+void cod_controller_lost_jobs(struct cod_lost_jobs *ret)
 {
+	*ret = (struct cod_lost_jobs){ 0 };
 	AUTO_CONTROLLER(self);
-	json_t *jobs = json_array();
 	if (!controller_read(&self, &(struct cod_error){ 0 }))
-		return jobs;
+		return;
 
-	cod_json_each (job, self.lost) {
-		if (!is_recent(job))
-			continue;
-		char text[32];
-		time_t time = cod_json_integer(job, "time_s");
-		strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&time, &(struct tm){ 0 }));
-		cod_json_set_text(job, "time", text);
-		json_object_del(job, "time_s");
-		json_array_append(jobs, job);
-	}
-	return jobs;
+	cod_each (job, self.lost)
+		if (is_recent(job))
+			add_lost_job(ret, job);
 }

@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/spec.h"
+#include "cluster/status.h"
 
 /* As root: takes note of the job ids that @spec allows. With no queue to go on from, they follow those in /home. */
-bool cod_controller_configure(const json_t *spec, struct cod_error *err);
+bool cod_controller_configure(const struct cod_spec *spec, struct cod_error *err);
 /* The included file for @spec alone, as a new cluster has it. */
-char *cod_controller_first_conf(const json_t *spec);
+char *cod_controller_first_conf(const struct cod_spec *spec);
 /* As root, every minute or so: keeps the mark in /home ahead of the ids that have been given. */
 bool cod_controller_mark_home(struct cod_error *err);
 
@@ -20,6 +21,6 @@ bool cod_controller_note_end(bool in_good_order, struct cod_error *err);
 /* When slurmctld was last started after a crash, in seconds since 1970; 0 if it never was. */
 int64_t cod_controller_recovered_at_s(void);
 /* Asks the running slurmctld which of the jobs that it may have lost are gone, and gives those that are news. */
-bool cod_controller_find_lost_jobs(json_t **ret_jobs, struct cod_error *err);
-/* The jobs that crashes have lost in the last week, each with its "id" and "time", and perhaps "user" and "folder". */
-json_t *cod_controller_lost_jobs(void);
+bool cod_controller_find_lost_jobs(struct cod_lost_jobs *ret, struct cod_error *err);
+/* The jobs that crashes have lost in the last week. */
+void cod_controller_lost_jobs(struct cod_lost_jobs *ret);

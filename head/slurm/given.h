@@ -1,11 +1,11 @@
 /* The settings that a user has given in [slurm]. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/spec.h"
 
 /* The key in @settings that stands for cod's @own, or NULL. */
-const char *cod_slurm_given_key(const json_t *settings, const char *own);
+const char *cod_slurm_given_key(const struct cod_pairs *settings, const char *own);
 /* The value that the user has given @key, in whatever case they wrote it; or NULL. */
-const char *cod_slurm_given_setting(const json_t *spec, const char *key);
+const char *cod_slurm_given_setting(const struct cod_spec *spec, const char *key);
 /* Whether the user has chosen the memory of a job that names none. */
-bool cod_slurm_sets_default_memory(const json_t *spec);
+bool cod_slurm_sets_default_memory(const struct cod_spec *spec);

@@ -1,10 +1,13 @@
-/* slurmctld refuses a record with GPUs unless its gres.conf has files for them. It takes what it needs, and opens none.
+/*
+ * slurmctld refuses a Slurm node with GPUs unless its gres.conf has files for them. It takes as many as it needs, and
+ * opens none.
  */
 #pragma once
 
+#include "cluster/spec.h"
 #include "head/roster/roster.h"
 
 /* As root, before slurmctld starts: covers every name that the head itself gives out. */
-bool cod_gpu_files_begin(const json_t *spec, struct cod_error *err);
-/* Covers the members that have names of their own. slurmctld reads this when it makes a record. */
-bool cod_gpu_files_follow(const json_t *spec, struct cod_roster *roster, struct cod_error *err);
+bool cod_gpu_files_begin(const struct cod_spec *spec, struct cod_error *err);
+/* Covers the members that have names of their own. slurmctld reads this when it makes a Slurm node. */
+bool cod_gpu_files_follow(const struct cod_spec *spec, struct cod_roster *roster, struct cod_error *err);

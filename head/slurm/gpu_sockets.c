@@ -1,22 +1,65 @@
 #include "head/slurm/gpu_sockets.h"
 
-#include "cluster/site.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "common/map.h"
 #include "head/slurm/saved_state.h"
 
-/* Under "records" it has, by name, a "layout" and the "time_s" at which the record was made. */
 #define DOCUMENT "gpu-sockets.json"
-/* slurmctld packs its records a little before it writes them. */
+/* slurmctld packs its nodes a little before it writes them. */
 #define SAVE_MARGIN_S 5
 
-static bool load(json_t **ret, struct cod_error *err)
+struct layout {
+	char *type; /* of the GPUs; "" if they have none */
+	int cores;  /* per socket */
+	char gpu_sockets[COD_GPUS_MAX + 1];
+};
+
+struct placed_node {
+	char *name;
+	struct layout layout;
+	int64_t time_s; /* when the Slurm node was made */
+};
+
+struct document {
+	struct {
+		struct placed_node *items;
+		size_t count;
+	} nodes;
+};
+
+static const struct cod_field layout_fields[] = {
+	COD_FIELD(struct layout, type, "type", .always = true),
+	COD_FIELD(struct layout, cores, "cores", .always = true),
+	COD_FIELD(struct layout, gpu_sockets, "gpu_sockets", .always = true),
+	{ 0 },
+};
+static const struct cod_schema layout_schema = { .size = sizeof(struct layout), .fields = layout_fields };
+
+static const struct cod_field node_fields[] = {
+	COD_FIELD(struct placed_node, name, NULL),
+	COD_OBJECT(struct placed_node, layout, "layout", &layout_schema),
+	COD_FIELD(struct placed_node, time_s, "time_s", .always = true),
+	{ 0 },
+};
+static const struct cod_schema node_schema = { .size = sizeof(struct placed_node), .fields = node_fields };
+
+static const struct cod_field document_fields[] = {
+	COD_KEYED_LIST(struct document, nodes, "records", &node_schema, .always = true),
+	{ 0 },
+};
+static const struct cod_schema document_schema = { .size = sizeof(struct document),
+	                                           .fields = document_fields,
+	                                           .version = COD_SLURM_STORE_VERSION };
+
+static void document_clear(struct document *document)
 {
-	if (!cod_slurm_store_load(DOCUMENT, ret, err))
-		return false;
-	if (!json_is_object(json_object_get(*ret, "records")))
-		json_object_set_new(*ret, "records", json_object());
-	return true;
+	cod_schema_clear(&document_schema, document);
+}
+
+static bool load(struct document *ret, struct cod_error *err)
+{
+	return cod_slurm_store_load(DOCUMENT, &document_schema, ret, err);
 }
 
 /* The number that ends @name, unless it has a leading zero, which a range would drop. */
@@ -31,8 +74,10 @@ static bool split_name(const char *name, size_t *ret_prefix_length, int64_t *ret
 
 static bool follows(const char *name, const char *previous)
 {
-	size_t length, previous_length;
-	int64_t number, previous_number;
+	size_t length;
+	size_t previous_length;
+	int64_t number;
+	int64_t previous_number;
 	if (!split_name(name, &length, &number) || !split_name(previous, &previous_length, &previous_number))
 		return false;
 	return length == previous_length && strncmp(name, previous, length) == 0 && number == previous_number + 1;
@@ -43,126 +88,169 @@ static int by_version(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-/* With ranges, because slurmctld reads the whole file once for each record. */
-static char *host_list(const json_t *names)
+/* It has ranges, because slurmctld reads the whole file once for each Slurm node. It sorts @names. */
+static char *host_list(struct cod_strings *names)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings sorted = { 0 };
-	cod_json_to_strings(names, &sorted);
-	qsort(sorted.items, sorted.count, sizeof(*sorted.items), by_version);
+	qsort(names->items, names->count, sizeof(*names->items), by_version);
 
 	char *text = NULL;
-	for (size_t first = 0, last = 0; first < sorted.count; first = ++last) {
-		while (last + 1 < sorted.count && follows(sorted.items[last + 1], sorted.items[last]))
+	for (size_t first = 0, last = 0; first < names->count; first = ++last) {
+		while (last + 1 < names->count && follows(names->items[last + 1], names->items[last]))
 			last++;
 
 		size_t length;
 		int64_t number;
-		const char *name = sorted.items[first];
+		const char *name = names->items[first];
 		cod_append(&text, "%s", first ? "," : "");
 		if (last > first && split_name(name, &length, &number))
-			cod_append(&text, "%.*s[%s-%s]", (int)length, name, name + length, sorted.items[last] + length);
+			cod_append(&text, "%.*s[%s-%s]", (int)length, name, name + length, names->items[last] + length);
 		else
 			cod_append(&text, "%s", name);
 	}
 	return text;
 }
 
-static void append_lines(char **text, const json_t *layout, const json_t *names)
+static void append_lines(char **text, const struct layout *layout, struct cod_strings *names)
 {
 	cod_autofree char *hosts = host_list(names);
-	const char *type = cod_json_text(layout, "type"), *sockets = cod_json_text(layout, "gpu_sockets");
-	long long cores = cod_json_integer(layout, "cores");
-	for (int gpu = 0; sockets[gpu]; gpu++) {
-		long long first = (sockets[gpu] - '0') * cores;
+	const char *type = layout->type ?: "";
+	for (int gpu = 0; layout->gpu_sockets[gpu]; gpu++) {
+		long long first = (long long)(layout->gpu_sockets[gpu] - '0') * layout->cores;
 		cod_append(text, "NodeName=%s Name=gpu%s%s File=/dev/placed-gpu%d Cores=%lld-%lld\n", hosts,
-		           *type ? " Type=" : "", type, gpu, first, first + cores - 1);
+		           *type ? " Type=" : "", type, gpu, first, first + layout->cores - 1);
 	}
 }
 
-static bool write_conf(json_t *document, struct cod_error *err)
+/* The Slurm nodes that have one layout. */
+struct alike {
+	const struct layout *layout;
+	struct cod_strings names;
+};
+
+static bool write_conf(const struct document *document, struct cod_error *err)
 {
-	json_auto_t *alike = json_object();
-	const char *key;
-	json_t *entry;
-	json_object_foreach (json_object_get(document, "records"), key, entry) {
-		json_t *layout = json_object_get(entry, "layout");
-		cod_autofree char *words = cod_json_dump(layout);
-		if (!json_object_get(alike, words))
-			json_object_set_new(alike, words, json_pack("{s:O, s:[]}", "layout", layout, "names"));
-		json_array_append_new(json_object_get(json_object_get(alike, words), "names"), json_string(key));
+	cod_autofree struct alike *sets = cod_new(document->nodes.count, sizeof(*sets));
+	size_t count = 0;
+	cod_automap struct cod_map by_layout = { 0 };
+	cod_each (node, document->nodes) {
+		cod_autofree char *key = cod_schema_dump(&layout_schema, &node->layout);
+		struct alike *set = cod_map_get(&by_layout, key);
+		if (!set) {
+			set = &sets[count++];
+			set->layout = &node->layout;
+			cod_map_put(&by_layout, key, set);
+		}
+		cod_strings_add(&set->names, node->name);
 	}
 
 	cod_autofree char *text = cod_copy("");
-	json_object_foreach (alike, key, entry)
-		append_lines(&text, json_object_get(entry, "layout"), json_object_get(entry, "names"));
+	for (size_t i = 0; i < count; i++) {
+		append_lines(&text, sets[i].layout, &sets[i].names);
+		cod_strings_free(&sets[i].names);
+	}
 	return cod_slurm_store_put_conf(COD_GPU_SOCKETS_CONF, text, err);
 }
 
-static bool save(json_t *document, struct cod_error *err)
+static bool save(const struct document *document, struct cod_error *err)
 {
-	return cod_slurm_store_save(DOCUMENT, document, err) && write_conf(document, err);
+	if (!cod_slurm_store_save(DOCUMENT, &document_schema, document, err))
+		return false;
+
+	return write_conf(document, err);
+}
+
+/* Drops the nodes that are among @names, and those that were made at @since_s or later. */
+static void drop_nodes(struct document *document, const struct cod_strings *names, int64_t since_s)
+{
+	cod_automap struct cod_map is_named = { 0 };
+	cod_map_put_strings(&is_named, names);
+
+	size_t kept = 0;
+	cod_each (node, document->nodes) {
+		if (cod_map_get(&is_named, node->name) || node->time_s >= since_s)
+			cod_schema_clear(&node_schema, node);
+		else
+			document->nodes.items[kept++] = *node;
+	}
+	document->nodes.count = kept;
+}
+
+static bool open_document(int *ret_lock, struct document *ret, struct cod_error *err)
+{
+	if (!cod_slurm_store_lock(ret_lock, err))
+		return false;
+
+	return load(ret, err);
 }
 
 bool cod_gpu_sockets_write(struct cod_error *err)
 {
 	cod_autoclose int lock = -1;
-	json_auto_t *document = NULL;
-	return cod_slurm_store_lock(&lock, err) && load(&document, err) && write_conf(document, err);
+	cod_auto(document, document);
+	if (!open_document(&lock, &document, err))
+		return false;
+
+	return write_conf(&document, err);
 }
 
-bool cod_gpu_sockets_note(const char *names, const json_t *group, const struct cod_shape *shape, struct cod_error *err)
+static void add_node(struct document *document, const char *name, const char *type, const struct cod_shape *shape)
+{
+	struct placed_node *node = cod_list_add(&document->nodes);
+	node->name = cod_copy(name);
+	node->layout.type = cod_copy(type);
+	node->layout.cores = shape->cores;
+	memcpy(node->layout.gpu_sockets, shape->gpu_sockets, sizeof(shape->gpu_sockets));
+	node->time_s = cod_wall_clock_ms() / COD_SECOND;
+}
+
+bool cod_gpu_sockets_note(const char *names, const struct cod_group *group, const struct cod_shape *shape,
+                          struct cod_error *err)
 {
 	if (!*shape->gpu_sockets && !cod_file_exists(COD_SLURM_STORE "/" DOCUMENT))
 		return true;
 
 	cod_autoclose int lock = -1;
-	json_auto_t *document = NULL;
-	if (!cod_slurm_store_lock(&lock, err) || !load(&document, err))
+	cod_auto(document, document);
+	if (!open_document(&lock, &document, err))
 		return false;
 
-	cod_autofree char *type = cod_group_gpu_type(group), *list = cod_copy(names);
-	json_auto_t *entry =
-		json_pack("{s:{s:s, s:i, s:s}, s:I}", "layout", "type", type ?: "", "cores", shape->cores,
-	                  "gpu_sockets", shape->gpu_sockets, "time_s", (json_int_t)(cod_wall_clock_ms() / COD_SECOND));
-	json_t *records = json_object_get(document, "records");
-	for (char *rest = list, *name; (name = strsep(&rest, ","));) {
-		if (*shape->gpu_sockets)
-			json_object_set(records, name, entry);
-		else
-			json_object_del(records, name);
+	cod_autostrings struct cod_strings list = { 0 };
+	cod_autofree char *copy = cod_copy(names);
+	for (char *rest = copy, *name; (name = strsep(&rest, ","));)
+		cod_strings_add(&list, name);
+	drop_nodes(&document, &list, INT64_MAX);
+
+	if (*shape->gpu_sockets) {
+		cod_autofree char *type = cod_group_gpu_type(group);
+		cod_each (name, list)
+			add_node(&document, *name, type ?: "", shape);
 	}
-	return save(document, err);
+	return save(&document, err);
 }
 
 bool cod_gpu_sockets_recall(struct cod_view *view, struct cod_error *err)
 {
-	json_auto_t *document = NULL;
+	cod_auto(document, document);
 	if (!load(&document, err))
 		return false;
 
-	const json_t *records = json_object_get(document, "records");
-	for (struct cod_slurm_node *record = view->records; record < view->records + view->count; record++) {
-		const json_t *layout = json_object_get(json_object_get(records, record->name), "layout");
-		cod_shape_set_gpu_sockets(&record->shape, cod_json_text(layout, "gpu_sockets"));
+	cod_automap struct cod_map by_name = { 0 };
+	cod_map_index(&by_name, document.nodes, name);
+	cod_each (node, *view) {
+		const struct placed_node *placed = cod_map_get(&by_name, node->name);
+		cod_shape_set_gpu_sockets(&node->shape, placed ? placed->layout.gpu_sockets : "");
 	}
 	return true;
 }
 
 bool cod_gpu_sockets_forget_unsaved(struct cod_error *err)
 {
-	json_auto_t *document = NULL;
+	cod_auto(document, document);
 	if (!load(&document, err))
 		return false;
-
-	json_t *records = json_object_get(document, "records"), *entry;
-	if (json_object_size(records) == 0)
+	if (document.nodes.count == 0)
 		return true;
 
-	int64_t saved_s = cod_saved_nodes_time_s() - SAVE_MARGIN_S;
-	const char *name;
-	void *next;
-	json_object_foreach_safe (records, next, name, entry)
-		if (cod_json_integer(entry, "time_s") >= saved_s)
-			json_object_del(records, name);
-	return save(document, err);
+	drop_nodes(&document, &(struct cod_strings){ 0 }, cod_saved_nodes_time_s() - SAVE_MARGIN_S);
+	return save(&document, err);
 }

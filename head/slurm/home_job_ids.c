@@ -36,7 +36,8 @@ static int64_t read_mark(void)
 /* The highest N of any slurm-N.out that can be found in a short time. */
 static int64_t search_outputs(void)
 {
-	int64_t highest = 0, deadline = cod_now_ms() + SEARCH_MS;
+	int64_t highest = 0;
+	int64_t deadline = cod_now_ms() + SEARCH_MS;
 	cod_cleanup(fts_closep) FTS *walk =
 		fts_open((char *const *)COD_ARGV("/home"), FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
 	for (const FTSENT *entry; walk && cod_now_ms() < deadline && (entry = fts_read(walk));) {
@@ -53,7 +54,7 @@ static int64_t well_past(int64_t id)
 	return (id / STEP + 2) * STEP + 1;
 }
 
-int64_t cod_home_first_job_id(const json_t *spec)
+int64_t cod_home_first_job_id(const struct cod_spec *spec)
 {
 	int64_t mark = read_mark();
 	if (mark)
@@ -61,7 +62,7 @@ int64_t cod_home_first_job_id(const json_t *spec)
 
 	int64_t found = search_outputs();
 	int64_t first = found ? well_past(found) : 1;
-	return json_object_get(spec, "home-from") ? cod_max(first, FIRST_ID_WITHOUT_MARK) : first;
+	return spec->home_from ? cod_max(first, FIRST_ID_WITHOUT_MARK) : first;
 }
 
 static bool write_mark(const char *shared_folder, int64_t mark, struct cod_error *err)
@@ -69,7 +70,10 @@ static bool write_mark(const char *shared_folder, int64_t mark, struct cod_error
 	cod_autofree char *folder = cod_format("%s/" MARK_FOLDER, shared_folder);
 	cod_autofree char *path = cod_format("%s/" MARK_FILE, shared_folder);
 	cod_autofree char *text = cod_format("%lld\n", (long long)mark);
-	return cod_folder_make(folder, 0755, err) && cod_file_store(path, text, strlen(text), 0644, err);
+	if (!cod_folder_make(folder, 0755, err))
+		return false;
+
+	return cod_file_store(path, text, strlen(text), 0644, err);
 }
 
 bool cod_home_reserve_job_ids(int64_t next_job_id, struct cod_error *err)

@@ -6,7 +6,7 @@
 #include "head/slurm/job_hooks.h"
 
 #include "cluster/protocol.h"
-#include "cluster/site.h"
+#include "cluster/slurm_settings.h"
 #include "common/file.h"
 #include "head/slurm/job_settings.h"
 #include "head/slurm/plugins.h"
@@ -95,12 +95,12 @@ static const char filter[] =
 	"end\n"
 	"\n"
 	"local function succeed() return slurm.SUCCESS end\n"
-	"local sites_own = slurm_cli_pre_submit or succeed\n"
+	"local users_own = slurm_cli_pre_submit or succeed\n"
 	"slurm_cli_setup_defaults = slurm_cli_setup_defaults or succeed\n"
 	"slurm_cli_post_submit = slurm_cli_post_submit or succeed\n"
 	"\n"
 	"function slurm_cli_pre_submit(options, offset)\n"
-	"	local verdict = sites_own(options, offset) or slurm.SUCCESS\n"
+	"	local verdict = users_own(options, offset) or slurm.SUCCESS\n"
 	"	if verdict ~= slurm.SUCCESS then return verdict end\n"
 	"	if manages_output and options.type == 'srun' then empty_output_on_first_run(options) end\n"
 	"	for option, reason in pairs(refused) do\n"
@@ -116,36 +116,44 @@ static const char filter[] =
 	"	return slurm.SUCCESS\n"
 	"end\n";
 
+static const struct cod_embedded_file *find_file(const struct cod_spec *spec, const char *name)
+{
+	cod_each (file, spec->slurm_files)
+		if (cod_equal(file->name, name))
+			return file;
+	return NULL;
+}
+
 /* A user who sets JobFileAppend gets Slurm's own behaviour. */
-static bool manages_output(const json_t *spec)
+static bool manages_output(const struct cod_spec *spec)
 {
 	return !cod_slurm_setting(spec, "JobFileAppend");
 }
 
-static bool has_sites_own_filter(const json_t *spec)
+static bool has_users_own_filter(const struct cod_spec *spec)
 {
 	return strstr(cod_slurm_setting(spec, "CliFilterPlugins") ?: "", "lua");
 }
 
-void cod_job_hooks_add_settings(char **text, const json_t *spec)
+void cod_job_hooks_add_settings(char **text, const struct cod_spec *spec)
 {
 	if (manages_output(spec))
 		cod_append(text, "JobFileAppend=1\nTaskProlog=" COD_SLURM_FOLDER "/" TASK_PROLOG "\n");
-	if (!has_sites_own_filter(spec) && cod_slurm_has_plugin(spec, "cli_filter_lua"))
+	if (!has_users_own_filter(spec) && cod_slurm_has_plugin(spec, "cli_filter_lua"))
 		cod_append(text, "CliFilterPlugins=lua\n");
 }
 
-bool cod_job_hooks_take_over(const json_t *spec, const char *key)
+bool cod_job_hooks_take_over(const struct cod_spec *spec, const char *key)
 {
 	return manages_output(spec) && strcasecmp(key, "TaskProlog") == 0;
 }
 
-static char *task_prolog_text(const json_t *spec)
+static char *task_prolog_text(const struct cod_spec *spec)
 {
-	const char *sites_own = cod_slurm_setting(spec, "TaskProlog");
-	if (!sites_own)
+	const char *users_own = cod_slurm_setting(spec, "TaskProlog");
+	if (!users_own)
 		return cod_format("%sexit 0\n", task_prolog);
-	cod_autofree char *quoted = cod_shell_quote(sites_own);
+	cod_autofree char *quoted = cod_shell_quote(users_own);
 	return cod_format("%sexec %s\n", task_prolog, quoted);
 }
 
@@ -155,12 +163,12 @@ static void add_reason(char **text, const char *table, const char *option, const
 }
 
 /* Slurm accepts these options, and then drops them without a word or fails with none. */
-static void add_unavailable_options(char **text, const json_t *spec, bool real_machines)
+static void add_unavailable_options(char **text, const struct cod_spec *spec, bool real_machines)
 {
 	cod_append(text, "local refused, ignored = {}, {}\n");
-	if (!cod_json_find(json_object_get(spec, "slurm-file"), "name", "oci.conf"))
+	if (!find_file(spec, "oci.conf"))
 		add_reason(text, "refused", "container", "Slurm has no oci.conf here; run podman in the job instead");
-	if (cod_json_flag(spec, COD_EXISTING))
+	if (spec->derived.head_is_existing)
 		add_reason(text, "refused", "tmp", "Slurm is not told how large these machines' disks are");
 
 	/* A script that was written for another cluster does its work without these, so it may run. */
@@ -169,7 +177,7 @@ static void add_unavailable_options(char **text, const json_t *spec, bool real_m
 		add_reason(text, "ignored", "mail-type", "the head has no program that sends mail");
 		add_reason(text, "ignored", "mail-user", "the head has no program that sends mail");
 	}
-	if (!cod_json_flag(spec, "accounting"))
+	if (!spec->accounting)
 		add_reason(text, "ignored", "qos", "this cluster has no accounting");
 	if (!cod_slurm_setting(spec, "BurstBufferType"))
 		add_reason(text, "ignored", "bb", "this cluster has no burst buffer");
@@ -181,12 +189,12 @@ static void add_unavailable_options(char **text, const json_t *spec, bool real_m
 		add_reason(text, "ignored", *option, "local machines share this host's processors");
 }
 
-/* Slurm loads one script, so the site's own becomes its start. Its lines keep their numbers for error messages. */
-static char *filter_text(const json_t *spec, bool real_machines)
+/* Slurm loads one script, so the user's own becomes its start. Its lines keep their numbers for error messages. */
+static char *filter_text(const struct cod_spec *spec, bool real_machines)
 {
-	const json_t *file = cod_json_find(json_object_get(spec, "slurm-file"), "name", FILTER);
-	const char *sites_own = has_sites_own_filter(spec) ? cod_json_text(file, "text") : "";
-	char *text = cod_format("(function() %s%s\nend)()\n", *sites_own == '#' ? "--" : "", sites_own);
+	const struct cod_embedded_file *file = has_users_own_filter(spec) ? find_file(spec, FILTER) : NULL;
+	const char *users_own = file && file->text ? file->text : "";
+	char *text = cod_format("(function() %s%s\nend)()\n", *users_own == '#' ? "--" : "", users_own);
 	cod_append(&text, "-- Written by cod-head. Above is the cluster file's own " FILTER ", if it has one.\n");
 	cod_append(&text, "local manages_output = %s\n", manages_output(spec) ? "true" : "false");
 	cod_append(&text, "local jobs_per_user = %d\n", cod_job_settings_jobs_per_user(spec));
@@ -195,20 +203,24 @@ static char *filter_text(const json_t *spec, bool real_machines)
 	return text;
 }
 
-bool cod_job_hooks_write_files(const json_t *spec, bool real_machines, const char *folder, struct cod_error *err)
+bool cod_job_hooks_write_files(const struct cod_spec *spec, bool real_machines, const char *folder,
+                               struct cod_error *err)
 {
-	cod_autofree char *prolog_path = cod_format("%s/" TASK_PROLOG, folder), *prolog = task_prolog_text(spec);
+	cod_autofree char *prolog_path = cod_format("%s/" TASK_PROLOG, folder);
+	cod_autofree char *prolog = task_prolog_text(spec);
 	if (!cod_file_put(prolog_path, prolog, 0755, err))
 		return false;
-	cod_autofree char *filter_path = cod_format("%s/" FILTER, folder), *lua = filter_text(spec, real_machines);
+
+	cod_autofree char *filter_path = cod_format("%s/" FILTER, folder);
+	cod_autofree char *lua = filter_text(spec, real_machines);
 	return cod_file_put(filter_path, lua, 0644, err);
 }
 
 /* Slurm itself hands the filter to the nodes, but not a task prolog. */
-json_t *cod_job_hooks_node_files(const json_t *spec)
+void cod_job_hooks_node_files(const struct cod_spec *spec, struct cod_embedded_files *ret)
 {
-	json_t *files = json_copy(json_object_get(spec, "slurm-file")) ?: json_array();
-	cod_autofree char *prolog = task_prolog_text(spec);
-	json_array_append_new(files, json_pack("{s:s, s:s}", "name", TASK_PROLOG, "text", prolog));
-	return files;
+	*ret = (struct cod_embedded_files){ 0 };
+	cod_each (file, spec->slurm_files)
+		cod_schema_copy(&cod_embedded_file_schema, file, cod_list_add(ret));
+	*cod_list_add(ret) = (struct cod_embedded_file){ cod_copy(TASK_PROLOG), task_prolog_text(spec) };
 }

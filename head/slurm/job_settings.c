@@ -1,7 +1,7 @@
 #include "head/slurm/job_settings.h"
 
 #include "cluster/protocol.h"
-#include "cluster/site.h"
+#include "cluster/slurm_settings.h"
 #include "common/process.h"
 #include "head/slurm/job_hooks.h"
 #include "head/slurm/plugins.h"
@@ -30,24 +30,23 @@ static const char accounting_settings[] = "AccountingStorageType=accounting_stor
 					  "PriorityWeightFairshare=10000\n"
 					  "PriorityWeightAge=1000\n";
 
-static bool logs_job_ends(const json_t *spec)
+static bool logs_job_ends(const struct cod_spec *spec)
 {
-	if (cod_json_flag(spec, "accounting"))
+	if (spec->accounting)
 		return false;
 	return !cod_slurm_setting(spec, "JobCompType") && !cod_slurm_setting(spec, "JobCompLoc");
 }
 
 /* Slurm refuses to start with X11 forwarding under linuxproc, or with NoHold. */
-static bool can_forward_x11(const char *text, const json_t *spec)
+static bool can_forward_x11(const char *text, const struct cod_spec *spec)
 {
 	if (strcasestr(cod_slurm_setting(spec, "PrologFlags") ?: "", "NoHold"))
 		return false;
 	return !strstr(cod_slurm_setting(spec, "ProctrackType") ?: text, "proctrack/linuxproc");
 }
 
-void cod_job_settings_add(char **text, const json_t *spec, bool real_machines)
+void cod_job_settings_add(char **text, const struct cod_spec *spec)
 {
-	(void)real_machines;
 	cod_autofree char *mail_program = cod_job_settings_mail_program(spec);
 	cod_append(text, "\n%s", settings);
 	cod_append(text, "MailProg=%s\n", mail_program ?: "/bin/true");
@@ -58,12 +57,12 @@ void cod_job_settings_add(char **text, const json_t *spec, bool real_machines)
 	cod_job_hooks_add_settings(text, spec);
 	if (logs_job_ends(spec))
 		cod_append(text, "JobCompType=jobcomp/filetxt\nJobCompLoc=" COD_JOB_LOG_PATH "\n");
-	if (cod_json_flag(spec, "accounting"))
+	if (spec->accounting)
 		cod_append(text, "\n%s", accounting_settings);
 }
 
 /* Slurm makes the file readable by all, so only its folder can keep it private. */
-bool cod_job_settings_prepare_log(const json_t *spec, struct cod_error *err)
+bool cod_job_settings_prepare_log(const struct cod_spec *spec, struct cod_error *err)
 {
 	if (!logs_job_ends(spec))
 		return true;
@@ -77,14 +76,14 @@ bool cod_job_settings_prepare_log(const json_t *spec, struct cod_error *err)
 	return true;
 }
 
-char *cod_job_settings_mail_program(const json_t *spec)
+char *cod_job_settings_mail_program(const struct cod_spec *spec)
 {
 	const char *given = cod_slurm_setting(spec, "MailProg");
 	return given ? cod_copy(given) : cod_process_find("mail");
 }
 
 /* A user who sizes the queue decides how it is shared, too. */
-int cod_job_settings_jobs_per_user(const json_t *spec)
+int cod_job_settings_jobs_per_user(const struct cod_spec *spec)
 {
 	if (cod_slurm_setting(spec, "MaxJobCount") || cod_slurm_setting(spec, "MaxArraySize"))
 		return 0;
@@ -92,9 +91,9 @@ int cod_job_settings_jobs_per_user(const json_t *spec)
 }
 
 /* Local and virtual machines have no size of their own: their disk is the same as the head's. */
-int64_t cod_job_settings_tmp_disk_mib(const json_t *group)
+int64_t cod_job_settings_tmp_disk_mib(const struct cod_group *group)
 {
-	int64_t size_gib = cod_json_integer(group, "node-disk-size");
+	int64_t size_gib = group->disk_size_gb;
 	if (size_gib > 0)
 		return cod_max(0, size_gib - SYSTEM_ON_DISK_GIB) * 1024;
 	struct statvfs disk;

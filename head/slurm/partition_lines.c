@@ -1,6 +1,6 @@
 #include "head/slurm/partition_lines.h"
 
-#include "cluster/spec.h"
+#include "cluster/units.h"
 #include "head/slurm/given.h"
 #include "head/slurm/view.h"
 
@@ -46,34 +46,79 @@ static const struct setting {
 	{ "TRESBillingWeights", "" },
 };
 
-static void parse_setting(char *word, json_t *settings)
+static const struct cod_field fields[] = {
+	COD_FIELD(struct cod_partition, name, NULL),
+	COD_OTHER_TEXTS(struct cod_partition, settings),
+	{ 0 },
+};
+const struct cod_schema cod_partition_schema = { .size = sizeof(struct cod_partition), .fields = fields };
+
+void cod_partitions_clear(struct cod_partitions *partitions)
+{
+	cod_schema_clear_list(&cod_partition_schema, partitions);
+}
+
+struct cod_partition *cod_partitions_find(const struct cod_partitions *partitions, const char *name)
+{
+	cod_each (partition, *partitions)
+		if (cod_equal(partition->name, name))
+			return partition;
+	return NULL;
+}
+
+struct cod_partition *cod_partitions_add(struct cod_partitions *partitions, const char *name,
+                                         const struct cod_pairs *settings)
+{
+	struct cod_partition *partition = cod_list_add(partitions);
+	partition->name = cod_copy(name);
+	if (settings)
+		cod_pairs_update(&partition->settings, settings);
+	return partition;
+}
+
+bool cod_partitions_equal(const struct cod_partitions *a, const struct cod_partitions *b)
+{
+	cod_each (partition, *a) {
+		const struct cod_partition *other = cod_partitions_find(b, partition->name);
+		if (!other || other->settings.count != partition->settings.count)
+			return false;
+
+		cod_each (setting, partition->settings)
+			if (!cod_equal(setting->value, cod_pairs_get(&other->settings, setting->key)))
+				return false;
+	}
+	return a->count == b->count;
+}
+
+static void parse_setting(char *word, struct cod_pairs *settings)
 {
 	const char *key = strsep(&word, "=");
 	if (!word || !*word || strpbrk(word, "\"#\\"))
 		return;
+
 	for (size_t i = 0; i < COD_COUNT(known_settings); i++)
 		if (cod_equal(key, known_settings[i].key) && !cod_equal(word, known_settings[i].unset))
-			cod_json_set_text(settings, key, word);
+			cod_pairs_set(settings, key, word);
 }
 
-json_t *cod_partitions_parse(char *text)
+void cod_partitions_parse(char *text, struct cod_partitions *ret)
 {
-	json_t *by_name = json_object();
+	*ret = (struct cod_partitions){ 0 };
 	for (char *line; (line = strsep(&text, "\n"));) {
 		const char *name = cod_after(strsep(&line, " "), "PartitionName=");
 		if (!name || !cod_matches(name, "[A-Za-z0-9_.+-]+"))
 			continue;
 
-		json_t *settings = json_object();
+		struct cod_partition *partition = cod_partitions_find(ret, name) ?: cod_partitions_add(ret, name, NULL);
 		for (char *word; (word = strsep(&line, " "));)
-			parse_setting(word, settings);
+			parse_setting(word, &partition->settings);
 
 		/* The members of a node set come and go, so it is the set that is remembered. */
-		json_object_set(settings, "Nodes", json_object_get(settings, "NodeSets"));
-		json_object_del(settings, "NodeSets");
-		json_object_set_new(by_name, name, settings);
+		cod_autofree char *sets = cod_copy(cod_partition_setting(partition, "NodeSets"));
+		if (*sets)
+			cod_pairs_set(&partition->settings, "Nodes", sets);
+		cod_pairs_set(&partition->settings, "NodeSets", NULL);
 	}
-	return by_name;
 }
 
 /* A bare number is minutes, as in Slurm. */
@@ -85,59 +130,62 @@ static char *slurm_time(const char *limit)
 	return cod_copy(limit);
 }
 
-json_t *cod_partition_of_group(const json_t *spec, const json_t *group)
+void cod_partitions_add_group(struct cod_partitions *partitions, const struct cod_spec *spec,
+                              const struct cod_group *group)
 {
-	cod_autofree char *max_time = slurm_time(cod_json_text(group, "time-limit"));
-	json_t *settings =
-		json_pack("{s:s+, s:s, s:s}", "Nodes", COD_NODESET_PREFIX, cod_json_text(group, "name"), "Default",
-	                  group == cod_spec_group(spec, NULL) ? "YES" : "NO", "MaxTime", max_time);
+	cod_autofree char *node_set = cod_format(COD_NODESET_PREFIX "%s", group->name);
+	cod_autofree char *max_time = slurm_time(group->time_limit ?: "");
+	struct cod_pairs *settings = &cod_partitions_add(partitions, group->name, NULL)->settings;
+	cod_pairs_add(settings, "Nodes", node_set);
+	cod_pairs_add(settings, "Default", group == cod_spec_group(spec, NULL) ? "YES" : "NO");
+	cod_pairs_add(settings, "MaxTime", max_time);
 
 	/* The share that cod has measured would go over the user's default. */
 	if (cod_slurm_sets_default_memory(spec))
-		cod_json_set_text(settings, COD_DEFAULT_MEMORY_KEY, "");
-	return settings;
+		cod_pairs_add(settings, COD_DEFAULT_MEMORY_KEY, "");
 }
 
-bool cod_partition_is_of_group(const char *name, const json_t *settings)
+const char *cod_partition_setting(const struct cod_partition *partition, const char *key)
 {
-	return cod_equal(cod_after(cod_json_text(settings, "Nodes"), COD_NODESET_PREFIX), name);
+	return cod_pairs_get(&partition->settings, key) ?: "";
 }
 
-bool cod_partition_key_may_lapse(const char *name, const json_t *settings, const char *key)
+bool cod_partition_is_of_group(const struct cod_partition *partition)
+{
+	return cod_equal(cod_after(cod_partition_setting(partition, "Nodes"), COD_NODESET_PREFIX), partition->name);
+}
+
+bool cod_partition_key_may_lapse(const struct cod_partition *partition, const char *key)
 {
 	if (cod_equal(key, "Nodes"))
-		return !cod_partition_is_of_group(name, settings);
+		return !cod_partition_is_of_group(partition);
 	return cod_equal(key, "QoS") || cod_equal(key, "TRESBillingWeights");
 }
 
-bool cod_partition_has_lapsing_keys(const char *name, const json_t *settings)
+bool cod_partition_has_lapsing_keys(const struct cod_partition *partition)
 {
-	const char *key;
-	json_t *value;
-	json_object_foreach ((json_t *)settings, key, value)
-		if (cod_partition_key_may_lapse(name, settings, key))
+	cod_each (setting, partition->settings)
+		if (cod_partition_key_may_lapse(partition, setting->key))
 			return true;
 	return false;
 }
 
-const char *cod_partition_paused_state(const json_t *settings)
+const char *cod_partition_paused_state(const struct cod_partition *partition)
 {
-	bool takes_jobs = !cod_matches(cod_json_text(settings, "State"), "DRAIN|INACTIVE");
+	bool takes_jobs = !cod_matches(cod_partition_setting(partition, "State"), "DRAIN|INACTIVE");
 	return takes_jobs ? "DOWN" : "INACTIVE";
 }
 
-void cod_partition_add_line(char **text, const char *name, const json_t *settings, bool paused)
+void cod_partition_add_line(char **text, const struct cod_partition *partition, bool paused)
 {
-	const char *key;
-	json_t *value;
-	cod_append(text, "PartitionName=%s", name);
-	json_object_foreach ((json_t *)settings, key, value) {
-		const char *written = json_string_value(value) ?: "";
-		bool is_replaced = paused && cod_equal(key, "State");
-		if (*written && !is_replaced && !cod_partition_key_may_lapse(name, settings, key))
-			cod_append(text, " %s=%s", key, written);
+	cod_append(text, "PartitionName=%s", partition->name);
+	cod_each (setting, partition->settings) {
+		bool is_replaced = paused && cod_equal(setting->key, "State");
+		if (*setting->value && !is_replaced && !cod_partition_key_may_lapse(partition, setting->key))
+			cod_append(text, " %s=%s", setting->key, setting->value);
 	}
+
 	if (paused)
-		cod_append(text, " State=%s", cod_partition_paused_state(settings));
+		cod_append(text, " State=%s", cod_partition_paused_state(partition));
 	cod_append(text, "\n");
 }

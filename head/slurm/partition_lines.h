@@ -1,25 +1,48 @@
-/*
- * Partitions as slurm.conf and scontrol write them. A partition's settings are a JSON object of texts, by Slurm's own
- * keys, without those that have their default value.
- */
+/* Partitions as slurm.conf and scontrol write them. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/spec.h"
 
 #define COD_DEFAULT_MEMORY_KEY "DefMemPerCPU"
 
-/* The settings of each partition in the output of `scontrol -o show partition`, by name. It cuts @text up. */
-json_t *cod_partitions_parse(char *text);
-/* The settings that @spec gives the partition of @group. "" stands for one that is to be unset. */
-json_t *cod_partition_of_group(const json_t *spec, const json_t *group);
+struct cod_partition {
+	char *name;
+	struct cod_pairs settings; /* by Slurm's own keys, without those that have their default value */
+};
+
+struct cod_partitions {
+	struct cod_partition *items;
+	size_t count;
+};
+
+/* It is for a keyed list. */
+extern const struct cod_schema cod_partition_schema;
+
+void cod_partitions_clear(struct cod_partitions *partitions);
+/* NULL if there is none. */
+struct cod_partition *cod_partitions_find(const struct cod_partitions *partitions, const char *name);
+/* Adds a partition with a copy of @settings, which may be NULL. */
+struct cod_partition *cod_partitions_add(struct cod_partitions *partitions, const char *name,
+                                         const struct cod_pairs *settings);
+/* The order of the partitions, and of their settings, does not count. */
+bool cod_partitions_equal(const struct cod_partitions *a, const struct cod_partitions *b);
+
+/* Reads, and cuts up, the output of `scontrol -o show partition`. */
+void cod_partitions_parse(char *text, struct cod_partitions *ret);
+/* Adds the partition that @spec gives @group. A value of "" stands for a setting that is to be unset. */
+void cod_partitions_add_group(struct cod_partitions *partitions, const struct cod_spec *spec,
+                              const struct cod_group *group);
+
+/* "" if it is not set. */
+const char *cod_partition_setting(const struct cod_partition *partition, const char *key);
 /* Whether it is a group's partition, and not one that an admin has created. */
-bool cod_partition_is_of_group(const char *name, const json_t *settings);
+bool cod_partition_is_of_group(const struct cod_partition *partition);
 
 /* Whether a value of @key may have become invalid, which would keep slurmctld from starting if slurm.conf had it. */
-bool cod_partition_key_may_lapse(const char *name, const json_t *settings, const char *key);
-bool cod_partition_has_lapsing_keys(const char *name, const json_t *settings);
+bool cod_partition_key_may_lapse(const struct cod_partition *partition, const char *key);
+bool cod_partition_has_lapsing_keys(const struct cod_partition *partition);
 /* The state that it has while it starts no job, and takes new ones just as it does otherwise. */
-const char *cod_partition_paused_state(const json_t *settings);
+const char *cod_partition_paused_state(const struct cod_partition *partition);
 
 /* Adds its line of slurm.conf to *@text. The line lacks the keys that may lapse. */
-void cod_partition_add_line(char **text, const char *name, const json_t *settings, bool paused);
+void cod_partition_add_line(char **text, const struct cod_partition *partition, bool paused);

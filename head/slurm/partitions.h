@@ -6,12 +6,12 @@
  */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/spec.h"
 
 /* The included file for @spec alone, as a new cluster has it. */
-char *cod_partitions_first_conf(const json_t *spec);
+char *cod_partitions_first_conf(const struct cod_spec *spec);
 /* Takes note of what @spec asks. A value goes over an admin's only when the spec changes it. */
-bool cod_partitions_configure(const json_t *spec, struct cod_error *err);
+bool cod_partitions_configure(const struct cod_spec *spec, struct cod_error *err);
 /* Whether slurmctld has yet to be given some of that. */
 bool cod_partitions_have_changes(void);
 
@@ -32,8 +32,8 @@ bool cod_partitions_end_pause(struct cod_error *err);
 bool cod_partitions_resume(struct cod_error *err);
 
 struct cod_partitions_state {
-	bool awaits_resume;     /* they are paused, and it is for cod-head to resume them */
-	json_t *default_memory; /* by partition: the MiB for each CPU that cod has set */
+	bool awaits_resume;                      /* they are paused, and it is for cod-head to resume them */
+	struct cod_named_numbers default_memory; /* by partition: the MiB for each CPU that cod has set */
 };
 
 /* Copies the settings from a running slurmctld. cod-head calls this every few seconds. */

@@ -1,6 +1,6 @@
 #include "head/slurm/plugins.h"
 
-#include "cluster/site.h"
+#include "cluster/slurm_settings.h"
 #include "common/file.h"
 
 #include <ctype.h>
@@ -13,7 +13,7 @@
 #define PMIX_LIBRARY "libpmix.so"
 
 /* Its path, or NULL. */
-static char *find_plugin(const json_t *spec, const char *name)
+static char *find_plugin(const struct cod_spec *spec, const char *name)
 {
 	cod_autofree char *folders = cod_copy(cod_slurm_setting(spec, "PluginDir") ?: USUAL_FOLDERS);
 	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
@@ -25,7 +25,7 @@ static char *find_plugin(const json_t *spec, const char *name)
 	return NULL;
 }
 
-bool cod_slurm_has_plugin(const json_t *spec, const char *name)
+bool cod_slurm_has_plugin(const struct cod_spec *spec, const char *name)
 {
 	cod_autofree char *path = find_plugin(spec, name);
 	return path;
@@ -56,7 +56,7 @@ static bool is_in_named_folder(const struct cod_bytes *plugin, const char *libra
  * The plugin opens the PMIx library only as it runs, so its package need not bring that, and without it srun refuses
  * every job. Its name is libpmix.so.2 or, in older releases, libpmix.so. Only the plugin's own strings say which.
  */
-static bool pmix_works(const json_t *spec)
+static bool pmix_works(const struct cod_spec *spec)
 {
 	cod_autofree char *path = find_plugin(spec, "mpi_pmix");
 	cod_cleanup(cod_bytes_free) struct cod_bytes plugin = { 0 };
@@ -68,7 +68,7 @@ static bool pmix_works(const json_t *spec)
 	return is_in_named_folder(&plugin, library) || library_loads(library);
 }
 
-const char *cod_slurm_best_mpi(const json_t *spec)
+const char *cod_slurm_best_mpi(const struct cod_spec *spec)
 {
 	if (pmix_works(spec))
 		return "pmix";

@@ -11,6 +11,15 @@
 #define SHOWN_MAX 200
 #define STATE_MARK "PROTOCOL_VERSION"
 
+static const struct cod_field script_fields[] = {
+	COD_FIELD(struct cod_saved_script, id, "id", .required = true),
+	COD_FIELD(struct cod_saved_script, user, "user"),
+	COD_FIELD(struct cod_saved_script, folder, "folder"),
+	COD_FIELD(struct cod_saved_script, time_s, "time_s"),
+	{ 0 },
+};
+const struct cod_schema cod_saved_script_schema = { .size = sizeof(struct cod_saved_script), .fields = script_fields };
+
 /* How job_state begins, in network byte order. */
 struct __attribute__((packed)) queue_header {
 	uint32_t mark_size;
@@ -42,53 +51,54 @@ static char *hash_folder(int number)
 	return cod_format(COD_SLURMCTLD_STATE "/hash.%d", number);
 }
 
-static void copy_variable(const char *variable, const char *prefix, json_t *job, const char *key)
+static void copy_variable(const char *variable, const char *prefix, char **member)
 {
 	const char *value = cod_after(variable, prefix);
 	if (!value)
 		return;
-	cod_autofree char *shown =
-		cod_printable(cod_format("%.*s", (int)cod_min((int64_t)strcspn(value, "\n"), SHOWN_MAX), value));
-	cod_json_set_text(job, key, shown);
+
+	int length = (int)cod_min((int64_t)strcspn(value, "\n"), SHOWN_MAX);
+	free(*member);
+	*member = cod_printable(cod_format("%.*s", length, value));
 }
 
 /* The job's environment is a count, and then its variables, each with a NUL after it. */
-static json_t *describe_script(const char *folder, int64_t id)
+static void describe_script(const char *folder, int64_t id, struct cod_saved_script *ret)
 {
-	json_t *job = json_pack("{s:I}", "id", (json_int_t)id);
+	ret->id = id;
 	cod_autofree char *path = cod_format("%s/job.%lld/environment", folder, (long long)id);
 	cod_cleanup(cod_bytes_free) struct cod_bytes environment = { 0 };
 	if (!cod_file_read(path, ENVIRONMENT_MAX, &environment, &(struct cod_error){ 0 }))
-		return job;
+		return;
 
 	for (size_t at = sizeof(uint32_t); at < environment.size; at += strlen(environment.data + at) + 1) {
-		copy_variable(environment.data + at, "USER=", job, "user");
-		copy_variable(environment.data + at, "SLURM_SUBMIT_DIR=", job, "folder");
+		copy_variable(environment.data + at, "USER=", &ret->user);
+		copy_variable(environment.data + at, "SLURM_SUBMIT_DIR=", &ret->folder);
 	}
-	return job;
 }
 
-static int by_id(const json_t *a, const json_t *b)
+static int by_id(const void *a, const void *b)
 {
-	int64_t first = cod_json_integer(a, "id"), second = cod_json_integer(b, "id");
-	return (first > second) - (first < second);
+	const struct cod_saved_script *first = a;
+	const struct cod_saved_script *second = b;
+	return (first->id > second->id) - (first->id < second->id);
 }
 
-json_t *cod_saved_scripts(int64_t first_id)
+void cod_saved_scripts_list(int64_t first_id, struct cod_saved_scripts *ret)
 {
-	json_t *jobs = json_array();
+	*ret = (struct cod_saved_scripts){ 0 };
 	for (int number = 0; number < HASH_FOLDERS; number++) {
 		cod_autofree char *folder = hash_folder(number);
-		cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
+		cod_autostrings struct cod_strings entries = { 0 };
 		cod_folder_list(folder, &entries);
-		for (size_t i = 0; i < entries.count; i++) {
+		cod_each (entry, entries) {
 			int64_t id;
-			if (cod_parse_integer(cod_after(entries.items[i], "job.") ?: "", first_id, UINT32_MAX, &id))
-				json_array_append_new(jobs, describe_script(folder, id));
+			if (cod_parse_integer(cod_after(*entry, "job.") ?: "", first_id, UINT32_MAX, &id))
+				describe_script(folder, id, cod_list_add(ret));
 		}
 	}
-	cod_json_sort(jobs, by_id);
-	return jobs;
+	if (ret->items)
+		qsort(ret->items, ret->count, sizeof(*ret->items), by_id);
 }
 
 void cod_saved_scripts_make_durable(void)

@@ -7,33 +7,37 @@
 #define EPILOG_PATIENCE_MS COD_MINUTE
 #define TIMEOUT_MS (3 * COD_MINUTE)
 
-static bool srun(const char *partition, const char *mode, struct cod_error *err)
-{
-	cod_autofree char *output = NULL;
-	struct cod_command command = {
-		.argv = COD_ARGV("srun", mode, "--partition", partition, "--job-name=" JOB_NAME, "--ntasks=1",
-		                 "--time=1", "--chdir=/", "true"),
-		.folder = "/",
-		.timeout_ms = TIMEOUT_MS,
-	};
-	return cod_process_run(&command, &output, err);
-}
+/* What srun's error stream has said. */
+struct complaints {
+	bool was_never_placed;
+	bool blames_the_nodes;
+};
 
-static bool was_never_placed(const struct cod_error *err)
+static void classify_line(const char *line, void *context)
 {
-	return strstr(err->message, "allocation failure") || strstr(err->message, "Unable to allocate resources");
-}
-
-static bool blames_the_nodes(const struct cod_error *err)
-{
-	return strstr(err->message, "node configuration is not available") || strstr(err->message, "opology");
+	struct complaints *complaints = context;
+	if (strstr(line, "allocation failure") || strstr(line, "Unable to allocate resources"))
+		complaints->was_never_placed = true;
+	if (strstr(line, "node configuration is not available") || strcasestr(line, "topology"))
+		complaints->blames_the_nodes = true;
 }
 
 static bool passes(const char *partition, const char *mode, struct cod_error *err)
 {
-	if (srun(partition, mode, err))
+	cod_autofree char *output = NULL;
+	struct complaints complaints = { 0 };
+	struct cod_command command = {
+		.argv = COD_ARGV("srun", mode, "--partition", partition, "--job-name=" JOB_NAME, "--ntasks=1",
+		                 "--time=1", "--chdir=/", "true"),
+		.folder = "/",
+		.on_line = classify_line,
+		.context = &complaints,
+		.timeout_ms = TIMEOUT_MS,
+	};
+	if (cod_process_run(&command, &output, err))
 		return true;
-	return err->kind != COD_ERROR_INTERRUPTED && was_never_placed(err) && !blames_the_nodes(err);
+
+	return err->kind != COD_ERROR_INTERRUPTED && complaints.was_never_placed && !complaints.blames_the_nodes;
 }
 
 /* An epilog runs after srun has returned. */
@@ -44,8 +48,9 @@ static void await_end(void)
 	struct cod_backoff backoff = { 20, COD_SECOND };
 	for (int64_t deadline = cod_now_ms() + EPILOG_PATIENCE_MS; cod_now_ms() < deadline;) {
 		cod_autofree char *jobs = NULL;
-		if (!cod_process_run(&list, &jobs, &(struct cod_error){ 0 }) || !*cod_trim(jobs) ||
-		    !cod_backoff_sleep(&backoff))
+		if (!cod_process_run(&list, &jobs, &(struct cod_error){ 0 }))
+			return;
+		if (!*cod_trim(jobs) || !cod_backoff_sleep(&backoff))
 			return;
 	}
 }

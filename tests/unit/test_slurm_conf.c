@@ -3,13 +3,13 @@
 #include "head/slurm/config.h"
 #include "head/slurm/job_settings.h"
 #include "head/slurm/plugins.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/specs.h"
 
 /* slurm.conf for a cluster with one setting in [slurm]. */
 static char *config_with(const char *key, const char *value)
 {
-	json_auto_t *spec = json_pack("{s:[{s:s}], s:{s:s}}", "groups", "name", "cpu", "slurm", key, value);
-	assert_true(cod_spec_complete(spec, &err));
+	cod_autofree char *file = cod_format("[group cpu]\n[slurm]\n%s = %s\n", key, value);
+	cod_autospec struct cod_spec *spec = spec_of_file(file);
 	return cod_slurm_config(spec, true);
 }
 
@@ -53,7 +53,8 @@ TEST(cod_withdraws_what_would_clash_with_a_users_setting)
 
 TEST(the_default_mpi_is_one_that_can_be_loaded)
 {
-	json_auto_t *spec = json_pack("{s:{s:s}}", "slurm", "PluginDir", "nowhere:plugins");
+	cod_autospec struct cod_spec *spec = cod_spec_new();
+	cod_pairs_add(&spec->slurm, "PluginDir", "nowhere:plugins");
 	assert_true(cod_folder_make("plugins", 0755, &err));
 	assert_string_equal(cod_slurm_best_mpi(spec), "none");
 	assert_true(cod_file_put("plugins/mpi_pmi2.so", "", 0644, &err));
@@ -68,8 +69,8 @@ TEST(the_default_mpi_is_one_that_can_be_loaded)
 
 TEST(a_job_may_ask_for_the_disk_that_the_system_leaves)
 {
-	json_auto_t *group = json_pack("{s:i}", "node-disk-size", 50);
-	assert_int_equal(cod_job_settings_tmp_disk_mib(group), 46 * 1024);
+	struct cod_group group = { .disk_size_gb = 50 };
+	assert_int_equal(cod_job_settings_tmp_disk_mib(&group), 46 * 1024);
 }
 
 int main(void)

@@ -4,7 +4,7 @@
 #include "common/error.h"
 #include "common/text.h"
 
-/* Lists the ids of @user's entries that wait for their time. Fails with EBUSY if the user has any other job. */
+/* Lists the ids of @user's entries that wait for their time. Any other job of theirs is COD_ERROR_BUSY. */
 bool cod_scrontab_list_idle(const char *user, struct cod_strings *ret_jobs, struct cod_error *err);
 /* Cancels those. Slurm keeps their lines in the user's table, commented out. */
 bool cod_scrontab_disable(const char *user, struct cod_error *err);

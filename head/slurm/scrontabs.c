@@ -1,4 +1,4 @@
-#include "head/setup/scrontabs.h"
+#include "head/slurm/scrontabs.h"
 
 #include "common/process.h"
 
@@ -11,10 +11,12 @@ static bool is_entry(const char *job)
 
 bool cod_scrontab_list_idle(const char *user, struct cod_strings *ret_jobs, struct cod_error *err)
 {
-	cod_autofree char *selector = cod_format("--user=%s", user), *jobs = NULL;
+	cod_autofree char *selector = cod_format("--user=%s", user);
+	cod_autofree char *jobs = NULL;
 	struct cod_command list = { .argv = COD_ARGV("squeue", "--all", "--noheader", "--format=%T %A", selector) };
 	if (!cod_process_run(&list, &jobs, err))
 		return false;
+
 	for (char *rest = jobs, *line; (line = strsep(&rest, "\n")) && *line;) {
 		const char *job = cod_after(line, "PENDING ");
 		if (!job || !is_entry(job))
@@ -29,7 +31,7 @@ bool cod_scrontab_list_idle(const char *user, struct cod_strings *ret_jobs, stru
 
 bool cod_scrontab_disable(const char *user, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_autostrings struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, "scancel", "--cron");
 	size_t words = argv.count;
 	if (!cod_scrontab_list_idle(user, &argv, err))

@@ -1,0 +1,121 @@
+/* What a head says of itself and of its members. It is what `cod-head status` prints. */
+#pragma once
+
+#include "cluster/boot_report.h"
+#include "common/schema.h"
+
+enum cod_node_state {
+	COD_NODE_BOOTING,
+	COD_NODE_IDLE,
+	COD_NODE_BUSY,
+	COD_NODE_DRAINING,
+	COD_NODE_FAILED,
+	COD_NODE_LOST,
+};
+
+extern const char *const cod_node_state_names[];
+
+struct cod_node_status {
+	char *name, *instance, *address, *group; /* never NULL */
+	enum cod_node_state state;
+	bool has_jobs;
+	int cpus, gpus;
+	int64_t memory_mib;
+	char *host_key;
+	char *reason; /* why Slurm gives it no jobs; or NULL */
+
+	/* These are the machine's own report. */
+	struct cod_named_numbers timings; /* milliseconds, by the phase of its boot */
+	char *error;                      /* or NULL */
+	struct cod_pairs accounts;        /* the names of users and groups that cod did not make, by id */
+
+	/* The launcher waits on these after a change. */
+	bool change_pending; /* it has not yet followed the latest users, mounts and files */
+	bool needs_drain;
+	bool closed_by_admin;
+	struct cod_optional slurmd_started_s; /* by its own clock; unset if Slurm has no such node */
+
+	/* The launcher adds these from the provider's list. */
+	int64_t pid;
+	char *public_address;
+};
+
+struct cod_node_statuses {
+	struct cod_node_status *items;
+	size_t count;
+};
+
+/* Of an autoscaled group. */
+struct cod_group_status {
+	char *name;
+	int64_t min_nodes, max_nodes;
+	char *problem; /* or NULL */
+};
+
+struct cod_group_statuses {
+	struct cod_group_status *items;
+	size_t count;
+};
+
+struct cod_usage {
+	double node_hours, head_hours;
+	double dollars; /* 0 if a price was unknown */
+};
+
+struct cod_event {
+	char *time; /* in ISO 8601 */
+	char *kind, *subject, *text;
+};
+
+struct cod_events {
+	struct cod_event *items;
+	size_t count;
+};
+
+/* A batch job that slurmctld forgot when it crashed. */
+struct cod_lost_job {
+	int64_t id;
+	char *user, *folder; /* either may be NULL */
+	char *time;          /* when slurmctld came back, in ISO 8601 */
+};
+
+struct cod_lost_jobs {
+	struct cod_lost_job *items;
+	size_t count;
+};
+
+struct cod_head_status {
+	bool answered;   /* by the daemon; if not, `error` says why, and only the last block below is set */
+	bool is_current; /* the daemon has answered, and is newer than release 0.1.0, which lacks the pauses and lost
+	                    jobs */
+	char *error;     /* why the daemon is silent, or why its last pass failed; or NULL */
+
+	int64_t pass;
+	bool slurm_answers;
+	bool settled; /* the last pass found nothing to do */
+	bool opening; /* some spare Slurm nodes are not in their partition yet */
+	bool scheduling_paused, growth_paused;
+	struct cod_node_statuses nodes;
+	struct cod_group_statuses groups;
+	struct cod_usage *usage;  /* may be NULL */
+	struct cod_events events; /* the latest, oldest first */
+	struct cod_lost_jobs lost_jobs;
+
+	/* These are read from the head's files, as they may say why there is no daemon to answer. */
+	struct cod_boot_report *boot; /* may be NULL */
+	char *daemon_failure;         /* or NULL */
+	struct cod_optional running_for_s, stops_in_s;
+};
+
+COD_DEFINE_CLEAR(cod_node_status)
+COD_DEFINE_CLEAR(cod_group_status)
+COD_DEFINE_CLEAR(cod_event)
+COD_DEFINE_CLEAR(cod_lost_job)
+/* It also reads what a head of release 0.1.0 prints. */
+COD_DEFINE_CLEAR(cod_head_status)
+
+extern const struct cod_schema cod_usage_schema;
+
+void cod_lost_jobs_clear(struct cod_lost_jobs *jobs);
+/* The schema to write @status by. If the daemon has not answered, it leaves out all that the daemon would have said. */
+const struct cod_schema *cod_head_status_schema_for(const struct cod_head_status *status);

@@ -1,0 +1,52 @@
+/* Every route of the head's API, with who may call it and what answers it. */
+#include "head/api/table.h"
+
+#include "cluster/resize_api.h"
+#include "head/api/daemon.h"
+#include "head/api/jobs.h"
+#include "head/api/members.h"
+#include "head/api/resize.h"
+#include "head/api/spec.h"
+#include "head/api/status.h"
+#include "head/api/stopping.h"
+#include "head/head.h"
+
+const struct cod_handler cod_api_table[] = {
+	{ &cod_route_status, COD_BY_ROOT_OR_SLURM, .serve = cod_api_serve_status, .run = cod_api_run_status },
+	{ &cod_route_queue, COD_BY_ROOT, .run = cod_api_run_queue },
+
+	{ &cod_route_mark, COD_BY_ROOT, .serve = cod_api_serve_mark },
+	{ &cod_route_growth, COD_BY_ROOT, .serve = cod_api_serve_growth },
+	{ &cod_route_call_off, COD_BY_ROOT, .serve = cod_api_serve_call_off },
+	{ &cod_route_token, COD_BY_ROOT, .serve = cod_api_serve_token },
+
+	{ &cod_route_resize, COD_BY_ROOT, .serve = cod_api_serve_resize },
+	{ &cod_route_evict, COD_BY_ROOT, .serve = cod_api_serve_evict },
+
+	{ &cod_route_apply, COD_BY_ROOT, .run = cod_api_run_apply },
+	{ &cod_route_uids, COD_BY_ROOT, .run = cod_api_run_uids },
+	{ &cod_route_reload, COD_BY_ROOT, .run = cod_api_run_reload },
+	{ &cod_route_spec, COD_BY_ROOT, .serve = cod_api_serve_spec },
+
+	{ &cod_route_check, COD_BY_ROOT, .run = cod_api_run_check },
+	{ &cod_route_forgive, COD_BY_ROOT, .run = cod_api_run_forgive },
+	{ &cod_route_prolog, COD_BY_ROOT_OR_SLURM, .serve = cod_api_serve_prolog },
+
+	{ &cod_route_warn, COD_BY_ROOT, .serve = cod_api_serve_warn, .run = cod_api_run_warn },
+	{ &cod_route_wind_down, COD_BY_ROOT, .serve = cod_api_serve_wind_down, .run = cod_api_run_wind_down },
+	{ 0 },
+};
+
+bool cod_api_call(const struct cod_route *route, const void *request, void *ret_reply, struct cod_error *err)
+{
+	const struct cod_handler *handler = cod_handler_find(cod_api_table, route->name);
+	if (handler->run)
+		return handler->run(request, ret_reply, err);
+
+	if (!cod_daemon_call(route, request, ret_reply, err))
+		return false;
+
+	if (route->reply == &cod_head_status_schema)
+		cod_api_add_host_status(ret_reply);
+	return true;
+}
