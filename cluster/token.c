@@ -16,11 +16,13 @@ bool cod_token_parse(const char *text, struct cod_token *ret, struct cod_error *
 
 	struct cod_token token = { 0 };
 	int end = 0;
-	if (sscanf(clean, "cod1:%64[0-9a-f]:%64[0-9a-f]%n", token.pin, token.secret, &end) != 2 || clean[end] ||
-	    strlen(token.pin) != DIGITS || strlen(token.secret) != DIGITS)
+	int fields = sscanf(clean, "cod1:%64[0-9a-f]:%64[0-9a-f]%n", token.pin, token.secret, &end);
+	bool is_whole = fields == 2 && !clean[end];
+	if (!is_whole || strlen(token.pin) != DIGITS || strlen(token.secret) != DIGITS)
 		return cod_fail(err, COD_ERROR_INVALID,
 		                "the token is damaged: it should be cod1:PIN:SECRET, with %d hex digits in each",
 		                DIGITS);
+
 	memcpy(token.id, token.pin, COD_ID_DIGITS);
 	*ret = token;
 	return true;
@@ -39,6 +41,7 @@ bool cod_token_create(char **ret_token, char **ret_key_pem, struct cod_error *er
 	cod_cleanup(EVP_PKEY_freep) EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256");
 	if (!key)
 		return cod_fail(err, COD_ERROR_FAILED, "OpenSSL cannot make a P-256 key");
+
 	struct cod_token token;
 	cod_token_pin(key, token.pin);
 	cod_random_hex(DIGITS / 2, token.secret);

@@ -16,6 +16,6 @@ bool cod_token_parse(const char *text, struct cod_token *ret, struct cod_error *
 bool cod_token_create(char **ret_token, char **ret_key_pem, struct cod_error *err);
 /* A token for the same head, with another secret. */
 char *cod_token_renew(const struct cod_token *token);
-/* Of its secret. It is all that the head needs to know of a token. */
+/* The hash of a token's secret, which is all that the head needs to know of it. */
 void cod_token_hash(const struct cod_token *token, char ret_hash[COD_SHA256_HEX]);
 void cod_token_pin(EVP_PKEY *key, char ret_pin[COD_SHA256_HEX]);

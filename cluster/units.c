@@ -60,8 +60,10 @@ static const struct unit *read_amount(const char **cursor, const struct unit *un
 	    fraction_digits > FRACTION_DIGITS_MAX)
 		return NULL;
 
-	/* In integers, since 1.1 * 3600 is a little more than 3960 in floating point. */
-	int64_t whole = strtoll(at, NULL, 10), numerator = 0, denominator = 1;
+	/* This is done in integers, since 1.1 * 3600 is a little more than 3960 in floating point. */
+	int64_t whole = strtoll(at, NULL, 10);
+	int64_t numerator = 0;
+	int64_t denominator = 1;
 	at += whole_digits + (fraction_digits > 0);
 	for (size_t i = 0; i < fraction_digits; i++, at++) {
 		numerator = numerator * 10 + (*at - '0');

@@ -20,7 +20,7 @@ static bool fail_archive(struct archive *archive, const char *doing, const char 
 {
 	int code = archive_errno(archive);
 	return cod_fail_system(err, code, "cannot %s %s: %s", doing, path,
-	                code == ENOSPC || code == EDQUOT ? strerror(code) : archive_error_string(archive));
+	                       code == ENOSPC || code == EDQUOT ? strerror(code) : archive_error_string(archive));
 }
 
 bool cod_archive_unpack(int fd, struct cod_error *err)
@@ -41,16 +41,21 @@ bool cod_archive_unpack(int fd, struct cod_error *err)
 			return fail_archive(tar, "read", "the root filesystem", err);
 		if (!cod_check_interrupt(err))
 			return false;
+
 		mode_t type = archive_entry_filetype(entry);
 		if (type == AE_IFCHR || type == AE_IFBLK)
 			continue;
+
 		/* libarchive calls a failed write a warning, as it does an attribute that the disk cannot hold. */
 		result = archive_read_extract2(tar, entry, disk);
-		if (result < ARCHIVE_WARN ||
-		    (result == ARCHIVE_WARN && archive_errno(tar) > 0 && archive_errno(tar) != ENOTSUP))
+		bool write_failed = result == ARCHIVE_WARN && archive_errno(tar) > 0 && archive_errno(tar) != ENOTSUP;
+		if (result < ARCHIVE_WARN || write_failed)
 			return fail_archive(tar, "unpack", archive_entry_pathname(entry), err);
 	}
-	return archive_write_close(disk) == ARCHIVE_OK || fail_archive(disk, "finish", "unpacking", err);
+
+	if (archive_write_close(disk) != ARCHIVE_OK)
+		return fail_archive(disk, "finish", "unpacking", err);
+	return true;
 }
 
 struct packer {
@@ -67,11 +72,13 @@ static bool pack_entry(struct packer *packer, const FTSENT *file, struct cod_err
 	archive_entry_copy_pathname(entry, path);
 	if (archive_read_disk_entry_from_file(packer->disk, entry, -1, NULL) < ARCHIVE_WARN)
 		return fail_archive(packer->disk, "read", path, err);
+
 	archive_entry_set_mtime(entry, cod_min(archive_entry_mtime(entry), packer->latest), 0);
 	archive_entry_unset_atime(entry);
 	archive_entry_unset_ctime(entry);
 	archive_entry_unset_birthtime(entry);
 	archive_entry_sparse_clear(entry);
+
 	struct archive_entry *deferred = NULL; /* never set for tar */
 	archive_entry_linkify(packer->links, &entry, &deferred);
 	if (archive_write_header(packer->tar, entry) < ARCHIVE_WARN)
@@ -103,6 +110,7 @@ bool cod_archive_pack(int fd, time_t latest, struct cod_error *err)
 		cod_must(archive_entry_linkresolver_new());
 	cod_autofree char *block = cod_new(BLOCK_SIZE, 1);
 	struct packer packer = { .tar = tar, .disk = disk, .links = links, .latest = latest, .block = block };
+
 	archive_write_set_format_pax_restricted(tar);
 	archive_write_set_options(tar, "xattrheader=SCHILY");
 	archive_write_set_bytes_per_block(tar, BLOCK_SIZE);
@@ -116,9 +124,17 @@ bool cod_archive_pack(int fd, time_t latest, struct cod_error *err)
 	for (const FTSENT *file; (file = fts_read(walk));) {
 		if (file->fts_errno != 0)
 			return cod_fail_system(err, file->fts_errno, "cannot read %s: %s", file->fts_path,
-			                strerror(file->fts_errno));
-		if (file->fts_info != FTS_DP && !(cod_check_interrupt(err) && pack_entry(&packer, file, err)))
+			                       strerror(file->fts_errno));
+		if (file->fts_info == FTS_DP)
+			continue;
+
+		if (!cod_check_interrupt(err))
+			return false;
+		if (!pack_entry(&packer, file, err))
 			return false;
 	}
-	return archive_write_close(tar) == ARCHIVE_OK || fail_archive(tar, "write", "the root filesystem", err);
+
+	if (archive_write_close(tar) != ARCHIVE_OK)
+		return fail_archive(tar, "write", "the root filesystem", err);
+	return true;
 }

@@ -1,28 +1,43 @@
 #include "common/cli_views.h"
 
 #include "common/clock.h"
-#include "common/file.h"
 #include "common/progress.h"
 
 #include <ctype.h>
-#include <getopt.h>
-#include <signal.h>
-
-#define SECRET_MAX (64 * COD_KIB)
-#define FIRST_FLAG 1000 /* getopt's value for flag 0, clear of any letter */
-
-#define FROM_FILE COD_FLAGS_MAX /* added to the value of a secret's flag, for its -file form */
 
 static const struct cod_flag help_flag = { .name = "help", .letter = 'h', .help = "show this help" };
 
+static void insist_on_flag(const struct cod_verb *verb, const char *name)
+{
+	const struct cod_flag *flags[COD_FLAGS_MAX];
+	size_t own;
+	size_t count = cod_verb_flags(verb, flags, &own);
+	for (size_t i = 0; i < count; i++)
+		if (cod_equal(flags[i]->name, name))
+			return;
+
+	cod_autofree char *command = cod_verb_full_name(verb);
+	cod_note("%s: a mistake in the program: it reads the flag --%s, which it does not declare", command, name);
+	abort();
+}
+
 const char *cod_flag_text(const struct cod_arguments *arguments, const char *name)
 {
-	return json_string_value(json_object_get(arguments->flags, name));
+	insist_on_flag(arguments->verb, name);
+	return cod_pairs_get(&arguments->flags, name);
 }
 
 bool cod_flag_given(const struct cod_arguments *arguments, const char *name)
 {
-	return json_object_get(arguments->flags, name);
+	return cod_flag_text(arguments, name) != NULL;
+}
+
+void cod_flag_texts(const struct cod_arguments *arguments, const char *name, struct cod_strings *ret)
+{
+	insist_on_flag(arguments->verb, name);
+	cod_each (flag, arguments->flags)
+		if (cod_equal(flag->key, name))
+			cod_strings_add(ret, flag->value);
 }
 
 size_t cod_verb_flags(const struct cod_verb *verb, const struct cod_flag *flags[COD_FLAGS_MAX], size_t *ret_own)
@@ -73,9 +88,13 @@ static void print_flag(const struct cod_flag *flag)
 void cod_verb_show_flags(const struct cod_verb *verb, void (*show)(const struct cod_flag *flag))
 {
 	const struct cod_flag *flags[COD_FLAGS_MAX];
-	size_t own, count = cod_verb_flags(verb, flags, &own), plain = own;
+	size_t own;
+	size_t count = cod_verb_flags(verb, flags, &own);
 	if (verb->more_flags_note)
 		count = own;
+
+	/* Those of the further flags that come before any heading go first, and then the verb's own. */
+	size_t plain = own;
 	for (; plain < count && !flags[plain]->heading; plain++)
 		show(flags[plain]);
 	for (size_t i = 0; i < count; i++)
@@ -95,119 +114,13 @@ static void print_help(const struct cod_verb *verb)
 		printf("\nExamples:\n%s", verb->examples);
 }
 
-static bool store_flag(json_t *given, const struct cod_flag *flag, const char *text, struct cod_error *err)
-{
-	json_t *value = flag->value ? json_string(text) : json_true();
-	if (!value)
-		return cod_fail_usage(err, "the value of --%s is not valid UTF-8", flag->name);
-	if (!flag->repeats)
-		return json_object_set_new(given, flag->name, value) == 0;
-	if (!json_object_get(given, flag->name))
-		json_object_set_new(given, flag->name, json_array());
-	return json_array_append_new(json_object_get(given, flag->name), value) == 0;
-}
-
-bool cod_secret_read(const char *path, char **ret_secret, struct cod_error *err)
-{
-	cod_cleanup(cod_bytes_free) struct cod_bytes file = { 0 };
-	if (!cod_file_read(path, SECRET_MAX, &file, err))
-		return cod_fail_usage(err, "%s", err->message);
-	if (strlen(file.data) != file.size)
-		return cod_fail_usage(err, "%s is in UTF-16, or is not text; save it as UTF-8", path);
-	const char *secret = cod_trim(file.data + (cod_after(file.data, "\xef\xbb\xbf") ? 3 : 0));
-	if (strpbrk(secret, "\r\n"))
-		return cod_fail_usage(err, "%s has several lines; leave only the secret in it", path);
-	*ret_secret = cod_copy(secret);
-	return true;
-}
-
-static bool store_secret_from_file(json_t *given, const struct cod_flag *flag, const char *path, struct cod_error *err)
-{
-	cod_autofree char *secret = NULL;
-	if (!cod_secret_read(path, &secret, err))
-		return cod_fail_within(err, "--%s-file", flag->name);
-	return store_flag(given, flag, secret, err);
-}
-
-static bool store_found(json_t *given, const struct cod_flag *flag, bool from_file, struct cod_error *err)
-{
-	bool stored =
-		from_file ? store_secret_from_file(given, flag, optarg, err) : store_flag(given, flag, optarg, err);
-	if (flag->secret && !from_file)
-		memset(optarg, '*', strlen(optarg));
-	return stored;
-}
-
-static bool parse_flags(const struct cod_verb *verb, int argc, char **argv, json_t *given, struct cod_error *err)
-{
-	const struct cod_flag *flags[COD_FLAGS_MAX];
-	struct option options[2 * COD_FLAGS_MAX] = { 0 }, *option = options;
-	size_t own, count = cod_verb_flags(verb, flags, &own);
-	cod_autofree char *letters = cod_copy(":");
-	cod_cleanup(cod_strings_free) struct cod_strings file_forms = { 0 };
-	for (size_t i = 0; i < count; i++) {
-		const struct cod_flag *flag = flags[i];
-		*option++ = (struct option){ flag->name, flag->value != NULL, NULL, FIRST_FLAG + (int)i };
-		for (const char *const *alias = flag->aliases; alias && *alias; alias++)
-			*option++ = (struct option){ *alias, flag->value != NULL, NULL, FIRST_FLAG + (int)i };
-		if (flag->letter)
-			cod_append(&letters, "%c%s", flag->letter, flag->value ? ":" : "");
-		if (!flag->secret)
-			continue;
-		cod_strings_addf(&file_forms, "%s-file", flag->name);
-		*option++ = (struct option){ file_forms.items[file_forms.count - 1], true, NULL,
-			                     FIRST_FLAG + FROM_FILE + (int)i };
-		cod_autofree char *variable = cod_flag_variable(flag);
-		const char *inherited = getenv(variable);
-		if (inherited && *inherited && !store_flag(given, flag, inherited, err))
-			return false;
-	}
-
-	optind = 0;
-	for (int found; (found = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
-		const char *word = argv[optind - 1];
-		if (found == ':')
-			return cod_fail_usage(err, "%s needs a value", word);
-		if (found == '?' && optopt > 0 && optopt < FIRST_FLAG)
-			return cod_fail_usage(err, "unknown option -%c", optopt);
-		if (found == '?') /* without the value, which may be a secret */
-			return cod_fail_usage(err, optopt ? "%.*s takes no value" : "unknown option %.*s",
-			                      (int)strcspn(word, "="), word);
-		for (int i = 0; i < (int)count; i++) {
-			bool from_file = found == FIRST_FLAG + FROM_FILE + i;
-			if ((from_file || found == FIRST_FLAG + i || found == flags[i]->letter) &&
-			    !store_found(given, flags[i], from_file, err))
-				return false;
-		}
-	}
-	return true;
-}
-
-static bool parse(const struct cod_verb *verb, int argc, char **argv, struct cod_arguments *arguments,
-                  struct cod_error *err)
-{
-	arguments->command = argv + argc;
-	for (int i = 1; verb->takes_command && i < argc; i++) {
-		if (cod_equal(argv[i], "--")) {
-			arguments->command = argv + i + 1;
-			argc = i;
-		}
-	}
-	if (!parse_flags(verb, argc, argv, arguments->flags, err))
-		return false;
-	arguments->words = argv + optind;
-	arguments->word_count = argc - optind;
-	if (cod_flag_given(arguments, "help"))
-		return true;
-	if (arguments->word_count > verb->max_words)
-		return cod_fail_usage(err, "did not expect '%s'", arguments->words[verb->max_words]);
-	return arguments->word_count >= verb->min_words || cod_fail_usage(err, "expected %s", verb->usage);
-}
-
 static bool print_version(int argc, char **argv)
 {
-	return argc == 2 && cod_equal(argv[1], "--version") &&
-	       printf("%s " COD_VERSION "\n", program_invocation_short_name) > 0;
+	if (argc != 2 || !cod_equal(argv[1], "--version"))
+		return false;
+
+	printf("%s " COD_VERSION "\n", program_invocation_short_name);
+	return true;
 }
 
 bool cod_cli_describe(const struct cod_verb *const *verbs, int argc, char **argv)
@@ -221,30 +134,44 @@ bool cod_cli_describe(const struct cod_verb *const *verbs, int argc, char **argv
 	return true;
 }
 
-int cod_cli_run(const struct cod_verb *verb, int argc, char **argv)
+static bool parse_and_run(int argc, char **argv, struct cod_arguments *arguments, struct cod_error *err)
 {
-	const struct cod_verb *const only[] = { verb, NULL };
-	if (verb->name ? print_version(argc, argv) : cod_cli_describe(only, argc, argv))
-		return 0;
-	json_auto_t *flags = json_object();
-	struct cod_arguments arguments = { .flags = flags };
-	struct cod_error err = { 0 };
-	bool done = parse(verb, argc, argv, &arguments, &err);
-	if (!done) {
+	const struct cod_verb *verb = arguments->verb;
+	if (!cod_cli_parse(argc, argv, arguments, err)) {
 		cod_autofree char *name = cod_verb_full_name(verb);
-		cod_error_append(&err, "%s; see '%s --help'", verb->takes_command ? " (a command goes after --)" : "",
+		cod_error_append(err, "%s; see '%s --help'", verb->takes_command ? " (a command goes after --)" : "",
 		                 name);
-	} else if (cod_flag_given(&arguments, "help")) {
+		return false;
+	}
+
+	if (cod_flag_given(arguments, "help")) {
 		print_help(verb);
 	} else {
 		cod_interrupt_catch();
-		done = verb->run(&arguments, &err);
+		if (!verb->run(arguments, err))
+			return false;
 	}
+
 	cod_progress_clear();
-	if (done && fflush(stdout) != 0 && errno != EPIPE)
-		done = cod_fail_errno(&err, "cannot write the result: %m");
+	if (fflush(stdout) != 0 && errno != EPIPE)
+		return cod_fail_errno(err, "cannot write the result: %m");
+	return true;
+}
+
+int cod_cli_run(const struct cod_verb *verb, int argc, char **argv)
+{
+	const struct cod_verb *const only[] = { verb, NULL };
+	bool answered = verb->name ? print_version(argc, argv) : cod_cli_describe(only, argc, argv);
+	if (answered)
+		return 0;
+
+	struct cod_arguments arguments = { .verb = verb };
+	struct cod_error err = { 0 };
+	bool done = parse_and_run(argc, argv, &arguments, &err);
+	cod_pairs_free(&arguments.flags);
 	if (done)
 		return arguments.exit_status;
+
 	int status = cod_error_report(&err);
 	return verb->failure_status ?: status;
 }
@@ -263,6 +190,7 @@ int cod_cli_dispatch(const char *summary, const struct cod_verb *const *verbs, i
 		cod_note("%s: unknown command '%s'; see '%s --help'", program, argv[1], program);
 		return COD_EXIT_USAGE;
 	}
+
 	FILE *out = asked ? stdout : stderr;
 	fprintf(out, "Usage: %s COMMAND [OPTION]...\n\n%s.\n\nCommands:\n", program, summary);
 	for (; *verbs; verbs++)

@@ -28,8 +28,9 @@ struct cod_flag {
 	}
 
 struct cod_arguments {
+	const struct cod_verb *verb;
 	struct cod_pairs flags; /* those given, by name: a switch has "true", and one that repeats has several pairs */
-	char **words;  /* what is not a flag, before any "--" */
+	char **words;           /* what is not a flag, before any "--" */
 	int word_count;
 	char **command;  /* what follows "--", for a verb that takes a command; else empty */
 	int exit_status; /* for a verb to set when neither 0 nor its error's status will do */
@@ -50,9 +51,17 @@ struct cod_verb {
 	bool (*run)(struct cod_arguments *arguments, struct cod_error *err);
 };
 
+/*
+ * These abort the program if the verb has no flag @name, so that a misspelt one cannot pass for one that was not given.
+ * Code that serves verbs with and without a flag reads arguments->flags itself.
+ */
+
 /* A flag's value, or NULL if it was not given. */
 const char *cod_flag_text(const struct cod_arguments *arguments, const char *name);
 bool cod_flag_given(const struct cod_arguments *arguments, const char *name);
+/* Adds each value of a flag that repeats. */
+void cod_flag_texts(const struct cod_arguments *arguments, const char *name, struct cod_strings *ret);
+
 /* The one line of a file that holds a secret. */
 bool cod_secret_read(const char *path, char **ret_secret, struct cod_error *err);
 

@@ -7,20 +7,14 @@ struct completions {
 	struct cod_strings words;
 };
 
-static void split(const char *text, const char *separators, struct cod_strings *ret)
-{
-	cod_autofree char *copy = cod_copy(text);
-	for (char *saved, *word = strtok_r(copy, separators, &saved); word; word = strtok_r(NULL, separators, &saved))
-		cod_strings_add(ret, word);
-}
-
 /* The flag that @word names, if the next word is its value. */
 static const struct cod_flag *flag_before_value(const struct cod_verb *verb, const char *word)
 {
 	static const struct cod_flag file_form = { .name = "", .value = "FILE" };
 	const struct cod_flag *flags[COD_FLAGS_MAX];
 	const char *name = cod_after(word, "--") ?: "";
-	size_t own, count = cod_verb_flags(verb, flags, &own);
+	size_t own;
+	size_t count = cod_verb_flags(verb, flags, &own);
 	for (size_t i = 0; i < count; i++) {
 		const struct cod_flag *flag = flags[i];
 		bool named = cod_equal(name, flag->name) ||
@@ -38,7 +32,8 @@ static const struct cod_flag *flag_before_value(const struct cod_verb *verb, con
 static void add_flags(const struct cod_verb *verb, struct completions *found)
 {
 	const struct cod_flag *flags[COD_FLAGS_MAX];
-	size_t own, count = cod_verb_flags(verb, flags, &own);
+	size_t own;
+	size_t count = cod_verb_flags(verb, flags, &own);
 	for (size_t i = 0; i < count; i++) {
 		cod_strings_addf(&found->words, "--%s", flags[i]->name);
 		if (flags[i]->secret)
@@ -49,8 +44,9 @@ static void add_flags(const struct cod_verb *verb, struct completions *found)
 /* A usage is forms with " | " between them. In a form, capitals name a value, and "a|b" is either word. */
 static void add_from_usage(const char *usage, const struct cod_strings *typed, struct completions *found)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings parts = { 0 };
-	split(usage, " [].", &parts);
+	cod_autostrings struct cod_strings parts = { 0 };
+	cod_strings_split(&parts, usage, " [].");
+
 	size_t place = 0;
 	bool fits = true;
 	for (const char *const *part = cod_strings_argv(&parts); *part; part++) {
@@ -64,7 +60,7 @@ static void add_from_usage(const char *usage, const struct cod_strings *typed, s
 		if (fits && place < typed->count)
 			fits = is_value || cod_matches(typed->items[place], *part);
 		else if (fits && !is_value)
-			split(*part, "|", &found->words);
+			cod_strings_split(&found->words, *part, "|");
 		else if (fits && !found->wanted)
 			found->wanted = cod_copy(*part);
 		place++;
@@ -73,12 +69,14 @@ static void add_from_usage(const char *usage, const struct cod_strings *typed, s
 
 static void complete_verb(const struct cod_verb *verb, char **words, int at, struct completions *found)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings typed = { 0 };
+	cod_autostrings struct cod_strings typed = { 0 };
 	for (int i = 0; i < at; i++) {
 		if (cod_equal(words[i], "--"))
 			return;
 		const struct cod_flag *flag = flag_before_value(verb, words[i]);
-		if (flag && ++i == at) {
+		if (flag)
+			i++; /* past its value */
+		if (flag && i == at) {
 			found->wanted = cod_format("%s %s", flag->value, flag->name);
 			return;
 		}
@@ -98,9 +96,11 @@ void cod_cli_print_completions(const struct cod_verb *const *verbs, char **words
 		cod_strings_add(&found.words, "--help", "--version");
 	for (; *verbs; verbs++) {
 		/* A name may have several words, or none. */
-		cod_cleanup(cod_strings_free) struct cod_strings name = { 0 };
-		split((*verbs)->name ?: "", " ", &name);
-		int same = 0, length = (int)name.count;
+		cod_autostrings struct cod_strings name = { 0 };
+		cod_strings_split(&name, (*verbs)->name ?: "", " ");
+
+		int same = 0;
+		int length = (int)name.count;
 		while (same < at && same < length && cod_equal(words[same], name.items[same]))
 			same++;
 		if (same == length)
@@ -108,6 +108,7 @@ void cod_cli_print_completions(const struct cod_verb *const *verbs, char **words
 		else if (same == at && (*verbs)->summary)
 			cod_strings_add(&found.words, name.items[same]);
 	}
+
 	puts(found.wanted ?: "");
 	for (size_t i = 0; i < found.words.count; i++)
 		puts(found.words.items[i]);

@@ -14,6 +14,9 @@ char *cod_verb_full_name(const struct cod_verb *verb);
 /* The environment variable that may hold @secret. */
 char *cod_flag_variable(const struct cod_flag *secret);
 
+/* Fills in @arguments for the verb that it names. */
+bool cod_cli_parse(int argc, char **argv, struct cod_arguments *arguments, struct cod_error *err);
+
 /* Prints @markup as it is, and @text with whatever roff would act on escaped. */
 void cod_roff_print(const char *markup, const char *text);
 /* One tagged paragraph: a flag, or with @as_key a key of an INI file. */

@@ -30,7 +30,8 @@ static void on_signal(int signal_number)
 
 void cod_interrupt_catch(void)
 {
-	struct sigaction action = { .sa_handler = on_signal }, hangup;
+	struct sigaction action = { .sa_handler = on_signal };
+	struct sigaction hangup;
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	/* Under nohup a hang-up stays ignored. */
@@ -51,12 +52,14 @@ void cod_interrupt_forget(void)
 
 bool cod_check_interrupt(struct cod_error *err)
 {
-	return !caught || cod_fail(err, COD_ERROR_INTERRUPTED, "interrupted");
+	if (caught)
+		return cod_fail(err, COD_ERROR_INTERRUPTED, "interrupted");
+	return true;
 }
 
 bool cod_sleep(int64_t ms)
 {
-	/* In slices, as the signal may be delivered to another thread. */
+	/* It sleeps in slices, as the signal may be delivered to another thread. */
 	for (int64_t end = cod_now_ms() + ms; !caught && ms > 0; ms = end - cod_now_ms())
 		poll(NULL, 0, (int)cod_min(ms, 500));
 	return !caught;

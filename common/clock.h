@@ -19,7 +19,7 @@ void cod_interrupt_catch(void);
 int cod_interrupted(void);
 /* Forgets the signal, so that the clean-up after it can wait for things. */
 void cod_interrupt_forget(void);
-/* Fails with EINTR once a signal has arrived. */
+/* Fails with COD_ERROR_INTERRUPTED once a signal has arrived. */
 bool cod_check_interrupt(struct cod_error *err);
 
 /* False when interrupted. */

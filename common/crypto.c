@@ -32,11 +32,14 @@ bool cod_unbase64(const char *text, struct cod_bytes *ret, struct cod_error *err
 	cod_cleanup(EVP_ENCODE_CTX_freep) EVP_ENCODE_CTX *context = cod_must(EVP_ENCODE_CTX_new());
 	size_t length = strlen(text);
 	cod_autofree unsigned char *data = cod_new(length + 4, 1);
-	int size, last;
+	int size;
+	int last;
+
 	EVP_DecodeInit(context);
 	if (EVP_DecodeUpdate(context, data, &size, (const unsigned char *)text, (int)length) < 0 ||
 	    EVP_DecodeFinal(context, data + size, &last) < 0)
 		return cod_fail(err, COD_ERROR_MALFORMED, "not valid base64");
+
 	data[size + last] = '\0';
 	*ret = (struct cod_bytes){ .data = (char *)cod_take(data), .size = (size_t)size + (size_t)last };
 	return true;
@@ -83,7 +86,9 @@ bool cod_key_parse(const char *pem, EVP_PKEY **ret, struct cod_error *err)
 	cod_cleanup(BIO_freep) BIO *input = cod_must(BIO_new_mem_buf(pem, -1));
 	/* The empty pass phrase keeps OpenSSL from asking for one. */
 	*ret = PEM_read_bio_PrivateKey(input, NULL, NULL, "");
-	return *ret || cod_fail(err, COD_ERROR_MALFORMED, "not an unencrypted private key in PEM format");
+	if (!*ret)
+		return cod_fail(err, COD_ERROR_MALFORMED, "not an unencrypted private key in PEM format");
+	return true;
 }
 
 char *cod_key_to_pem(EVP_PKEY *key)

@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <libgen.h>
 #include <malloc.h>
+#include <pwd.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/statvfs.h>
@@ -38,7 +39,8 @@ static bool read_rest(int fd, size_t limit, struct cod_bytes *bytes)
 	char block[16 * COD_KIB];
 	ssize_t count;
 	do {
-		if ((count = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block)))) < 0)
+		count = TEMP_FAILURE_RETRY(read(fd, block, sizeof(block)));
+		if (count < 0)
 			return false;
 		cod_bytes_append(bytes, block, (size_t)count);
 	} while (count > 0 && bytes->size <= limit);
@@ -53,35 +55,31 @@ bool cod_file_read(const char *path, size_t limit, struct cod_bytes *ret, struct
 		return cod_fail_errno(err, "cannot read %s: %m", path);
 	if (bytes.size > limit)
 		return cod_fail(err, COD_ERROR_TOO_LARGE, "%s is larger than the limit of %zu bytes", path, limit);
+
 	ret->size = bytes.size;
 	ret->data = cod_take(bytes.data);
 	return true;
 }
 
-bool cod_file_optional_text(const char *path, char **ret_text, struct cod_error *err)
-{
-	struct cod_bytes bytes = { 0 };
-	if (!cod_file_read(path, SMALL_TEXT_MAX, &bytes, err) && err->kind == COD_ERROR_TOO_LARGE)
-		return false;
-	*ret_text = bytes.data;
-	return true;
-}
-
 char *cod_file_text(const char *path)
 {
-	char *text = NULL;
-	cod_file_optional_text(path, &text, &(struct cod_error){ 0 });
-	return text ? cod_trim(text) : NULL;
+	struct cod_bytes bytes;
+	if (!cod_file_read(path, SMALL_TEXT_MAX, &bytes, &(struct cod_error){ 0 }))
+		return NULL;
+	return cod_trim(bytes.data);
 }
 
 bool cod_file_tail(const char *path, size_t limit, char **ret_text, struct cod_error *err)
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
 	cod_autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd >= 0)
-		lseek(fd, -(off_t)limit, SEEK_END); /* fails, and so starts at the top, in a shorter file */
-	if (fd < 0 || !read_rest(fd, limit, &bytes))
+	if (fd < 0)
 		return cod_fail_errno(err, "cannot read %s: %m", path);
+
+	lseek(fd, -(off_t)limit, SEEK_END); /* In a shorter file this fails, and the reading starts at the top. */
+	if (!read_rest(fd, limit, &bytes))
+		return cod_fail_errno(err, "cannot read %s: %m", path);
+
 	for (size_t i = 0; i < bytes.size; i++)
 		if (bytes.data[i] == '\0')
 			bytes.data[i] = ' ';
@@ -108,17 +106,31 @@ static bool sync_parent(const char *path)
 	return fd >= 0 && fsync(fd) == 0;
 }
 
+/* Reports the failure that errno holds, and removes what was written so far. */
+static bool drop_draft(const char *draft, const char *path, struct cod_error *err)
+{
+	cod_fail_errno(err, "cannot write %s: %m", path);
+	unlink(draft);
+	return false;
+}
+
 static bool replace(const char *path, const void *data, size_t size, mode_t mode, bool durable, struct cod_error *err)
 {
 	cod_autofree char *draft = cod_format("%s.XXXXXX", path);
 	cod_autoclose int fd = mkostemp(draft, O_CLOEXEC);
-	if (fd >= 0 && fchmod(fd, mode) == 0 && cod_write_all(fd, data, size) && (!durable || fsync(fd) == 0) &&
-	    rename(draft, path) == 0 && (!durable || sync_parent(path)))
-		return true;
-	cod_fail_errno(err, "cannot write %s: %m", path);
-	if (fd >= 0)
-		unlink(draft);
-	return false;
+	if (fd < 0)
+		return cod_fail_errno(err, "cannot write %s: %m", path);
+
+	if (fchmod(fd, mode) < 0 || !cod_write_all(fd, data, size))
+		return drop_draft(draft, path, err);
+	if (durable && fsync(fd) < 0)
+		return drop_draft(draft, path, err);
+	if (rename(draft, path) < 0)
+		return drop_draft(draft, path, err);
+
+	if (durable && !sync_parent(path))
+		return cod_fail_errno(err, "cannot write %s: %m", path);
+	return true;
 }
 
 bool cod_file_store(const char *path, const void *data, size_t size, mode_t mode, struct cod_error *err)
@@ -134,7 +146,9 @@ bool cod_file_put(const char *path, const char *text, mode_t mode, struct cod_er
 bool cod_file_poke(const char *path, const char *text, struct cod_error *err)
 {
 	cod_autoclose int fd = open(path, O_WRONLY | O_CLOEXEC);
-	return (fd >= 0 && cod_write_all(fd, text, strlen(text))) || cod_fail_errno(err, "cannot write %s: %m", path);
+	if (fd < 0 || !cod_write_all(fd, text, strlen(text)))
+		return cod_fail_errno(err, "cannot write %s: %m", path);
+	return true;
 }
 
 /* Copies the parts of @in that hold data, so that a sparse disk stays sparse. */
@@ -157,14 +171,17 @@ bool cod_file_copy(const char *from, const char *to, mode_t mode, struct cod_err
 	cod_autoclose int in = open(from, O_RDONLY | O_CLOEXEC);
 	if (in < 0)
 		return cod_fail_errno(err, "cannot read %s: %m", from);
+
 	cod_autofree char *draft = cod_format("%s.XXXXXX", to);
 	cod_autoclose int out = mkostemp(draft, O_CLOEXEC);
-	if (out >= 0 && fchmod(out, mode) == 0 && copy_data(in, out) && rename(draft, to) == 0)
-		return true;
-	cod_fail_errno(err, "cannot write %s: %m", to);
-	if (out >= 0)
-		unlink(draft);
-	return false;
+	if (out < 0)
+		return cod_fail_errno(err, "cannot write %s: %m", to);
+
+	if (fchmod(out, mode) < 0 || !copy_data(in, out))
+		return drop_draft(draft, to, err);
+	if (rename(draft, to) < 0)
+		return drop_draft(draft, to, err);
+	return true;
 }
 
 bool cod_file_exists(const char *path)
@@ -197,7 +214,7 @@ void cod_folder_list(const char *path, struct cod_strings *ret)
 	}
 }
 
-/* By descriptors rather than paths, as a job may have made a tree deeper than PATH_MAX. */
+/* This goes by descriptors rather than paths, as a job may have made a tree deeper than PATH_MAX. */
 static bool remove_at(int parent, const char *name)
 {
 	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
@@ -222,7 +239,9 @@ static bool remove_at(int parent, const char *name)
 
 bool cod_tree_remove(const char *path, struct cod_error *err)
 {
-	return remove_at(AT_FDCWD, path) || cod_fail_errno(err, "cannot remove %s: %m", path);
+	if (!remove_at(AT_FDCWD, path))
+		return cod_fail_errno(err, "cannot remove %s: %m", path);
+	return true;
 }
 
 bool cod_file_lock(const char *path, const char *waiting_for, int64_t timeout_ms, int *ret_fd, struct cod_error *err)
@@ -255,6 +274,16 @@ int64_t cod_path_free_space(const char *path)
 		if (strlen(folder) <= 1)
 			return INT64_MAX;
 	return (int64_t)((geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize);
+}
+
+const char *cod_home_folder(void)
+{
+	const char *home = cod_environment("HOME");
+	if (home)
+		return home;
+
+	const struct passwd *user = getpwuid(geteuid());
+	return user ? user->pw_dir : "/nonexistent";
 }
 
 char *cod_path_beside_program(const char *name)

@@ -17,8 +17,6 @@ void cod_bytes_free(struct cod_bytes *bytes);
 
 /* Reads a whole file; one of more than @limit bytes is refused. */
 bool cod_file_read(const char *path, size_t limit, struct cod_bytes *ret, struct cod_error *err);
-/* A text file of up to 1 MiB, or NULL if it cannot be read. A larger one is refused, lest it be taken for none. */
-bool cod_file_optional_text(const char *path, char **ret_text, struct cod_error *err);
 /* A small text file without the white space around it, or NULL if it cannot be read. */
 char *cod_file_text(const char *path);
 /* At most the last @limit bytes of a file. */
@@ -43,11 +41,13 @@ bool cod_tree_remove(const char *path, struct cod_error *err);
 
 /*
  * Takes the lock at @path, which lasts until *@ret_fd is closed. While another process holds it, this shows
- * @waiting_for and waits up to @timeout_ms, then fails with EWOULDBLOCK. @path may be a folder.
+ * @waiting_for and waits up to @timeout_ms, then fails with COD_ERROR_TRY_AGAIN. @path may be a folder.
  */
 bool cod_file_lock(const char *path, const char *waiting_for, int64_t timeout_ms, int *ret_fd, struct cod_error *err);
 
 /* The bytes that can still be written under @path, or under its nearest parent that exists. */
 int64_t cod_path_free_space(const char *path);
+/* $HOME, or else the user's folder in the user database. */
+const char *cod_home_folder(void);
 /* @name in the folder that holds the running program. */
 char *cod_path_beside_program(const char *name);

@@ -2,7 +2,7 @@
 
 #include "common/clock.h"
 #include "common/crypto.h"
-#include "common/text.h"
+#include "common/text_file.h"
 
 #include <curl/curl.h>
 
@@ -36,24 +36,29 @@ void cod_http_free(struct cod_http *http)
 void cod_http_reply_free(struct cod_http_reply *reply)
 {
 	cod_bytes_free(&reply->body);
-	json_decref(cod_take(reply->headers));
+	cod_pairs_free(&reply->headers);
+}
+
+const char *cod_http_header(const struct cod_http_reply *reply, const char *name)
+{
+	return cod_pairs_get(&reply->headers, name) ?: "";
 }
 
 char *cod_url_escape(const char *text)
 {
-	char *escaped = cod_must(curl_easy_escape(NULL, text, 0)), *copy = cod_copy(escaped);
+	char *escaped = cod_must(curl_easy_escape(NULL, text, 0));
+	char *copy = cod_copy(escaped);
 	curl_free(escaped);
 	return copy;
 }
 
-static json_t *reply_headers(CURL *curl)
+static void read_headers(CURL *curl, struct cod_pairs *ret)
 {
-	json_t *headers = json_object();
 	for (struct curl_header *header = NULL; (header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header));) {
 		cod_autofree char *name = cod_lower(cod_copy(header->name));
-		cod_json_set_text(headers, name, header->value);
+		cod_autofree char *value = cod_copy(header->value);
+		cod_pairs_add(ret, name, cod_text_is_utf8(value) ? value : cod_printable(value));
 	}
-	return headers;
 }
 
 static size_t on_data(char *data, size_t size, size_t count, void *context)
@@ -84,6 +89,7 @@ static bool trust_only(CURL *curl, const char *pin)
 	unsigned char digest[32];
 	if (!OPENSSL_hexstr2buf_ex(digest, sizeof(digest), NULL, pin, '\0'))
 		return false;
+
 	cod_autofree char *encoded = cod_base64(digest, sizeof(digest));
 	cod_autofree char *option = cod_format("sha256//%s", encoded);
 	/* The pin stands in for the chain, the name and the dates. Not loading the CA bundle saves 25 ms. */
@@ -92,9 +98,12 @@ static bool trust_only(CURL *curl, const char *pin)
 	curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
 	curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
 	curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
-	return curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "https") == CURLE_OK &&
-	       curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_3) == CURLE_OK &&
-	       curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, option) == CURLE_OK;
+
+	if (curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "https") != CURLE_OK)
+		return false;
+	if (curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_3) != CURLE_OK)
+		return false;
+	return curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, option) == CURLE_OK;
 }
 
 static void configure(CURL *curl, const struct cod_http_request *request)
@@ -142,6 +151,7 @@ bool cod_http_send(struct cod_http *http, const struct cod_http_request *request
 	configure(curl, request);
 	if (request->pin && !trust_only(curl, request->pin))
 		return cod_fail(err, COD_ERROR_INVALID, "cannot pin the server's key");
+
 	char detail[CURL_ERROR_SIZE] = "";
 	struct sink sink = { .limit = request->reply_max ?: COD_MIB };
 	cod_bytes_append(&sink.body, "", 0);
@@ -153,18 +163,25 @@ bool cod_http_send(struct cod_http *http, const struct cod_http_request *request
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
 
 	if (result == CURLE_OK) {
-		*ret = (struct cod_http_reply){ .body = sink.body, .headers = reply_headers(curl) };
+		*ret = (struct cod_http_reply){ .body = sink.body };
+		read_headers(curl, &ret->headers);
 		curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &ret->status);
 		return true;
 	}
+
 	cod_bytes_free(&sink.body);
 	if (result == CURLE_SSL_PINNEDPUBKEYNOTMATCH)
 		return cod_fail(err, COD_ERROR_BAD_CREDENTIALS, "the server's key is not the pinned one");
 	if (result == CURLE_SSL_CACERT_BADFILE && request->ca_file)
-		return cod_fail(err, COD_ERROR_INVALID, "cannot read certificates from the CA bundle %s", request->ca_file);
+		return cod_fail(err, COD_ERROR_INVALID, "cannot read certificates from the CA bundle %s",
+		                request->ca_file);
 	if (sink.header_bytes > HEADERS_MAX)
-		return cod_fail(err, COD_ERROR_TOO_LARGE, "the reply's headers are larger than the limit of %zu bytes", HEADERS_MAX);
+		return cod_fail(err, COD_ERROR_TOO_LARGE, "the reply's headers are larger than the limit of %zu bytes",
+		                HEADERS_MAX);
 	if (result == CURLE_WRITE_ERROR)
-		return cod_fail(err, COD_ERROR_TOO_LARGE, "the reply is larger than the limit of %zu bytes", sink.limit);
-	return cod_check_interrupt(err) && cod_fail(err, COD_ERROR_TRANSIENT, "%s", *detail ? detail : curl_easy_strerror(result));
+		return cod_fail(err, COD_ERROR_TOO_LARGE, "the reply is larger than the limit of %zu bytes",
+		                sink.limit);
+	if (!cod_check_interrupt(err))
+		return false;
+	return cod_fail(err, COD_ERROR_TRANSIENT, "%s", *detail ? detail : curl_easy_strerror(result));
 }

@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 #include "common/file.h"
-#include "common/json.h"
+#include "common/pairs.h"
 
 /* Keeps connections open between requests. */
 struct cod_http;
@@ -32,16 +32,19 @@ struct cod_http_request {
 
 struct cod_http_reply {
 	long status;
-	json_t *headers; /* by name, in lower case */
+	struct cod_pairs headers; /* by name, in lower case */
 	struct cod_bytes body;
 };
 
 /*
- * Sends one request. Any HTTP status is a success here. The error's code is EKEYREJECTED for a server that does
- * not match the pin, EFBIG for a reply over the limit, EINTR, EINVAL, or ECOMM for whatever a retry might cure.
+ * Sends one request. Any HTTP status is a success here. It fails with COD_ERROR_BAD_CREDENTIALS for a server that does
+ * not match the pin, COD_ERROR_TOO_LARGE for a reply over the limit, COD_ERROR_INTERRUPTED, COD_ERROR_INVALID, or
+ * COD_ERROR_TRANSIENT for whatever a retry might cure.
  */
 bool cod_http_send(struct cod_http *http, const struct cod_http_request *request, struct cod_http_reply *ret,
                    struct cod_error *err);
+/* The value of the header @name, which is in lower case, or "". */
+const char *cod_http_header(const struct cod_http_reply *reply, const char *name);
 void cod_http_reply_free(struct cod_http_reply *reply);
 
 /* Escapes all but the unreserved characters of a URL. */

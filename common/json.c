@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/progress.h"
+#include "common/text_file.h"
 
 #define DOCUMENT_MAX (16 * COD_MIB)
 
@@ -24,9 +25,10 @@ json_t *cod_json_at(const json_t *value, const char *path)
 {
 	for (size_t length; value && *path; path += length + (path[length] == '.')) {
 		length = strcspn(path, ".");
-		value = json_is_array(value) && *path >= '0' && *path <= '9'
-		                ? json_array_get(value, strtoul(path, NULL, 10))
-		                : json_object_getn(value, path, length);
+		if (json_is_array(value) && *path >= '0' && *path <= '9')
+			value = json_array_get(value, strtoul(path, NULL, 10));
+		else
+			value = json_object_getn(value, path, length);
 	}
 	return (json_t *)value;
 }
@@ -110,15 +112,18 @@ void cod_json_print(const json_t *value)
 
 bool cod_json_parse(const char *data, size_t size, json_t **ret, struct cod_error *err)
 {
-	size_t mark = size >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	/* The data need not end with a NUL, so its start is copied. */
+	cod_autofree char *start = cod_must(strndup(data, (size_t)cod_min((int64_t)size, 4)));
+	size_t mark = (size_t)(cod_text_skip_bom(start) - start);
+
 	json_error_t why;
 	/* A repeated key would silently hide one value behind another. */
 	json_t *value = json_loadb(data + mark, size - mark, JSON_REJECT_DUPLICATES, &why);
 	if (!value) {
 		/* Jansson quotes the input after " near", and that may be a secret. */
 		const char *near = strstr(why.text, " near ") ?: why.text + strlen(why.text);
-		return cod_fail(err, COD_ERROR_MALFORMED, "not valid JSON at line %d: %.*s", why.line, (int)(near - why.text),
-		                why.text);
+		return cod_fail(err, COD_ERROR_MALFORMED, "not valid JSON at line %d: %.*s", why.line,
+		                (int)(near - why.text), why.text);
 	}
 	*ret = value;
 	return true;

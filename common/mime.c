@@ -1,6 +1,7 @@
 #include "common/mime.h"
 
 #include "common/crypto.h"
+#include "common/text_file.h"
 
 #define BASE64_LINE 76
 #define BOUNDARY_DIGITS 24
@@ -41,7 +42,7 @@ char *cod_mime_join(const struct cod_mime_part *parts, size_t count)
 		cod_autofree char *part = format_part(&parts[i]);
 		cod_strings_add(&formatted, part);
 	}
-	/* No text holds its own hash. */
+	/* The boundary is a hash of the parts, since no text holds its own hash. */
 	char boundary[COD_SHA256_HEX];
 	cod_autofree char *all = cod_strings_join(cod_strings_argv(&formatted), "");
 	cod_sha256(all, strlen(all), boundary);
@@ -78,7 +79,8 @@ static char *header_value(const char *headers, const char *name)
 	}
 	if (!*line)
 		return cod_copy("");
-	const char *value = line + strlen(name), *end = strchrnul(value, '\n');
+	const char *value = line + strlen(name);
+	const char *end = strchrnul(value, '\n');
 	while (*end && (end[1] == ' ' || end[1] == '\t'))
 		end = strchrnul(end + 1, '\n');
 	return cod_trim(cod_must(strndup(value, (size_t)(end - value))));
@@ -108,14 +110,20 @@ static void add_part(char *entity, struct cod_strings *parts)
 
 void cod_mime_split(const char *message, struct cod_strings *ret)
 {
-	cod_autofree char *whole = cod_unix_lines(cod_copy(message)), *headers = cod_copy(whole);
+	cod_autofree char *whole = cod_unix_lines(cod_copy(message));
+	cod_autofree char *headers = cod_copy(whole);
 	const char *body = whole + (cut_body(headers) - headers);
 	cod_autofree char *delimiter = find_delimiter(headers);
 	/* The first delimiter shares its line end with the gap after the headers. */
 	const char *at = delimiter ? strstr(body - 1, delimiter) : NULL;
 	if (!at)
 		cod_strings_add(ret, whole);
-	while (at && !cod_after(at + strlen(delimiter), "--") && (at = strchr(at + 1, '\n'))) {
+
+	while (at && !cod_after(at + strlen(delimiter), "--")) {
+		at = strchr(at + 1, '\n');
+		if (!at)
+			break;
+
 		const char *start = at + 1;
 		at = strstr(start, delimiter);
 		cod_autofree char *entity = cod_must(strndup(start, at ? (size_t)(at - start) : strlen(start)));

@@ -22,19 +22,28 @@ static bool describe(const void *address, char ret[INET_ADDRSTRLEN])
 	return inet_ntop(AF_INET, &((const struct sockaddr_in *)address)->sin_addr, ret, INET_ADDRSTRLEN);
 }
 
-json_t *cod_net_interfaces(void)
+void cod_net_interfaces(struct cod_interfaces *ret)
 {
-	json_t *found = json_array();
-	char address[INET_ADDRSTRLEN];
 	cod_cleanup(freeifaddrsp) struct ifaddrs *interfaces = NULL;
 	if (getifaddrs(&interfaces) < 0)
-		return found;
-	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next)
-		if (each->ifa_addr && each->ifa_addr->sa_family == AF_INET &&
-		    (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP && describe(each->ifa_addr, address))
-			json_array_append_new(found, json_pack("{s:i, s:s}", "index", if_nametoindex(each->ifa_name),
-			                                       "address", address));
-	return found;
+		return;
+
+	for (const struct ifaddrs *each = interfaces; each; each = each->ifa_next) {
+		if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET)
+			continue;
+		if ((each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
+			continue;
+
+		struct cod_interface *interface = cod_list_add(ret);
+		interface->index = (int)if_nametoindex(each->ifa_name);
+		describe(each->ifa_addr, interface->address);
+	}
+}
+
+void cod_interfaces_free(struct cod_interfaces *interfaces)
+{
+	free(interfaces->items);
+	*interfaces = (struct cod_interfaces){ 0 };
 }
 
 bool cod_net_address_towards(const char *peer, char ret[INET_ADDRSTRLEN], struct cod_error *err)
@@ -51,12 +60,18 @@ bool cod_net_address_towards(const char *peer, char ret[INET_ADDRSTRLEN], struct
 
 bool cod_net_own_address(char ret[INET_ADDRSTRLEN], struct cod_error *err)
 {
-	/* An address reserved for documentation, so only a default route leads there. */
+	/* This address is reserved for documentation, so only a default route leads there. */
 	if (cod_net_address_towards("192.0.2.1", ret, err))
 		return true;
-	json_auto_t *interfaces = cod_net_interfaces();
-	snprintf(ret, INET_ADDRSTRLEN, "%s", cod_json_text(json_array_get(interfaces, 0), "address"));
-	return *ret || cod_fail(err, COD_ERROR_FAILED, "no network interface has an IPv4 address");
+
+	cod_cleanup(cod_interfaces_free) struct cod_interfaces interfaces = { 0 };
+	cod_net_interfaces(&interfaces);
+	*ret = '\0';
+	if (interfaces.count == 0)
+		return cod_fail(err, COD_ERROR_FAILED, "no network interface has an IPv4 address");
+
+	memcpy(ret, interfaces.items[0].address, INET_ADDRSTRLEN);
+	return true;
 }
 
 bool cod_net_resolve(const char *host, char ret[INET_ADDRSTRLEN], struct cod_error *err)
@@ -77,13 +92,22 @@ static bool listen_without_delay(int fd)
 	return setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0 && listen(fd, BACKLOG) == 0;
 }
 
-bool cod_net_listen(int type, uint16_t port, int *ret_fd, struct cod_error *err)
+static bool bind_port(int fd, uint16_t port)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
+	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0)
+		return false;
+	return bind(fd, &address, sizeof(address)) == 0;
+}
+
+bool cod_net_listen(int type, uint16_t port, int *ret_fd, struct cod_error *err)
+{
 	cod_autoclose int fd = socket(AF_INET, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
-	    bind(fd, &address, sizeof(address)) < 0 || (type == SOCK_STREAM && !listen_without_delay(fd)))
+	if (fd < 0 || !bind_port(fd, port))
 		return cod_fail_errno(err, "cannot listen on port %u: %m", port);
+	if (type == SOCK_STREAM && !listen_without_delay(fd))
+		return cod_fail_errno(err, "cannot listen on port %u: %m", port);
+
 	*ret_fd = cod_take_fd(&fd);
 	return true;
 }
@@ -108,20 +132,30 @@ bool cod_net_port_is_open(uint16_t port)
 	return cod_net_connect("127.0.0.1", port, COD_SECOND, &fd, &(struct cod_error){ 0 });
 }
 
+static bool attach(int fd, const struct sockaddr_un *address, bool listens)
+{
+	if (!listens)
+		return connect(fd, address, sizeof(*address)) == 0;
+	if (bind(fd, address, sizeof(*address)) < 0)
+		return false;
+	return listen(fd, BACKLOG) == 0;
+}
+
 static bool open_unix(int type, const char *path, bool listens, int *ret_fd, struct cod_error *err)
 {
-	cod_autofree char *folder = cod_copy(path), *name = cod_copy(path);
+	cod_autofree char *folder = cod_copy(path);
+	cod_autofree char *name = cod_copy(path);
 	cod_autoclose int folder_fd = open(dirname(folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (folder_fd < 0)
 		return cod_fail_errno(err, "cannot open the socket %s: %m", path);
+
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/%s", folder_fd, basename(name));
 
 	if (listens)
 		unlink(path);
 	cod_autoclose int fd = socket(AF_UNIX, type | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
-	if (fd < 0 || (listens ? bind(fd, &address, sizeof(address)) < 0 || listen(fd, BACKLOG) < 0
-	                       : connect(fd, &address, sizeof(address)) < 0))
+	if (fd < 0 || !attach(fd, &address, listens))
 		return cod_fail_errno(err, "cannot open the socket %s: %m", path);
 	*ret_fd = cod_take_fd(&fd);
 	return true;
@@ -165,6 +199,7 @@ bool cod_net_receive_packet(int socket_fd, char **ret_text, int *ret_passed_fd)
 		errno = ECONNRESET;
 	if (size <= 0)
 		return false;
+
 	cod_autofree char *text = cod_new((size_t)size + 1, 1);
 	struct iovec data = { .iov_base = text, .iov_len = (size_t)size };
 	union one_descriptor control = { .space = { 0 } };
@@ -187,10 +222,12 @@ bool cod_net_receive_text(int socket_fd, size_t limit, int64_t timeout_ms, char 
 	char block[16 * COD_KIB];
 	for (int64_t deadline = cod_now_ms() + timeout_ms; text.size == 0 || text.data[text.size - 1];) {
 		errno = text.size > limit ? EMSGSIZE : ETIMEDOUT;
-		if (text.size > limit || cod_now_ms() >= deadline ||
-		    poll(&(struct pollfd){ .fd = socket_fd, .events = POLLIN }, 1,
-		         (int)cod_max(0, deadline - cod_now_ms())) <= 0)
+		int64_t left_ms = deadline - cod_now_ms();
+		if (text.size > limit || left_ms <= 0)
 			return false;
+		if (poll(&(struct pollfd){ .fd = socket_fd, .events = POLLIN }, 1, (int)left_ms) <= 0)
+			return false;
+
 		errno = ECONNRESET;
 		ssize_t size = recv(socket_fd, block, sizeof(block), 0);
 		if (size <= 0)

@@ -1,12 +1,24 @@
 /* IPv4 addresses of this machine and of its peers. */
 #pragma once
 
-#include "common/json.h"
+#include "common/error.h"
+#include "common/text.h"
 
 #include <arpa/inet.h>
 
-/* The "index" and "address" of each interface that is up, but for loopback. */
-json_t *cod_net_interfaces(void);
+struct cod_interface {
+	int index;
+	char address[INET_ADDRSTRLEN];
+};
+
+struct cod_interfaces {
+	struct cod_interface *items;
+	size_t count;
+};
+
+/* Adds each address of each interface that is up, but for loopback. */
+void cod_net_interfaces(struct cod_interfaces *ret);
+void cod_interfaces_free(struct cod_interfaces *interfaces);
 /* The address from which this machine reaches @peer. No packet is sent. */
 bool cod_net_address_towards(const char *peer, char ret[INET_ADDRSTRLEN], struct cod_error *err);
 /* The address on the default route, or failing that on the first interface that is up. */

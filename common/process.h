@@ -10,6 +10,7 @@
 struct cod_command {
 	const char *const *argv;
 	const char *const *environment; /* NAME=VALUE, over this process's own */
+	const char *name;               /* what a message calls the program; NULL is argv[0] */
 	const char *folder;
 	const char *user;
 	/* Descriptors for the standard streams. 0 means /dev/null for input, and this process's own for output. */
@@ -23,6 +24,13 @@ struct cod_command {
 	void (*on_line)(const char *line, void *context);
 	void *context;
 	int64_t timeout_ms; /* for cod_process_run(); 0 is one minute */
+
+	/*
+	 * If these are not NULL, cod_process_run() fills them in, also when it fails. The status is as a shell gives
+	 * it, or -1 if the program did not run to its end. With it, the output too is handed over whatever the status.
+	 */
+	int *exit_status;
+	char **error_output; /* the end of its error stream, trimmed; never NULL, and the caller's to free */
 };
 
 /* Starts a program. One that cannot be run is an error here, not an exit status. */

@@ -1,7 +1,6 @@
 #include "common/text.h"
 
 #include <ctype.h>
-#include <regex.h>
 
 char *cod_copy(const char *text)
 {
@@ -37,7 +36,8 @@ void cod_append(char **text, const char *format, ...)
 	cod_autofree char *more = cod_vformat(format, arguments);
 	va_end(arguments);
 
-	size_t used = *text ? strlen(*text) : 0, added = strlen(more) + 1;
+	size_t used = *text ? strlen(*text) : 0;
+	size_t added = strlen(more) + 1;
 	*text = cod_must(realloc(*text, used + added));
 	memcpy(*text + used, more, added);
 }
@@ -45,6 +45,12 @@ void cod_append(char **text, const char *format, ...)
 void cod_append_item(char **text, const char *separator, const char *item)
 {
 	cod_append(text, "%s%s", *text && **text ? separator : "", item);
+}
+
+const char *cod_environment(const char *name)
+{
+	const char *value = getenv(name);
+	return cod_is_empty(value) ? NULL : value;
 }
 
 const char *cod_after(const char *text, const char *prefix)
@@ -67,23 +73,15 @@ const char *cod_last_lines(const char *text, unsigned lines)
 
 char *cod_trim(char *text)
 {
-	size_t start = 0, end = strlen(text);
+	size_t start = 0;
+	size_t end = strlen(text);
 	while (end > 0 && isspace((unsigned char)text[end - 1]))
 		end--;
 	while (start < end && isspace((unsigned char)text[start]))
 		start++;
+
 	memmove(text, text + start, end - start);
 	text[end - start] = '\0';
-	return text;
-}
-
-char *cod_unix_lines(char *text)
-{
-	char *end = text;
-	for (const char *at = text; *at; at++)
-		if (at[0] != '\r' || at[1] != '\n')
-			*end++ = *at;
-	*end = '\0';
 	return text;
 }
 
@@ -94,6 +92,11 @@ char *cod_lower(char *text)
 	return text;
 }
 
+static bool is_printable(char letter)
+{
+	return (letter >= ' ' && letter <= '~') || letter == '\n' || letter == '\t';
+}
+
 char *cod_printable(char *text)
 {
 	char *to = text;
@@ -102,21 +105,10 @@ char *cod_printable(char *text)
 		if (colour && at[colour])
 			at += colour;
 		else if (*at != '\r')
-			*to++ = (*at >= ' ' && *at <= '~') || *at == '\n' || *at == '\t' ? *at : '?';
+			*to++ = is_printable(*at) ? *at : '?';
 	}
 	*to = '\0';
 	return text;
-}
-
-bool cod_matches(const char *text, const char *pattern)
-{
-	cod_autofree char *anchored = cod_format("^(%s)$", pattern);
-	regex_t compiled;
-	if (regcomp(&compiled, anchored, REG_EXTENDED | REG_NOSUB) != 0)
-		abort(); /* patterns are constants */
-	bool matches = text && regexec(&compiled, text, 0, NULL, 0) == 0;
-	regfree(&compiled);
-	return matches;
 }
 
 bool cod_parse_integer(const char *text, int64_t min, int64_t max, int64_t *ret)
@@ -124,8 +116,11 @@ bool cod_parse_integer(const char *text, int64_t min, int64_t max, int64_t *ret)
 	char *end;
 	errno = 0;
 	long long value = strtoll(text, &end, 10);
-	if (errno != 0 || end == text || *end || value < min || value > max)
+	if (errno != 0 || end == text || *end)
 		return false;
+	if (value < min || value > max)
+		return false;
+
 	*ret = value;
 	return true;
 }
@@ -177,6 +172,46 @@ bool cod_strings_contain(const struct cod_strings *list, const char *text)
 		if (cod_equal(*item, text))
 			return true;
 	return false;
+}
+
+bool cod_strings_equal(const struct cod_strings *a, const struct cod_strings *b)
+{
+	if (a->count != b->count)
+		return false;
+	for (size_t i = 0; i < a->count; i++)
+		if (!cod_equal(a->items[i], b->items[i]))
+			return false;
+	return true;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void cod_strings_sort(struct cod_strings *list)
+{
+	if (list->count > 1)
+		qsort(list->items, list->count, sizeof(*list->items), compare_texts);
+}
+
+void cod_strings_remove(struct cod_strings *list, const char *text)
+{
+	/* The old list is freed last, since @text may be one of its items. */
+	cod_autostrings struct cod_strings old = *list;
+	*list = (struct cod_strings){ 0 };
+	cod_each (item, old)
+		if (!cod_equal(*item, text))
+			cod_strings_add(list, *item);
+}
+
+void cod_strings_split(struct cod_strings *list, const char *text, const char *separators)
+{
+	for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+		size_t length = strcspn(text, separators);
+		push(list, cod_must(strndup(text, length)));
+		text += length;
+	}
 }
 
 void cod_strings_add_once(struct cod_strings *list, const char *text)

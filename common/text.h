@@ -14,6 +14,8 @@ char *cod_vformat(const char *format, va_list arguments);
 void cod_append(char **text, const char *format, ...) COD_PRINTF(2);
 /* Like cod_append(), with @separator first unless *@text is empty. */
 void cod_append_item(char **text, const char *separator, const char *item);
+/* The value of an environment variable, or NULL if it is not set or is empty. It is not the caller's to free. */
+const char *cod_environment(const char *name);
 
 /* What follows @prefix in @text, or NULL if it starts otherwise. */
 const char *cod_after(const char *text, const char *prefix);
@@ -23,13 +25,11 @@ const char *cod_last_lines(const char *text, unsigned lines);
 char *cod_trim(char *text);
 /* In place, for ASCII. */
 char *cod_lower(char *text);
-/* Turns CRLF into LF, in place. */
-char *cod_unix_lines(char *text);
 /* Leaves, in place, only printable ASCII, tabs and newlines, so that a peer cannot steer a terminal. */
 char *cod_printable(char *text);
 /*
- * Whether the whole of @text matches the extended regular expression @pattern. Check a great length apart: glibc's
- * time to compile {0,N} grows with the square of N, to 10 ms at 1,000.
+ * Whether the whole of @text, which may be NULL, matches the extended regular expression @pattern. Check a great length
+ * apart: glibc's time to compile {0,N} grows with the square of N, to 10 ms at 1,000.
  */
 bool cod_matches(const char *text, const char *pattern);
 bool cod_parse_integer(const char *text, int64_t min, int64_t max, int64_t *ret);
@@ -61,6 +61,13 @@ void cod_strings_addf(struct cod_strings *list, const char *format, ...) COD_PRI
 char *cod_strings_join(const char *const *items, const char *separator);
 /* A search from end to end. To join two long lists, use common/map.h. */
 bool cod_strings_contain(const struct cod_strings *list, const char *text);
+/* Whether they have the same items in the same order. */
+bool cod_strings_equal(const struct cod_strings *a, const struct cod_strings *b);
+void cod_strings_sort(struct cod_strings *list);
+/* Takes out every item that is @text. */
+void cod_strings_remove(struct cod_strings *list, const char *text);
+/* Adds the parts of @text between any of the characters @separators, but for empty ones. */
+void cod_strings_split(struct cod_strings *list, const char *text, const char *separators);
 /* Adds @text unless the list has it. */
 void cod_strings_add_once(struct cod_strings *list, const char *text);
 void cod_strings_free(struct cod_strings *list);

@@ -37,7 +37,8 @@ static void mapping_free(struct mapping *mapping)
 static bool find_range(const struct id_kind *kind, long *ret_start, struct cod_error *err)
 {
 	const struct passwd *user = getpwuid(geteuid());
-	cod_autofree char *number = cod_format("%u", geteuid()), *text = cod_file_text(kind->ranges);
+	cod_autofree char *number = cod_format("%u", geteuid());
+	cod_autofree char *text = cod_file_text(kind->ranges);
 	const char *name = user ? user->pw_name : number;
 	long unused = 100000;
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
@@ -60,7 +61,8 @@ static bool find_range(const struct id_kind *kind, long *ret_start, struct cod_e
 /* Inside a container that lacks ROOT_RANGE, root is unprivileged already and keeps the ids that it has. */
 static void map_for_root(const struct id_kind *kind, struct mapping *ret)
 {
-	cod_autofree char *path = cod_format("/proc/self/%s", kind->map), *own = cod_file_text(path);
+	cod_autofree char *path = cod_format("/proc/self/%s", kind->map);
+	cod_autofree char *own = cod_file_text(path);
 	*ret = (struct mapping){ .lines = cod_copy(""), .caller = COD_USERNS_CALLER_ID };
 	for (char *rest = own, *line; (line = strsep(&rest, "\n"));) {
 		long start, count;
@@ -82,9 +84,13 @@ static bool find_mapping(const struct id_kind *kind, struct mapping *ret, struct
 		map_for_root(kind, ret);
 		return true;
 	}
-	long start, caller = kind == &uids ? geteuid() : getegid(), inside = COD_USERNS_CALLER_ID;
+
+	long caller = kind == &uids ? geteuid() : getegid();
+	long inside = COD_USERNS_CALLER_ID;
+	long start;
 	if (!find_range(kind, &start, err))
 		return false;
+
 	/* The id that the caller displaces goes last, so that any file in the range can be removed. */
 	ret->lines = cod_format("0 %ld %ld\n%ld %ld 1\n%ld %ld %ld\n%d %ld 1\n", start, inside, inside, caller,
 	                        inside + 1, start + inside + 1, IDS - inside - 1, IDS, start + inside);
@@ -101,28 +107,48 @@ static bool apply_mapping(const struct id_kind *kind, pid_t pid, struct cod_erro
 		cod_autofree char *path = cod_format("/proc/%d/%s", pid, kind->map);
 		return cod_file_poke(path, mapping.lines, err);
 	}
+
 	if (!cod_process_need(kind->helper, "uidmap", err))
 		return false;
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+
+	cod_autostrings struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, kind->helper);
 	cod_strings_addf(&argv, "%d", pid);
-	for (char *rest = cod_trim(mapping.lines), *number; (number = strsep(&rest, " \n"));)
-		cod_strings_add(&argv, number);
+	cod_strings_split(&argv, mapping.lines, " \n");
 	return cod_process_run(&(struct cod_command){ .argv = cod_strings_argv(&argv) }, NULL, err);
+}
+
+static bool poke_process(pid_t pid, const char *file, const char *text, struct cod_error *err)
+{
+	cod_autofree char *path = cod_format("/proc/%d/%s", pid, file);
+	return cod_file_poke(path, text, err);
 }
 
 static bool map_caller(pid_t pid, struct cod_error *err)
 {
-	cod_autofree char *uid_map = cod_format("/proc/%d/uid_map", pid), *uid = cod_format("0 %u 1", geteuid());
-	cod_autofree char *gid_map = cod_format("/proc/%d/gid_map", pid), *gid = cod_format("0 %u 1", getegid());
-	cod_autofree char *groups = cod_format("/proc/%d/setgroups", pid);
-	return cod_file_poke(uid_map, uid, err) && cod_file_poke(groups, "deny", err) &&
-	       cod_file_poke(gid_map, gid, err);
+	cod_autofree char *uid = cod_format("0 %u 1", geteuid());
+	cod_autofree char *gid = cod_format("0 %u 1", getegid());
+	if (!poke_process(pid, "uid_map", uid, err))
+		return false;
+	if (!poke_process(pid, "setgroups", "deny", err))
+		return false;
+	return poke_process(pid, "gid_map", gid, err);
+}
+
+static bool map_ids(const struct cod_userns_task *task, pid_t pid, struct cod_error *err)
+{
+	if (task->as_caller)
+		return map_caller(pid, err);
+
+	if (!apply_mapping(&uids, pid, err))
+		return false;
+	return apply_mapping(&gids, pid, err);
 }
 
 static bool setting_is(const char *name, const char *value)
 {
-	cod_autofree char *path = cod_format("/proc/sys/%s", name), *text = cod_file_text(path);
+	cod_autofree char *path = cod_format("/proc/sys/%s", name);
+	cod_autofree char *text = cod_file_text(path);
 	return cod_equal(text, value);
 }
 
@@ -144,12 +170,14 @@ static bool run_inside(const struct cod_userns_task *task, struct cod_error *err
 	/* Where AppArmor lets a namespace be made but not used, this is the first thing to fail. */
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return fail_forbidden(errno, err);
+
 	if (task->open && !task->open(task->context, err))
 		return false;
 	if (task->folder && chdir(task->folder) < 0)
 		return cod_fail_errno(err, "cannot enter %s: %m", task->folder);
 	if (!task->as_caller && (setgroups(0, NULL) < 0 || setresgid(0, 0, 0) < 0 || setresuid(0, 0, 0) < 0))
 		return cod_fail_errno(err, "cannot become root in a user namespace: %m");
+
 	/* A change of user clears both of these. */
 	prctl(PR_SET_DUMPABLE, 1);
 	if (!task->serve)
@@ -187,12 +215,30 @@ static bool await_child(pid_t pid, int channel, struct cod_error *err)
 	return read(channel, err, sizeof(*err)) != sizeof(*err);
 }
 
+static bool release_child(const struct cod_userns_task *task, pid_t pid, int channel, struct cod_error *err)
+{
+	if (!map_ids(task, pid, err))
+		return false;
+	if (!cod_write_all(channel, "", 1))
+		return cod_fail_errno(err, "lost the namespace's process: %m");
+
+	return await_child(pid, channel, err);
+}
+
+static bool fail_clone(int code, struct cod_error *err)
+{
+	if (code == EPERM || code == ENOSPC || code == EACCES || code == EINVAL)
+		return fail_forbidden(code, err);
+	return cod_fail_system(err, code, "cannot start a process: %s", strerror(code));
+}
+
 bool cod_userns_run(const struct cod_userns_task *task, struct cod_error *err)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return cod_fail_errno(err, "cannot make a socket: %m");
 	cod_autoclose int channel = ends[0];
+
 	fflush(NULL);
 	/* With no stack given this is fork(), except that the child can be PID 1 of a new namespace. */
 	pid_t pid = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | CLONE_NEWNS | task->namespaces | SIGCHLD, 0, 0, 0, 0);
@@ -202,32 +248,39 @@ bool cod_userns_run(const struct cod_userns_task *task, struct cod_error *err)
 	}
 	cod_closep(&ends[1]);
 	if (pid < 0)
-		return errno == EPERM || errno == ENOSPC || errno == EACCES || errno == EINVAL
-		               ? fail_forbidden(errno, err)
-		               : cod_fail_errno(err, "cannot start a process: %m");
+		return fail_clone(errno, err);
 
-	bool done = (task->as_caller ? map_caller(pid, err)
-	                             : apply_mapping(&uids, pid, err) && apply_mapping(&gids, pid, err)) &&
-	            (cod_write_all(channel, "", 1) || cod_fail_errno(err, "lost the namespace's process: %m")) &&
-	            await_child(pid, channel, err);
-	if (done && task->serve)
-		return true;
-	if (!done)
+	if (!release_child(task, pid, channel, err)) {
 		kill(pid, SIGKILL);
+		cod_process_wait(pid);
+		return false;
+	}
+	if (task->serve)
+		return true;
+
 	int status = cod_process_wait(pid);
-	return done && (status == 0 || cod_fail(err, COD_ERROR_FAILED, "work in a user namespace ended with status %d", status));
+	if (status != 0)
+		return cod_fail(err, COD_ERROR_FAILED, "work in a user namespace ended with status %d", status);
+	return true;
 }
 
 bool cod_userns_make_folder(const char *path, struct cod_error *err)
 {
-	cod_cleanup(mapping_free) struct mapping user = { 0 }, group = { 0 };
-	if (!find_mapping(&uids, &user, err) || !find_mapping(&gids, &group, err) || !cod_folder_make(path, 0755, err))
+	cod_cleanup(mapping_free) struct mapping user = { 0 };
+	cod_cleanup(mapping_free) struct mapping group = { 0 };
+	if (!find_mapping(&uids, &user, err) || !find_mapping(&gids, &group, err))
+		return false;
+
+	if (!cod_folder_make(path, 0755, err))
 		return false;
 	if (chown(path, (uid_t)user.caller, (gid_t)group.caller) == 0 && chmod(path, 0755) == 0)
 		return true;
 	if (errno != EINVAL)
 		return cod_fail_errno(err, "cannot set the owner of %s: %m", path);
-	return cod_userns_check(err) && cod_fail(err, COD_ERROR_FAILED, "this container has too few user ids; give it %d", IDS);
+
+	if (!cod_userns_check(err))
+		return false;
+	return cod_fail(err, COD_ERROR_FAILED, "this container has too few user ids; give it %d", IDS);
 }
 
 static bool remove_tree(void *path, struct cod_error *err)
@@ -247,15 +300,17 @@ bool cod_userns_remove(const char *path, struct cod_error *err)
 	/* The caller's own files, and for root all files, need no namespace; the host may not even allow one. */
 	if (remove_tree((void *)path, err))
 		return true;
-	return geteuid() != 0 &&
-	       cod_userns_run(
-		       &(struct cod_userns_task){ .open = remove_tree, .run = do_nothing, .context = (void *)path },
-		       err);
+	if (geteuid() == 0)
+		return false;
+
+	struct cod_userns_task task = { .open = remove_tree, .run = do_nothing, .context = (void *)path };
+	return cod_userns_run(&task, err);
 }
 
 bool cod_userns_describe(char **ret_mapping, struct cod_error *err)
 {
-	cod_cleanup(mapping_free) struct mapping user = { 0 }, group = { 0 };
+	cod_cleanup(mapping_free) struct mapping user = { 0 };
+	cod_cleanup(mapping_free) struct mapping group = { 0 };
 	if (!find_mapping(&uids, &user, err) || !find_mapping(&gids, &group, err))
 		return false;
 	*ret_mapping = cod_format("%s/%s", user.lines, group.lines);
