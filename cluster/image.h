@@ -1,20 +1,72 @@
 /* The image store: a folder for each image, with its manifest and a file for each provider. */
 #pragma once
 
-#include "common/json.h"
+#include "common/schema.h"
 
 #define COD_MANIFEST_VERSION 1
 #define COD_DEFAULT_IMAGE "default"
 #define COD_MANIFEST_FILE "manifest.json"
 
-char *cod_image_folder(const char *name);
-/* Fails with ENOENT if there is no such image. Each entry of "files" gains its absolute "path". */
-bool cod_image_load(const char *name, json_t **ret_manifest, struct cod_error *err);
-bool cod_image_store(const json_t *manifest, struct cod_error *err);
-/* The manifests of all images, by name. */
-bool cod_image_load_all(json_t **ret_manifests, struct cod_error *err);
+struct cod_recipe_script {
+	char *name;
+	char *base64; /* NULL if the script is empty */
+};
 
-/* The entry of "files" for @provider, or NULL. */
-json_t *cod_image_file(const json_t *manifest, const char *provider);
-/* Whether a file of any of @manifests has @text as its @key. */
-bool cod_image_any_file(const json_t *manifests, const char *key, const char *text);
+/* What a user asked an image to be. It is kept so that the image can be made again when cod's own programs change. */
+struct cod_recipe {
+	struct cod_strings packages;
+	struct {
+		struct cod_recipe_script *items;
+		size_t count;
+	} scripts;
+	struct cod_strings features; /* sorted */
+	char *mirror;                /* may be NULL */
+	int64_t epoch;               /* from SOURCE_DATE_EPOCH, or 0 */
+};
+
+/* An image as one provider boots it. */
+struct cod_image_file {
+	char *provider;
+	char *name; /* in the image's folder */
+	char *sha256;
+	int64_t size;
+	/* The hashes of its base and of all that went into it. Both are NULL if it is to be made anew. */
+	char *base, *inputs;
+	char *path; /* absolute; it is not stored, so that the store can be moved */
+};
+
+/* An image's manifest. */
+struct cod_image {
+	char *name;
+	struct cod_recipe recipe;
+	struct {
+		struct cod_image_file *items;
+		size_t count;
+	} files;
+	struct cod_pairs packages; /* the version of each that is installed */
+	char built[32], cod_version[32];
+};
+
+struct cod_images {
+	struct cod_image *items;
+	size_t count;
+};
+
+COD_DEFINE_CLEAR(cod_recipe)
+COD_DEFINE_CLEAR(cod_image_file)
+COD_DEFINE_CLEAR(cod_image)
+void cod_images_clear(struct cod_images *images);
+
+char *cod_image_folder(const char *name);
+/* Fails with COD_ERROR_NOT_FOUND if there is no such image, and COD_ERROR_MALFORMED if its manifest is damaged. */
+bool cod_image_load(const char *name, struct cod_image *ret, struct cod_error *err);
+bool cod_image_store(const struct cod_image *image, struct cod_error *err);
+/* All images, in the order of their names. */
+bool cod_image_load_all(struct cod_images *ret, struct cod_error *err);
+
+/* The file of @image for @provider, or NULL. */
+struct cod_image_file *cod_image_file(const struct cod_image *image, const char *provider);
+/* Whether any of @images has a file with that hash. */
+bool cod_images_have_file(const struct cod_images *images, const char *sha256);
+/* Whether any of @images has a file that was made from that base. */
+bool cod_images_use_base(const struct cod_images *images, const char *base);

@@ -9,9 +9,11 @@ static bool read_keys(struct cod_metadata *metadata, struct cod_facts *facts, st
 	cod_cleanup(cod_bytes_free) struct cod_bytes listing = { 0 };
 	if (!cod_metadata_read_optional(metadata, META_DATA "public-keys/", &listing, err))
 		return false;
+
 	for (char *rest = listing.data, *line; (line = strsep(&rest, "\n"));) {
 		if (!cod_matches(line, "[0-9]+=.*"))
 			continue;
+
 		cod_cleanup(cod_bytes_free) struct cod_bytes key = { 0 };
 		cod_autofree char *path = cod_format(META_DATA "public-keys/%s/openssh-key", strsep(&line, "="));
 		if (!cod_metadata_read_optional(metadata, path, &key, err))
@@ -27,25 +29,27 @@ static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, str
 	if (!cod_metadata_read(metadata, META_DATA "instance-id", &id, err))
 		return false;
 	facts->instance = cod_trim(id.data);
-	return cod_metadata_read_optional(metadata, "/latest/user-data", &facts->user_data, err) &&
-	       read_keys(metadata, facts, err);
+
+	if (!cod_metadata_read_optional(metadata, "/latest/user-data", &facts->user_data, err))
+		return false;
+
+	return read_keys(metadata, facts, err);
 }
 
 static bool read_tag(struct cod_metadata *metadata, const char *name, char **ret_value, struct cod_error *err)
 {
 	cod_autofree char *path = cod_format(META_DATA "tags/instance/%s", name);
-	struct cod_bytes value = { 0 };
-	bool done = cod_metadata_read_optional(metadata, path, &value, err);
-	*ret_value = value.data;
-	return done;
+	return cod_metadata_read_text(metadata, path, ret_value, err);
 }
 
 static bool read_notice(struct cod_metadata *metadata, bool *ret_given, struct cod_error *err)
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes action = { 0 };
-	bool done = cod_metadata_read_optional(metadata, META_DATA "spot/instance-action", &action, err);
+	if (!cod_metadata_read_optional(metadata, META_DATA "spot/instance-action", &action, err))
+		return false;
+
 	*ret_given = action.size > 0;
-	return done;
+	return true;
 }
 
 static const struct cod_open_item open_items[] = {
@@ -56,7 +60,7 @@ static const struct cod_open_item open_items[] = {
 	{ 0 },
 };
 
-const struct cod_metadata_service cod_cloud_aws = {
+const struct cod_metadata_service cod_metadata_aws = {
 	.name = "aws",
 	/* Xen instances have only the UUID, whose first field may be byte-swapped. */
 	.signs = COD_DMI_SIGNS({ "sys_vendor", "Amazon EC2" },

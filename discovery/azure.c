@@ -11,7 +11,8 @@ static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, str
 	json_auto_t *compute = NULL;
 	if (!cod_metadata_read_json(metadata, COMPUTE, &compute, err))
 		return false;
-	/* Not the name, which a scale set gives out again. */
+
+	/* The name would not do as the id, since a scale set gives it out again. */
 	facts->instance = cod_copy(cod_json_text(compute, "vmId"));
 	cod_json_each (key, json_object_get(compute, "publicKeys"))
 		cod_facts_add_keys(facts, cod_json_text(key, "keyData"));
@@ -23,6 +24,7 @@ static bool read_tag(struct cod_metadata *metadata, const char *name, char **ret
 	json_auto_t *compute = NULL;
 	if (!cod_metadata_read_json(metadata, COMPUTE, &compute, err))
 		return false;
+
 	cod_json_each (tag, json_object_get(compute, "tagsList"))
 		if (!*ret_value && strcasecmp(cod_json_text(tag, "name"), name) == 0)
 			*ret_value = cod_copy(cod_json_text(tag, "value"));
@@ -32,9 +34,11 @@ static bool read_tag(struct cod_metadata *metadata, const char *name, char **ret
 /* A machine is told of its neighbours' events too. */
 static bool read_notice(struct cod_metadata *metadata, bool *ret_given, struct cod_error *err)
 {
-	json_auto_t *schedule = NULL, *compute = NULL;
+	json_auto_t *schedule = NULL;
+	json_auto_t *compute = NULL;
 	if (!cod_metadata_read_json(metadata, EVENTS, &schedule, err))
 		return false;
+
 	cod_json_each (event, json_object_get(schedule, "Events")) {
 		if (!cod_equal(cod_json_text(event, "EventType"), "Preempt"))
 			continue;
@@ -49,22 +53,26 @@ static bool read_notice(struct cod_metadata *metadata, bool *ret_given, struct c
 static char *element(const char *xml, const char *name)
 {
 	cod_autofree char *opening = cod_format("<%s>", name);
-	const char *start = strstr(xml, opening), *end = start ? strchr(start + 1, '<') : NULL;
+	const char *start = strstr(xml, opening);
+	const char *end = start ? strchr(start + 1, '<') : NULL;
 	if (!end)
 		return NULL;
+
 	start += strlen(opening);
 	return cod_trim(cod_must(strndup(start, (size_t)(end - start))));
 }
 
 static bool report_ready(struct cod_metadata *metadata, struct cod_error *err)
 {
-	cod_cleanup(cod_bytes_free) struct cod_bytes goal = { 0 }, answer = { 0 };
+	cod_cleanup(cod_bytes_free) struct cod_bytes goal = { 0 };
 	struct cod_http_request ask = { .url = "http://" WIRE_SERVER "/machine/?comp=goalstate",
 		                        .headers = COD_ARGV(WIRE_HEADERS) };
 	if (!cod_metadata_send(metadata, &ask, &goal, err))
 		return false;
+
 	cod_autofree char *incarnation = element(goal.data, "Incarnation");
-	cod_autofree char *container = element(goal.data, "ContainerId"), *role = element(goal.data, "InstanceId");
+	cod_autofree char *container = element(goal.data, "ContainerId");
+	cod_autofree char *role = element(goal.data, "InstanceId");
 	if (!incarnation || !container || !role)
 		return cod_fail(err, COD_ERROR_MALFORMED, "%s names no incarnation, container or instance", ask.url);
 
@@ -80,19 +88,20 @@ static bool report_ready(struct cod_metadata *metadata, struct cod_error *err)
 		.body = health,
 		.body_size = strlen(health),
 	};
+	cod_cleanup(cod_bytes_free) struct cod_bytes answer = { 0 };
 	return cod_metadata_send(metadata, &tell, &answer, err);
 }
 
 static const struct cod_open_item open_items[] = {
 	{ "/metadata/identity/oauth2/token/?",
 	  "api-version|resource|client_id|object_id|principal_id|msi_res_id|mi_res_id|xms_cc|token_sha256_to_refresh" },
-	/* Not compute itself, which has the user-data. */
+	/* compute itself is left out, since it has the user-data. */
 	{ "/metadata/instance/compute/(azEnvironment|location|name|resourceGroupName|subscriptionId|vmId|vmSize|zone)",
 	  "api-version|format" },
 	{ 0 },
 };
 
-const struct cod_metadata_service cod_cloud_azure = {
+const struct cod_metadata_service cod_metadata_azure = {
 	.name = "azure",
 	.signs = COD_DMI_SIGNS({ "chassis_asset_tag", "7783-7084-3265-9085-8269-3286-77" }),
 	.header = "Metadata: true",

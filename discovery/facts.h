@@ -1,13 +1,12 @@
-/* What a cloud, or a NoCloud disk, tells a machine about itself. */
+/* What a metadata service, or a NoCloud disk, tells a machine about itself. */
 #pragma once
 
 #include "common/file.h"
-#include "common/json.h"
 
 struct cod_facts {
 	char *instance;
 	struct cod_bytes user_data; /* as the user gave it; empty if there is none */
-	json_t *ssh_keys;
+	struct cod_strings ssh_keys;
 };
 
 void cod_facts_free(struct cod_facts *facts);

@@ -18,20 +18,24 @@ static void add_keys(struct cod_facts *facts, const char *lines)
 
 static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, struct cod_error *err)
 {
-	cod_cleanup(cod_bytes_free) struct cod_bytes project_keys = { 0 };
-	json_auto_t *attributes = NULL;
-	/* By itself, as in JSON it is a number too large for Jansson. */
+	/* The id is read by itself, since in JSON it is a number too large for Jansson. */
 	struct cod_bytes id;
 	if (!cod_metadata_read(metadata, BASE "instance/id", &id, err))
 		return false;
 	facts->instance = cod_trim(id.data);
+
+	json_auto_t *attributes = NULL;
 	if (!cod_metadata_read_json(metadata, BASE "instance/attributes/?recursive=true", &attributes, err))
 		return false;
-	if (strcasecmp(cod_json_text(attributes, "block-project-ssh-keys"), "true") != 0 &&
-	    !cod_metadata_read_optional(metadata, BASE "project/attributes/ssh-keys", &project_keys, err))
+
+	cod_autofree char *project_keys = NULL;
+	bool takes_project_keys = strcasecmp(cod_json_text(attributes, "block-project-ssh-keys"), "true") != 0;
+	if (takes_project_keys &&
+	    !cod_metadata_read_text(metadata, BASE "project/attributes/ssh-keys", &project_keys, err))
 		return false;
+
 	add_keys(facts, cod_json_text(attributes, "ssh-keys"));
-	add_keys(facts, project_keys.data ?: "");
+	add_keys(facts, project_keys ?: "");
 
 	const char *user_data = cod_json_text(attributes, "user-data");
 	if (cod_equal(cod_json_text(attributes, "user-data-encoding"), "base64"))
@@ -43,22 +47,21 @@ static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, str
 static bool read_tag(struct cod_metadata *metadata, const char *name, char **ret_value, struct cod_error *err)
 {
 	cod_autofree char *path = cod_format(BASE "instance/attributes/%s", name);
-	struct cod_bytes value = { 0 };
-	bool done = cod_metadata_read_optional(metadata, path, &value, err);
-	*ret_value = value.data;
-	return done;
+	return cod_metadata_read_text(metadata, path, ret_value, err);
 }
 
 static bool read_notice(struct cod_metadata *metadata, bool *ret_given, struct cod_error *err)
 {
 	cod_cleanup(cod_bytes_free) struct cod_bytes preempted = { 0 };
-	bool done = cod_metadata_read(metadata, BASE "instance/preempted", &preempted, err);
+	if (!cod_metadata_read(metadata, BASE "instance/preempted", &preempted, err))
+		return false;
+
 	*ret_given = cod_equal(preempted.data, "TRUE");
-	return done;
+	return true;
 }
 
 static const struct cod_open_item open_items[] = {
-	/* By these the SDKs tell that they are on GCP. With no parameter they give only names. */
+	/* The SDKs ask for these to tell that they are on GCP. With no parameter they give only names. */
 	{ "/|" BASE "instance/?|" BASE "instance/service-accounts/", NULL },
 	{ ACCOUNT, "recursive" }, /* its address, aliases and scopes */
 	{ ACCOUNT "(aliases|email|scopes)", NULL },
@@ -68,7 +71,7 @@ static const struct cod_open_item open_items[] = {
 	{ 0 },
 };
 
-const struct cod_metadata_service cod_cloud_gcp = {
+const struct cod_metadata_service cod_metadata_gcp = {
 	.name = "gcp",
 	.signs = COD_DMI_SIGNS({ "product_name", "Google( Compute Engine)?" }, { "product_serial", "GoogleCloud-.*" }),
 	.header = "Metadata-Flavor: Google",

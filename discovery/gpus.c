@@ -9,48 +9,72 @@
 
 static bool has_text(const char *folder, const char *file, const char *pattern)
 {
-	cod_autofree char *path = cod_format("%s/%s", folder, file), *text = cod_file_text(path);
-	return text && cod_matches(text, pattern);
+	cod_autofree char *path = cod_format("%s/%s", folder, file);
+	cod_autofree char *text = cod_file_text(path);
+	return cod_matches(text, pattern);
 }
 
-static int by_path(const json_t *a, const json_t *b)
+static int by_path(const void *a, const void *b)
 {
-	return strverscmp(cod_json_text(a, "path"), cod_json_text(b, "path"));
+	return strverscmp(((const struct cod_gpu *)a)->path, ((const struct cod_gpu *)b)->path);
 }
 
 /* Slurm takes only true devices. */
-static void add(json_t *gpus, const char *root, const char *path, const char *vendor)
+static void add(struct cod_gpus *gpus, const char *root, const char *path, enum cod_gpu_vendor vendor)
 {
 	struct stat status;
 	if (stat(path, &status) == 0 && S_ISCHR(status.st_mode))
-		json_array_append_new(gpus, json_pack("{s:s, s:s}", "path", path + strlen(root), "vendor", vendor));
+		*cod_list_add(gpus) = (struct cod_gpu){ .path = cod_copy(path + strlen(root)), .vendor = vendor };
 }
 
-json_t *cod_gpus_find(const char *root)
+static void add_nvidia(struct cod_gpus *gpus, const char *root)
 {
-	json_t *gpus = json_array();
-	cod_autofree char *nvidia = cod_format("%s/dev/nvidia[0-9]*", root),
-			  *render = cod_format("%s/dev/dri/renderD[0-9]*", root);
-	cod_autofree char *compute = cod_format("%s/dev/kfd", root); /* without it, AMD's are only for display */
-	cod_cleanup(globfree) glob_t cards = { 0 }, renderers = { 0 };
-	glob(nvidia, 0, NULL, &cards);
+	cod_autofree char *pattern = cod_format("%s/dev/nvidia[0-9]*", root);
+	cod_cleanup(globfree) glob_t cards = { 0 };
+	glob(pattern, 0, NULL, &cards);
+
 	for (size_t i = 0; i < cards.gl_pathc; i++)
 		if (cod_matches(basename(cards.gl_pathv[i]), "nvidia[0-9]+"))
-			add(gpus, root, cards.gl_pathv[i], "nvidia");
-	if (cod_file_exists(compute))
-		glob(render, 0, NULL, &renderers);
+			add(gpus, root, cards.gl_pathv[i], COD_GPU_NVIDIA);
+}
+
+static void add_amd(struct cod_gpus *gpus, const char *root)
+{
+	/* Without this device, AMD's cards serve only a display. */
+	cod_autofree char *compute = cod_format("%s/dev/kfd", root);
+	if (!cod_file_exists(compute))
+		return;
+
+	cod_autofree char *pattern = cod_format("%s/dev/dri/renderD[0-9]*", root);
+	cod_cleanup(globfree) glob_t renderers = { 0 };
+	glob(pattern, 0, NULL, &renderers);
+
 	for (size_t i = 0; i < renderers.gl_pathc; i++) {
 		cod_autofree char *device =
 			cod_format("%s/sys/class/drm/%s/device", root, basename(renderers.gl_pathv[i]));
 		if (has_text(device, "vendor", AMD))
-			add(gpus, root, renderers.gl_pathv[i], "amd");
+			add(gpus, root, renderers.gl_pathv[i], COD_GPU_AMD);
 	}
-	cod_json_sort(gpus, by_path);
-	return gpus;
 }
 
-/* NVIDIA's driver has a folder for each card, named by its place on the bus, that tells the number of its device file.
- */
+void cod_gpus_find(const char *root, struct cod_gpus *ret)
+{
+	*ret = (struct cod_gpus){ 0 };
+	add_nvidia(ret, root);
+	add_amd(ret, root);
+	if (ret->count > 1)
+		qsort(ret->items, ret->count, sizeof(*ret->items), by_path);
+}
+
+void cod_gpus_free(struct cod_gpus *gpus)
+{
+	cod_each (gpu, *gpus)
+		free(gpu->path);
+	free(gpus->items);
+	*gpus = (struct cod_gpus){ 0 };
+}
+
+/* NVIDIA's driver has a folder for each card, named by its place on the bus, that gives its device file's number. */
 static char *nvidia_bus_folder(const char *root, const char *number)
 {
 	cod_autofree char *pattern = cod_format("%s/proc/driver/nvidia/gpus/*", root);
@@ -80,7 +104,8 @@ int cod_gpus_on_bus(const char *root)
 	cod_cleanup(globfree) glob_t devices = { 0 };
 	int count = 0;
 	glob(pattern, GLOB_NOSORT, NULL, &devices);
-	/* Display and 3D controllers; not the cards' audio functions, nor NVSwitches. */
+
+	/* Only display and 3D controllers count, and not the cards' audio functions or NVSwitches. */
 	for (size_t i = 0; i < devices.gl_pathc; i++)
 		count += has_text(devices.gl_pathv[i], "vendor", NVIDIA) &&
 		         has_text(devices.gl_pathv[i], "class", "0x030[02]..");

@@ -26,10 +26,13 @@ static bool start_server(const AvahiPoll *poll, AvahiServer **ret, struct cod_er
 	config.use_ipv6 = config.enable_wide_area = 0;
 	config.publish_addresses = config.publish_hinfo = config.publish_workstation = config.publish_domain = 0;
 	avahi_set_log_function(on_avahi_log);
+
 	int code = 0;
 	*ret = avahi_server_new(poll, &config, NULL, NULL, &code);
 	avahi_server_config_free(&config);
-	return *ret || cod_fail(err, COD_ERROR_FAILED, "cannot start mDNS: %s", avahi_strerror(code));
+	if (!*ret)
+		return cod_fail(err, COD_ERROR_FAILED, "cannot start mDNS: %s", avahi_strerror(code));
+	return true;
 }
 
 struct cod_announcement {
@@ -38,7 +41,7 @@ struct cod_announcement {
 	AvahiSEntryGroup *group;
 	AvahiTimeout *timer;
 	char *host, *service, *cluster;
-	json_t *addresses; /* as announced: what cod_net_interfaces() gave */
+	struct cod_interfaces announced;
 };
 
 /*
@@ -78,21 +81,33 @@ static void publish(struct cod_announcement *self)
 	record->data.txt.string_list = avahi_string_list_add_pair(NULL, "cluster", self->cluster);
 	add_record(self, AVAHI_IF_UNSPEC, record);
 
-	cod_json_each (interface, self->addresses) {
+	cod_each (interface, self->announced) {
 		record = new_record(self->host, AVAHI_DNS_TYPE_A);
-		inet_pton(AF_INET, cod_json_text(interface, "address"), &record->data.a.address.address);
-		add_record(self, (AvahiIfIndex)cod_json_integer(interface, "index"), record);
+		inet_pton(AF_INET, interface->address, &record->data.a.address.address);
+		add_record(self, interface->index, record);
 	}
 	avahi_s_entry_group_commit(self->group);
+}
+
+static bool are_same(const struct cod_interfaces *a, const struct cod_interfaces *b)
+{
+	if (a->count != b->count)
+		return false;
+	for (size_t i = 0; i < a->count; i++)
+		if (a->items[i].index != b->items[i].index || !cod_equal(a->items[i].address, b->items[i].address))
+			return false;
+	return true;
 }
 
 static void follow_addresses(AvahiTimeout *timer, void *context)
 {
 	struct cod_announcement *self = context;
-	json_auto_t *previous = self->addresses;
-	self->addresses = cod_net_interfaces();
-	if (!json_equal(previous, self->addresses))
+	cod_cleanup(cod_interfaces_free) struct cod_interfaces previous = self->announced;
+	self->announced = (struct cod_interfaces){ 0 };
+	cod_net_interfaces(&self->announced);
+	if (avahi_s_entry_group_is_empty(self->group) || !are_same(&previous, &self->announced))
 		publish(self);
+
 	struct timeval next;
 	avahi_threaded_poll_get(self->poll)->timeout_update(timer, avahi_elapse_time(&next, ADDRESS_CHECK_MS, 0));
 }
@@ -104,14 +119,17 @@ bool cod_mdns_announce(const char *id, const char *cluster, struct cod_announcem
 	self->service = cod_format(COD_MDNS_SERVICE, id);
 	self->cluster = cod_copy(cluster);
 	self->poll = cod_must(avahi_threaded_poll_new());
+
 	const AvahiPoll *poll = avahi_threaded_poll_get(self->poll);
 	if (!start_server(poll, &self->server, err))
 		return false;
+
 	self->group = cod_must(avahi_s_entry_group_new(self->server, NULL, NULL));
 	self->timer = poll->timeout_new(poll, NULL, follow_addresses, self);
 	follow_addresses(self->timer, self);
 	if (avahi_threaded_poll_start(self->poll) < 0)
 		return cod_fail(err, COD_ERROR_TRY_AGAIN, "cannot start a thread for mDNS");
+
 	*ret = cod_take(self);
 	return true;
 }
@@ -122,7 +140,7 @@ void cod_announcement_free(struct cod_announcement *self)
 	if (self->server)
 		avahi_server_free(self->server);
 	avahi_threaded_poll_free(self->poll);
-	json_decref(self->addresses);
+	cod_interfaces_free(&self->announced);
 	free(self->host);
 	free(self->service);
 	free(self->cluster);

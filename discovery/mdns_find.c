@@ -19,9 +19,11 @@ static void ask_everywhere(int fd, const unsigned char *query, size_t size)
 	struct sockaddr_in group = { .sin_family = AF_INET,
 		                     .sin_port = htons(MDNS_PORT),
 		                     .sin_addr = { htonl(MDNS_GROUP) } };
-	json_auto_t *interfaces = cod_net_interfaces();
-	cod_json_each (interface, interfaces) {
-		struct ip_mreqn way = { .imr_ifindex = (int)cod_json_integer(interface, "index") };
+	cod_cleanup(cod_interfaces_free) struct cod_interfaces interfaces = { 0 };
+	cod_net_interfaces(&interfaces);
+
+	cod_each (interface, interfaces) {
+		struct ip_mreqn way = { .imr_ifindex = interface->index };
 		if (setsockopt(fd, IPPROTO_IP, IP_MULTICAST_IF, &way, sizeof(way)) == 0)
 			sendto(fd, query, size, MSG_DONTWAIT, &group, sizeof(group));
 	}
@@ -35,8 +37,10 @@ static bool read_answer(int fd, const char *service, char ret_address[INET_ADDRS
 	ns_rr record;
 	if (size <= 0 || ns_initparse(packet, (int)size, &message) < 0)
 		return false;
+
 	/* Avahi sends the address of a service's host along with it. */
-	bool is_about_service = false, has_address = false;
+	bool is_about_service = false;
+	bool has_address = false;
 	for (int i = 0; ns_parserr(&message, ns_s_an, i, &record) == 0; i++) {
 		is_about_service |= ns_rr_type(record) == ns_t_srv && strcasecmp(ns_rr_name(record), service) == 0;
 		if (!has_address && ns_rr_type(record) == ns_t_a && ns_rr_rdlen(record) == NS_INADDRSZ)
@@ -56,25 +60,36 @@ bool cod_mdns_find(const char *id, int64_t timeout_ms, char address[INET_ADDRSTR
 		return cod_fail(err, COD_ERROR_FAILED, "cannot ask by mDNS: %m");
 
 	bool answered = false;
-	int64_t began = cod_now_ms(), deadline = began + timeout_ms, ask_at = began;
+	int64_t began = cod_now_ms();
+	int64_t deadline = began + timeout_ms;
+	int64_t ask_at = began;
 	for (int64_t now = began; now < deadline && !cod_interrupted(); now = cod_now_ms()) {
 		if (now >= ask_at) {
 			ask_everywhere(fd, query, (size_t)size);
 			ask_at = now + cod_min(PAUSE_MIN_MS + (now - began) / 2, PAUSE_MAX_MS);
 		}
+
+		struct pollfd watch = { .fd = fd, .events = POLLIN };
+		if (poll(&watch, 1, (int)(cod_min(ask_at, deadline) - now)) <= 0)
+			continue;
+
 		char found[INET_ADDRSTRLEN];
-		if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, (int)(cod_min(ask_at, deadline) - now)) <=
-		            0 ||
-		    !read_answer(fd, service, found))
+		if (!read_answer(fd, service, found))
 			continue;
 		if (!cod_equal(found, address)) {
 			memcpy(address, found, sizeof(found));
 			return true;
 		}
+
 		/* That one has been tried. A false head must not hide the true one by answering first. */
 		answered = true;
-		ask_at = deadline = cod_min(deadline, now + OTHER_ANSWER_MS);
+		deadline = cod_min(deadline, now + OTHER_ANSWER_MS);
+		ask_at = deadline;
 	}
-	return answered ||
-	       (cod_check_interrupt(err) && cod_fail(err, COD_ERROR_UNREACHABLE, "no head answers to %s by mDNS", service));
+
+	if (answered)
+		return true;
+	if (!cod_check_interrupt(err))
+		return false;
+	return cod_fail(err, COD_ERROR_UNREACHABLE, "no head answers to %s by mDNS", service);
 }

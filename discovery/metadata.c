@@ -11,17 +11,20 @@
 #define RETRY_MAX_MS (5 * COD_SECOND)
 
 /* AWS is last, as another cloud's UUID can match its sign by chance. */
-static const struct cod_metadata_service *const clouds[] = { &cod_cloud_azure, &cod_cloud_gcp, &cod_cloud_oci, &cod_cloud_aws };
+static const struct cod_metadata_service *const services[] = { &cod_metadata_azure, &cod_metadata_gcp,
+	                                                       &cod_metadata_oci, &cod_metadata_aws };
 
 struct cod_metadata *cod_metadata_detect(void)
 {
-	for (size_t i = 0; i < COD_COUNT(clouds); i++) {
-		for (const struct cod_dmi_sign *sign = clouds[i]->signs; sign->file; sign++) {
-			cod_autofree char *path = cod_format(DMI_FOLDER "/%s", sign->file), *text = cod_file_text(path);
+	for (size_t i = 0; i < COD_COUNT(services); i++) {
+		for (const struct cod_dmi_sign *sign = services[i]->signs; sign->file; sign++) {
+			cod_autofree char *path = cod_format(DMI_FOLDER "/%s", sign->file);
+			cod_autofree char *text = cod_file_text(path);
 			if (!cod_matches(text, sign->pattern))
 				continue;
+
 			struct cod_metadata *metadata = cod_new(1, sizeof(*metadata));
-			metadata->cloud = clouds[i];
+			metadata->service = services[i];
 			return metadata;
 		}
 	}
@@ -36,7 +39,7 @@ void cod_metadata_free(struct cod_metadata *metadata)
 
 const char *cod_metadata_cloud(const struct cod_metadata *metadata)
 {
-	return metadata->cloud->name;
+	return metadata->service->name;
 }
 
 void cod_metadata_allow(struct cod_metadata *metadata, int64_t patience_ms)
@@ -50,11 +53,27 @@ struct query {
 	const struct cod_http_request *request;
 	struct cod_bytes *ret_body;
 	json_t **ret_json; /* in place of @ret_body */
-	bool may_pass;     /* the last failure is worth another try */
+	bool may_retry;    /* the last failure is worth another try */
 };
 
+static bool fail_status(struct cod_metadata *metadata, const char *url, long status, bool *ret_may_retry,
+                        struct cod_error *err)
+{
+	bool not_found = status == 404 || status == 410;
+	bool is_busy = status == 429 || status >= 500;
+	bool token_expired = status == 401 && metadata->token_header;
+	if (token_expired)
+		free(cod_take(metadata->token_header));
+	*ret_may_retry = token_expired || is_busy || (not_found && metadata->service->retries_not_found);
+
+	cod_fail(err, not_found ? COD_ERROR_NOT_FOUND : COD_ERROR_FAILED, "%s answers with status %ld", url, status);
+	if (status == 403)
+		cod_error_append(err, "; turn the metadata service on for this instance");
+	return false;
+}
+
 static bool send_once(struct cod_metadata *metadata, struct cod_http_request request, struct cod_bytes *ret,
-                      bool *ret_may_pass, struct cod_error *err)
+                      bool *ret_may_retry, struct cod_error *err)
 {
 	cod_cleanup(cod_http_freep) struct cod_http *http = cod_http_new();
 	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
@@ -63,71 +82,71 @@ static bool send_once(struct cod_metadata *metadata, struct cod_http_request req
 	request.connect_timeout_ms = CONNECT_MS;
 	request.timeout_ms = cod_min(cod_max(metadata->deadline - cod_now_ms(), REQUEST_MIN_MS), REQUEST_MAX_MS);
 	if (!cod_http_send(http, &request, &reply, err)) {
-		*ret_may_pass = err->kind == COD_ERROR_TRANSIENT;
+		*ret_may_retry = err->kind == COD_ERROR_TRANSIENT;
 		return cod_fail_within(err, "%s", request.url);
 	}
-	if (reply.status / 100 == 2) {
-		ret->size = reply.body.size;
-		ret->data = cod_take(reply.body.data);
-		return true;
-	}
+	if (reply.status / 100 != 2)
+		return fail_status(metadata, request.url, reply.status, ret_may_retry, err);
 
-	bool not_found = reply.status == 404 || reply.status == 410;
-	bool expired = reply.status == 401 && metadata->token_header;
-	if (expired)
-		free(cod_take(metadata->token_header));
-	*ret_may_pass = expired || reply.status == 429 || reply.status >= 500 ||
-	                (not_found && metadata->cloud->retries_not_found);
-	return cod_fail(err, not_found ? COD_ERROR_NOT_FOUND : COD_ERROR_FAILED, "%s answers with status %ld%s", request.url, reply.status,
-	                reply.status == 403 ? "; turn the metadata service on for this instance" : "");
+	ret->size = reply.body.size;
+	ret->data = cod_take(reply.body.data);
+	return true;
 }
 
-static bool renew_token(struct cod_metadata *metadata, bool *ret_may_pass, struct cod_error *err)
+static bool renew_token(struct cod_metadata *metadata, bool *ret_may_retry, struct cod_error *err)
 {
-	const struct cod_metadata_service *cloud = metadata->cloud;
+	const struct cod_metadata_service *service = metadata->service;
 	cod_cleanup(cod_bytes_free) struct cod_bytes token = { 0 };
-	cod_autofree char *url = cod_format("http://" COD_METADATA_ADDRESS "%s", cloud->token.path);
+	cod_autofree char *url = cod_format("http://" COD_METADATA_ADDRESS "%s", service->token.path);
 	struct cod_http_request request = {
-		.method = "PUT", .url = url, .headers = COD_ARGV(cloud->token.request_header), .body = ""
+		.method = "PUT", .url = url, .headers = COD_ARGV(service->token.request_header), .body = ""
 	};
-	if (!send_once(metadata, request, &token, ret_may_pass, err)) {
-		if (err->kind == COD_ERROR_NOT_FOUND) /* which would say that the item is missing */
+	if (!send_once(metadata, request, &token, ret_may_retry, err)) {
+		if (err->kind == COD_ERROR_NOT_FOUND) /* That would say that the item is missing. */
 			err->kind = COD_ERROR_FAILED;
 		return false;
 	}
-	*ret_may_pass = true;
+
+	*ret_may_retry = true;
 	if (!cod_matches(cod_trim(token.data), "[[:graph:]]+"))
 		return cod_fail(err, COD_ERROR_MALFORMED, "%s answers with something that is not a token", url);
-	metadata->token_header = cod_format("%s: %s", cloud->token.header_name, token.data);
+
+	metadata->token_header = cod_format("%s: %s", service->token.header_name, token.data);
 	return true;
 }
 
 static bool attempt(struct cod_metadata *metadata, struct query *query, struct cod_error *err)
 {
-	const struct cod_metadata_service *cloud = metadata->cloud;
+	const struct cod_metadata_service *service = metadata->service;
 	if (query->request)
-		return send_once(metadata, *query->request, query->ret_body, &query->may_pass, err);
-	if (cloud->token.path && !metadata->token_header && !renew_token(metadata, &query->may_pass, err))
+		return send_once(metadata, *query->request, query->ret_body, &query->may_retry, err);
+	if (service->token.path && !metadata->token_header && !renew_token(metadata, &query->may_retry, err))
 		return false;
 
 	cod_cleanup(cod_bytes_free) struct cod_bytes document = { 0 };
 	cod_autofree char *url = cod_format("http://" COD_METADATA_ADDRESS "%s", query->path);
-	struct cod_http_request request = { .url = url, .headers = COD_ARGV(metadata->token_header ?: cloud->header) };
-	if (!send_once(metadata, request, query->ret_body ?: &document, &query->may_pass, err))
+	struct cod_http_request request = { .url = url,
+		                            .headers = COD_ARGV(metadata->token_header ?: service->header) };
+	if (!send_once(metadata, request, query->ret_body ?: &document, &query->may_retry, err))
 		return false;
+	if (!query->ret_json)
+		return true;
+
 	/* A reply that gives no length can be cut short with no other sign than this. */
-	query->may_pass = true;
-	return !query->ret_json || cod_json_parse(document.data, document.size, query->ret_json, err) ||
-	       cod_fail_within(err, "%s", url);
+	query->may_retry = true;
+	if (!cod_json_parse(document.data, document.size, query->ret_json, err))
+		return cod_fail_within(err, "%s", url);
+	return true;
 }
 
 static bool persist(struct cod_metadata *metadata, struct query query, struct cod_error *err)
 {
 	struct cod_backoff backoff = { RETRY_MIN_MS, RETRY_MAX_MS };
 	for (bool first = true; !attempt(metadata, &query, err); first = false) {
-		cod_error_prefix(err, "the metadata service of %s", metadata->cloud->name);
-		if (!query.may_pass || cod_now_ms() >= metadata->deadline)
+		cod_error_prefix(err, "the metadata service of %s", metadata->service->name);
+		if (!query.may_retry || cod_now_ms() >= metadata->deadline)
 			return false;
+
 		if (first)
 			cod_log("%s; trying again", err->message);
 		cod_backoff_sleep(&backoff);
@@ -145,7 +164,19 @@ bool cod_metadata_read(struct cod_metadata *metadata, const char *path, struct c
 bool cod_metadata_read_optional(struct cod_metadata *metadata, const char *path, struct cod_bytes *ret,
                                 struct cod_error *err)
 {
-	return cod_metadata_read(metadata, path, ret, err) || err->kind == COD_ERROR_NOT_FOUND;
+	if (cod_metadata_read(metadata, path, ret, err))
+		return true;
+	return err->kind == COD_ERROR_NOT_FOUND;
+}
+
+bool cod_metadata_read_text(struct cod_metadata *metadata, const char *path, char **ret_text, struct cod_error *err)
+{
+	struct cod_bytes item = { 0 };
+	if (!cod_metadata_read_optional(metadata, path, &item, err))
+		return false;
+
+	*ret_text = item.data;
+	return true;
 }
 
 bool cod_metadata_read_json(struct cod_metadata *metadata, const char *path, json_t **ret, struct cod_error *err)
@@ -170,5 +201,7 @@ bool cod_metadata_read_notice(struct cod_metadata *metadata, bool *ret_given, st
 {
 	*ret_given = false;
 	cod_metadata_allow(metadata, 0);
-	return !metadata->cloud->read_notice || metadata->cloud->read_notice(metadata, ret_given, err);
+	if (!metadata->service->read_notice)
+		return true;
+	return metadata->service->read_notice(metadata, ret_given, err);
 }

@@ -13,8 +13,8 @@ COD_DEFINE_CLEANUP(struct cod_metadata *, cod_metadata_free)
 /* The name of the cloud's provider. */
 const char *cod_metadata_cloud(const struct cod_metadata *metadata);
 /*
- * Gets @path, which starts with a slash, with the cloud's headers and token. What the cloud says to retry is retried
- * for up to @patience_ms. Fails with ENOENT if there is no such item.
+ * Gets @path, which starts with a slash, with the service's headers and token. What the service says to retry is
+ * retried for up to @patience_ms. Fails with COD_ERROR_NOT_FOUND if there is no such item.
  */
 bool cod_metadata_get(struct cod_metadata *metadata, const char *path, int64_t patience_ms, struct cod_bytes *ret,
                       struct cod_error *err);

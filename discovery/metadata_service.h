@@ -1,7 +1,8 @@
-/* What one cloud's file says of its metadata service, and the mechanism that all of them share. */
+/* The description of one cloud's metadata service, and the mechanism that all of them share. */
 #pragma once
 
 #include "common/http.h"
+#include "common/json.h"
 #include "discovery/facts.h"
 #include "discovery/metadata.h"
 
@@ -27,7 +28,7 @@ struct cod_metadata_service {
 	struct {
 		const char *path, *request_header, *header_name;
 	} token;
-	bool retries_not_found; /* 404 and 410 may pass, like 429 and 5xx */
+	bool retries_not_found; /* 404 and 410 are retried, like 429 and 5xx */
 	const char *tag_place;  /* where a person sets a tag, to end a sentence */
 	/* What the guard closes, as elements of nftables sets. There may be no @ipv6. */
 	struct {
@@ -41,17 +42,17 @@ struct cod_metadata_service {
 	const char *const *own_disks; /* glob patterns that match no volume on the network */
 
 	bool (*describe)(struct cod_metadata *metadata, struct cod_facts *facts, struct cod_error *err);
-	/* Leaves *@ret_value NULL if there is no such tag. */
+	/* It leaves *@ret_value NULL if there is no such tag. */
 	bool (*read_tag)(struct cod_metadata *metadata, const char *name, char **ret_value, struct cod_error *err);
 	/* These may be NULL. */
 	bool (*read_notice)(struct cod_metadata *metadata, bool *ret_given, struct cod_error *err);
 	bool (*report_ready)(struct cod_metadata *metadata, struct cod_error *err);
 };
 
-extern const struct cod_metadata_service cod_cloud_aws, cod_cloud_azure, cod_cloud_gcp, cod_cloud_oci;
+extern const struct cod_metadata_service cod_metadata_aws, cod_metadata_azure, cod_metadata_gcp, cod_metadata_oci;
 
 struct cod_metadata {
-	const struct cod_metadata_service *cloud;
+	const struct cod_metadata_service *service;
 	char *token_header;
 	int64_t deadline;
 };
@@ -63,6 +64,8 @@ bool cod_metadata_read(struct cod_metadata *metadata, const char *path, struct c
 /* Leaves @ret empty if there is no such item. */
 bool cod_metadata_read_optional(struct cod_metadata *metadata, const char *path, struct cod_bytes *ret,
                                 struct cod_error *err);
+/* Leaves *@ret_text NULL if there is no such item. */
+bool cod_metadata_read_text(struct cod_metadata *metadata, const char *path, char **ret_text, struct cod_error *err);
 bool cod_metadata_read_json(struct cod_metadata *metadata, const char *path, json_t **ret, struct cod_error *err);
 /* For a second service of the cloud's: the same retries, with the request's own URL and headers. */
 bool cod_metadata_send(struct cod_metadata *metadata, const struct cod_http_request *request, struct cod_bytes *ret,

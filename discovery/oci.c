@@ -1,7 +1,7 @@
 /* Oracle Cloud's instance metadata service, version 2. */
 #include "discovery/metadata_service.h"
 
-/* Always read whole, since a 404 for one key could as well be a passing fault. */
+/* It is always read whole, since a 404 for one key could as well be a transient fault. */
 #define INSTANCE "/opc/v2/instance/"
 
 static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, struct cod_error *err)
@@ -9,6 +9,7 @@ static bool describe(struct cod_metadata *metadata, struct cod_facts *facts, str
 	json_auto_t *instance = NULL;
 	if (!cod_metadata_read_json(metadata, INSTANCE, &instance, err))
 		return false;
+
 	const json_t *custom = json_object_get(instance, "metadata");
 	facts->instance = cod_copy(cod_json_text(instance, "id"));
 	cod_facts_add_keys(facts, cod_json_text(custom, "ssh_authorized_keys"));
@@ -20,6 +21,7 @@ static bool read_tag(struct cod_metadata *metadata, const char *name, char **ret
 	json_auto_t *instance = NULL;
 	if (!cod_metadata_read_json(metadata, INSTANCE, &instance, err))
 		return false;
+
 	for (const char *const *place = COD_ARGV("metadata", "freeformTags"); *place && !*ret_value; place++) {
 		const char *value = cod_json_text(json_object_get(instance, *place), name);
 		*ret_value = *value ? cod_copy(value) : NULL;
@@ -34,7 +36,7 @@ static const struct cod_open_item open_items[] = {
 	{ 0 },
 };
 
-const struct cod_metadata_service cod_cloud_oci = {
+const struct cod_metadata_service cod_metadata_oci = {
 	.name = "oci",
 	.signs = COD_DMI_SIGNS({ "chassis_asset_tag", "OracleCloud\\.com" }),
 	.header = "Authorization: Bearer Oracle",
