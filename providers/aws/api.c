@@ -1,10 +1,10 @@
 #include "providers/aws/api.h"
 
-#include "providers/aws/profile.h"
+#include "providers/aws/location.h"
 #include "providers/aws/xml.h"
 
 struct cod_aws_service {
-	const char *id; /* in the user's overrides */
+	const char *id; /* names it in the user's settings for endpoints */
 	const char *host, *signing_name;
 	const char *region;  /* NULL is the account's */
 	const char *version; /* these are for the query protocols */
@@ -34,27 +34,38 @@ static char *iam_host(const char *region, const char **ret_signing_region)
 	return cod_copy("iam.amazonaws.com");
 }
 
-static bool address(const struct cod_account *account, const struct cod_aws_service *service, const char *path,
-                    char **ret_url, char **ret_scope, struct cod_error *err)
+/* *@ret_scope is the region and the service, as a signature names them. */
+static bool make_url(const struct cod_account *account, const struct cod_aws_service *service, const char *path,
+                     char **ret_url, char **ret_scope, struct cod_error *err)
 {
-	const char *own = cod_account_setting(account, "region"), *region = service->region ?: own, *base;
-	if (!cod_aws_override(account, service->id, &base, err))
+	const char *endpoint;
+	if (!cod_aws_endpoint(account, service->id, &endpoint, err))
 		return false;
-	cod_autofree char *host = service == &cod_aws_iam ? iam_host(own, &region)
-	                                                  : cod_format("%s.%s.amazonaws.com%s", service->host, region,
-	                                                               cod_after(region, "cn-") ? ".cn" : "");
+
+	const char *region = service->region ?: account->location.region;
+	cod_autofree char *host = NULL;
+	if (service == &cod_aws_iam)
+		host = iam_host(account->location.region, &region);
+	else
+		host = cod_format("%s.%s.amazonaws.com%s", service->host, region,
+		                  cod_after(region, "cn-") ? ".cn" : "");
+
 	*ret_scope = cod_format("%s/%s", region, service->signing_name);
-	*ret_url = base ? cod_format("%.*s%s", (int)strlen(base) - cod_matches(base, ".*/"), base, path)
-	                : cod_format("https://%s%s", host, path);
+	if (endpoint)
+		*ret_url = cod_format("%.*s%s", (int)strlen(endpoint) - cod_matches(endpoint, ".*/"), endpoint, path);
+	else
+		*ret_url = cod_format("https://%s%s", host, path);
 	return true;
 }
 
 bool cod_aws_json(struct cod_account *account, const struct cod_aws_service *service, struct cod_api_request request,
                   json_t **ret, struct cod_error *err)
 {
-	cod_autofree char *url = NULL, *scope = NULL;
-	if (!address(account, service, request.url, &url, &scope, err))
+	cod_autofree char *url = NULL;
+	cod_autofree char *scope = NULL;
+	if (!make_url(account, service, request.url, &url, &scope, err))
 		return false;
+
 	request.url = url;
 	request.service = scope;
 	return cod_api_json(account, &request, ret, err);
@@ -69,10 +80,12 @@ static void flatten(const struct cod_aws_service *service, const char *name, jso
 		cod_autofree char *longer = cod_format("%s%s%s", name, *name ? "." : "", key);
 		flatten(service, longer, member, form);
 	}
+
 	cod_json_each (item, value) {
 		cod_autofree char *longer = cod_format("%s%s.%zu", name, service->list_infix, item_index + 1);
 		flatten(service, longer, item, form);
 	}
+
 	if (json_is_string(value)) {
 		cod_autofree char *escaped = cod_url_escape(json_string_value(value));
 		cod_append(form, "&%s=%s", name, escaped);
@@ -83,17 +96,28 @@ static void flatten(const struct cod_aws_service *service, const char *name, jso
 	}
 }
 
-bool cod_aws_query(struct cod_account *account, const struct cod_aws_service *service, const char *action,
-                   unsigned manner, json_t *parameters, json_t **ret, struct cod_error *err)
+static bool is_tolerated(enum cod_error_kind kind, unsigned flags)
 {
-	cod_autofree char *url = NULL, *scope = NULL;
-	cod_autofree char *form = cod_format("Action=%s&Version=%s", action, service->version);
+	if (kind == COD_ERROR_EXISTS)
+		return flags & COD_AWS_MAY_EXIST;
+	return kind == COD_ERROR_NOT_FOUND && (flags & COD_AWS_MAY_BE_GONE);
+}
+
+bool cod_aws_query(struct cod_account *account, const struct cod_aws_service *service, const char *action,
+                   unsigned flags, json_t *parameters, json_t **ret, struct cod_error *err)
+{
 	json_auto_t *taken = parameters;
 	if (!taken)
-		return cod_fail(err, COD_ERROR_INVALID, "AWS, %s: a value is missing or is not UTF-8; check any --tag", action);
-	flatten(service, "", taken, &form);
-	if (!address(account, service, "/", &url, &scope, err))
+		return cod_fail(err, COD_ERROR_INVALID, "AWS, %s: a value is missing or is not UTF-8; check any --tag",
+		                action);
+
+	cod_autofree char *url = NULL;
+	cod_autofree char *scope = NULL;
+	if (!make_url(account, service, "/", &url, &scope, err))
 		return false;
+
+	cod_autofree char *form = cod_format("Action=%s&Version=%s", action, service->version);
+	flatten(service, "", taken, &form);
 	struct cod_api_request request = {
 		.what = action,
 		.method = "POST",
@@ -102,17 +126,19 @@ bool cod_aws_query(struct cod_account *account, const struct cod_aws_service *se
 		.headers = COD_ARGV("Content-Type: application/x-www-form-urlencoded; charset=utf-8"),
 		.body = form,
 		.body_size = strlen(form),
-		.once = manner & COD_AWS_ONCE,
-		.awaits_sight = manner & COD_AWS_AWAITS_SIGHT,
-		.fails_busy = manner & COD_AWS_FAILS_BUSY,
+		.once = flags & COD_AWS_ONCE,
+		.awaits_sight = flags & COD_AWS_AWAITS_SIGHT,
+		.fails_busy = flags & COD_AWS_FAILS_BUSY,
 	};
 	cod_cleanup(cod_http_reply_free) struct cod_http_reply reply = { 0 };
 	if (!cod_api_call(account, &request, &reply, err))
-		return (err->kind == COD_ERROR_EXISTS && (manner & COD_AWS_MAY_EXIST)) ||
-		       (err->kind == COD_ERROR_NOT_FOUND && (manner & COD_AWS_MAY_BE_GONE));
+		return is_tolerated(err->kind, flags);
+
 	json_auto_t *root = cod_aws_xml(reply.body.data, reply.body.size);
 	if (!root)
-		return cod_fail(err, COD_ERROR_MALFORMED, "AWS, %s: the answer is not XML; check any proxy or endpoint", action);
+		return cod_fail(err, COD_ERROR_MALFORMED, "AWS, %s: the answer is not XML; check any proxy or endpoint",
+		                action);
+
 	cod_autofree char *wrapper = cod_format("%sResult", action);
 	if (ret)
 		*ret = json_incref(json_object_get(root, wrapper) ?: root);
@@ -134,6 +160,7 @@ static bool fetch_page(struct cod_account *account, const void *context, const c
 	cod_json_set_text(listing->parameters, "NextToken", token);
 	if (!cod_aws_query(account, listing->service, listing->action, 0, json_incref(listing->parameters), &page, err))
 		return false;
+
 	json_array_extend(items, json_object_get(page, listing->key));
 	if (json_array_size(items) < listing->enough)
 		*ret_next = cod_copy(cod_json_text(page, listing->service->token_key));
@@ -149,9 +176,11 @@ bool cod_aws_list(struct cod_account *account, const struct cod_aws_service *ser
 bool cod_aws_list_first(struct cod_account *account, const struct cod_aws_service *service, const char *action,
                         const char *key, size_t enough, json_t *parameters, json_t **ret, struct cod_error *err)
 {
-	json_auto_t *taken = parameters, *items = json_array();
+	json_auto_t *taken = parameters;
+	json_auto_t *items = json_array();
 	if (!cod_api_pages(account, fetch_page, &(struct listing){ service, action, key, taken, enough }, items, err))
 		return false;
+
 	*ret = cod_take(items);
 	return true;
 }
@@ -162,48 +191,21 @@ int64_t cod_aws_number(const json_t *value, const char *path)
 	return cod_parse_integer(cod_json_text_at(value, path), 0, INT64_MAX, &number) ? number : 0;
 }
 
-/* By "code: message", since the status misleads: throttling can be 400, and a lack of capacity 500. */
-static const struct {
-	enum cod_error_kind fault;
-	const char *pattern;
-} faults[] = {
-	{ COD_ERROR_THROTTLED, "(RequestLimitExceeded|(Request)?Throttl[a-zA-Z]*|TooManyRequestsException):.*" },
-	{ COD_ERROR_CAPACITY, "(Insufficient[a-zA-Z]*Capacity|UnfulfillableCapacity|Unsupported):.*" },
-	{ COD_ERROR_QUOTA, "[a-zA-Z]*(Limit|Count|Quota)Exceeded(Exception)?:.*" },
-	{ COD_ERROR_PERMISSION, "(UnauthorizedOperation|AccessDenied(Exception)?|OptInRequired):.*" },
-	/* EC2 also says RequestExpired of temporary keys that have run out. */
-	{ COD_ERROR_BAD_CREDENTIALS, "(AuthFailure|InvalidClientTokenId|ExpiredToken|RequestExpired|SignatureDoesNotMatch|"
-	                         "InvalidSignature|UnrecognizedClient)(Exception)?:.*" },
-	{ COD_ERROR_EXISTS, "[a-zA-Z.]*(Duplicate|AlreadyExists|AlreadyAssociated)(Exception)?:.*" },
-	{ COD_ERROR_NOT_FOUND, "([a-zA-Z.]*NotFound(Exception)?|Gateway.NotAttached|InvalidPlacementGroup.Unknown|"
-	                       "InvalidAMIID.Unavailable|NoSuchEntity):.*|ValidationError:.*(not found|not exist).*|"
-	                       "InvalidParameterValue:.*(Invalid IAM Instance Profile|no associated IAM Roles).*" },
-	{ COD_ERROR_BUSY, "(DependencyViolation|[a-zA-Z.]*InUse|Incorrect(Instance)?State|ResourceContention|"
-	                  "ScalingActivityInProgress|DeleteConflict|ConcurrentModification):.*|"
-	                  "InvalidParameterValue:.*currently in use.*" },
-	{ COD_ERROR_TRANSIENT, "RequestTimeout(Exception)?:.*" },
-};
-
-static char *message_of(const struct cod_http_reply *reply)
+bool cod_aws_require(const struct cod_account *account, const char *action, const json_t *item,
+                     const char *const *paths, struct cod_error *err)
 {
-	json_auto_t *xml = cod_aws_xml(reply->body.data, reply->body.size);
-	json_auto_t *json = json_loadb(reply->body.data, reply->body.size, 0, NULL);
-	const json_t *error = cod_json_at(xml, "Errors.Error") ?: cod_json_at(xml, "Error") ?: json;
-	const char *code = json_string_value(json_object_get(error, "Code") ?: json_object_get(error, "__type"))
-	                           ?: cod_json_text(reply->headers, "x-amzn-errortype");
-	const char *words = json_string_value(json_object_get(error, "Message")) ?: cod_json_text(error, "message");
-	code = strchr(code, '#') && !strchr(code, ':') ? strchr(code, '#') + 1 : code;
-	/* After a bad signature, later lines quote the request, session token and all. */
-	return *code ? cod_format("%.*s: %.*s", (int)strcspn(code, ":"), code, (int)strcspn(words, "\n"), words) : NULL;
+	const char *text;
+	for (const char *const *path = paths; *path; path++)
+		if (!cod_api_need_text(account, action, item, *path, &text, err))
+			return false;
+	return true;
 }
 
-enum cod_error_kind cod_aws_classify(const struct cod_http_reply *reply, char **ret_message)
+bool cod_aws_require_each(const struct cod_account *account, const char *action, const json_t *items,
+                          const char *const *paths, struct cod_error *err)
 {
-	*ret_message = message_of(reply);
-	for (size_t i = 0; i < COD_COUNT(faults); i++)
-		if (cod_matches(*ret_message, faults[i].pattern))
-			return faults[i].fault;
-	if (reply->status == 429)
-		return COD_ERROR_THROTTLED;
-	return reply->status >= 500 ? COD_ERROR_TRANSIENT : COD_ERROR_INVALID;
+	cod_json_each (item, items)
+		if (!cod_aws_require(account, action, item, paths, err))
+			return false;
+	return true;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/cloud/driver.h"
+#include "providers/aws/state.h"
 
-/* Sets "key_id", "secret" and "token", which may be "", in account->session. */
+/* Sets the keys in the account's state. */
 bool cod_aws_log_in(struct cod_account *account, struct cod_error *err);

@@ -1,21 +1,27 @@
-/* A node group is an Auto Scaling group, which follows the latest version of its launch template. */
+/* What the head calls. A node group is an Auto Scaling group, which follows the latest version of its template. */
 #pragma once
 
 #include "providers/aws/resources.h"
 
-/* That of @group, or of all the nodes if that is NULL. */
-bool cod_aws_find_placement(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err);
-bool cod_aws_create_placement(struct cod_account *account, const json_t *group, struct cod_error *err);
-bool cod_aws_remove_placement(struct cod_account *account, bool *ret_found, struct cod_error *err);
+/* An Auto Scaling group as AWS shows it. */
+struct cod_aws_group {
+	bool is_shown; /* if not, the rest is zero */
+	bool is_being_deleted;
+	int64_t size;               /* what it asks for */
+	struct cod_strings members; /* the ids of the instances that count towards that */
+};
 
-bool cod_aws_find_group(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err);
-bool cod_aws_create_group(struct cod_account *account, const json_t *group, struct cod_error *err);
-bool cod_aws_update_group(struct cod_account *account, const json_t *group, struct cod_error *err);
-bool cod_aws_remove_group(struct cod_account *account, bool *ret_found, struct cod_error *err);
-/* Removes that one alone, with its template and its own placement group. */
-bool cod_aws_retire_group(struct cod_account *account, const json_t *group, struct cod_error *err);
+void cod_aws_group_clear(struct cod_aws_group *group);
 
-bool cod_aws_grow(struct cod_account *account, const json_t *group, int64_t size, const char *type,
-                  struct cod_error *err);
-bool cod_aws_remove_machines(struct cod_account *account, const json_t *machines, struct cod_error *err);
+/* Of both the Auto Scaling group and its template. */
+char *cod_aws_group_name(const struct cod_account *account, const struct cod_group *group);
+/* Replaces *@shown. */
+bool cod_aws_group_read(struct cod_account *account, const char *name, struct cod_aws_group *shown,
+                        struct cod_error *err);
+/* For one that cod_aws_describe_groups() gave. */
+bool cod_aws_group_is_being_deleted(const json_t *group);
+bool cod_aws_group_resize(struct cod_account *account, const char *name, int64_t size, struct cod_error *err);
+
+bool cod_aws_list_machines(struct cod_account *account, struct cod_machines *machines, struct cod_error *err);
+bool cod_aws_remove_machines(struct cod_account *account, const struct cod_machines *machines, struct cod_error *err);
 bool cod_aws_stop(struct cod_account *account, struct cod_error *err);

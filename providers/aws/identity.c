@@ -5,9 +5,6 @@
  */
 #include "providers/aws/identity.h"
 
-#include "cluster/spec.h"
-#include "providers/aws/network.h"
-
 #define TAG_ROLE "cod-role"
 #define TAG_MAY_STOP "cod-may-stop"
 #define POLICY_NAME "resize"
@@ -28,7 +25,7 @@ static json_t *document(json_t *statements)
 
 static json_t *trust(const struct cod_account *account)
 {
-	bool china = cod_after(cod_account_setting(account, "region"), "cn-");
+	bool china = cod_after(account->location.region, "cn-");
 	return document(json_pack("[{s:s, s:s, s:{s:s}}]", "Effect", "Allow", "Action", "sts:AssumeRole", "Principal",
 	                          "Service", china ? "ec2.amazonaws.com.cn" : "ec2.amazonaws.com"));
 }
@@ -42,7 +39,7 @@ static json_t *allow_where(json_t *actions, const char *key, const char *value)
 
 static bool stops_itself(const struct cod_account *account)
 {
-	return json_object_get(account->settings, "stop-after");
+	return account->spec->stop_after_s > 0;
 }
 
 static json_t *right_to_stop(const struct cod_account *account)
@@ -64,16 +61,15 @@ static json_t *rights(const struct cod_account *account)
 	                          "autoscaling:DescribeScalingActivities");
 	json_t *writes = json_pack("[s, s]", "autoscaling:SetDesiredCapacity",
 	                           "autoscaling:TerminateInstanceInAutoScalingGroup");
-	return document(json_pack("[o, o, o*]",
-	                          allow_where(reads, "aws:RequestedRegion", cod_account_setting(account, "region")),
+	return document(json_pack("[o, o, o*]", allow_where(reads, "aws:RequestedRegion", account->location.region),
 	                          allow_where(writes, "autoscaling:ResourceTag/" COD_TAG_ID, account->id),
 	                          stops_itself(account) ? right_to_stop(account) : NULL));
 }
 
-static bool call(struct cod_account *account, const char *action, unsigned manner, json_t *parameters,
+static bool call(struct cod_account *account, const char *action, unsigned flags, json_t *parameters,
                  struct cod_error *err)
 {
-	return cod_aws_query(account, &cod_aws_iam, action, manner, parameters, NULL, err);
+	return cod_aws_query(account, &cod_aws_iam, action, flags, parameters, NULL, err);
 }
 
 static bool find_role(struct cod_account *account, const char *name, bool *ret_found, struct cod_error *err)
@@ -82,12 +78,11 @@ static bool find_role(struct cod_account *account, const char *name, bool *ret_f
 	return *ret_found || err->kind == COD_ERROR_NOT_FOUND;
 }
 
-static bool leave_mark(struct cod_account *account, const char *key, const char *value, struct cod_error *err)
+static bool tag_firewall(struct cod_account *account, const char *key, const char *value, struct cod_error *err)
 {
 	return cod_aws_query(account, &cod_aws_ec2, "CreateTags", COD_AWS_AWAITS_SIGHT,
 	                     json_pack("{s:[s], s:[{s:s, s:s}]}", "ResourceId",
-	                               cod_aws_noted(account, &cod_aws_firewall, COD_AWS_HEAD, NULL), "Tag", "Key", key,
-	                               "Value", value),
+	                               cod_aws_state(account)->head_firewall_id, "Tag", "Key", key, "Value", value),
 	                     NULL, err);
 }
 
@@ -101,11 +96,13 @@ static bool put_policy(struct cod_account *account, const char *name, struct cod
 
 static bool make_role(struct cod_account *account, const char *name, json_t *tags, struct cod_error *err)
 {
-	return call(account, "CreateRole", COD_AWS_MAY_EXIST,
-	            json_pack("{s:s, s:o, s:O}", "RoleName", name, "AssumeRolePolicyDocument", trust(account), "Tags",
-	                      tags),
-	            err) &&
-	       put_policy(account, name, err);
+	if (!call(account, "CreateRole", COD_AWS_MAY_EXIST,
+	          json_pack("{s:s, s:o, s:O}", "RoleName", name, "AssumeRolePolicyDocument", trust(account), "Tags",
+	                    tags),
+	          err))
+		return false;
+
+	return put_policy(account, name, err);
 }
 
 static bool make_profile(struct cod_account *account, const char *name, json_t *tags, struct cod_error *err)
@@ -113,66 +110,114 @@ static bool make_profile(struct cod_account *account, const char *name, json_t *
 	if (!call(account, "CreateInstanceProfile", COD_AWS_MAY_EXIST,
 	          json_pack("{s:s, s:O}", "InstanceProfileName", name, "Tags", tags), err))
 		return false;
-	/* A profile's limit is one role, so that is how a repeat is refused. */
-	return call(account, "AddRoleToInstanceProfile", COD_AWS_AWAITS_SIGHT | COD_AWS_MAY_EXIST,
-	            json_pack("{s:s, s:s}", "InstanceProfileName", name, "RoleName", name), err) ||
-	       err->kind == COD_ERROR_QUOTA;
+
+	if (call(account, "AddRoleToInstanceProfile", COD_AWS_AWAITS_SIGHT | COD_AWS_MAY_EXIST,
+	         json_pack("{s:s, s:s}", "InstanceProfileName", name, "RoleName", name), err))
+		return true;
+
+	/* A profile can hold only one role, so IAM refuses a repeat as a limit that is exceeded. */
+	return err->kind == COD_ERROR_QUOTA;
 }
 
-bool cod_aws_create_identity(struct cod_account *account, const json_t *group, struct cod_error *err)
+static bool make_identity(struct cod_account *account, struct cod_error *err)
+{
+	/* IAM is asked first, so that a user with no rights there leaves no tag. With it they could not delete. */
+	cod_autofree char *name = identity_name(account);
+	bool found;
+	if (!find_role(account, name, &found, err))
+		return false;
+
+	if (!tag_firewall(account, TAG_ROLE, name, err))
+		return false;
+
+	cod_autopairs struct cod_pairs tags = cod_account_tags(account, NULL);
+	json_auto_t *tag_list = cod_aws_tag_list(&tags);
+	if (!make_role(account, name, tag_list, err))
+		return false;
+
+	return make_profile(account, name, tag_list, err);
+}
+
+bool cod_aws_create_identity(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	(void)group;
-	cod_autofree char *name = identity_name(account);
-	json_auto_t *plain = cod_account_tags(account, NULL), *tags = cod_aws_tag_list(plain);
-	/* The look comes first so that a user with no rights in IAM leaves no mark, which they could not clean up. */
-	bool found;
-	if (find_role(account, name, &found, err) && leave_mark(account, TAG_ROLE, name, err) &&
-	    make_role(account, name, tags, err) && make_profile(account, name, tags, err))
+	if (make_identity(account, err))
 		return true;
-	return err->kind == COD_ERROR_PERMISSION &&
-	       cod_fail_within(err, "cannot make the head's role; --head-identity takes an existing instance profile");
+
+	if (err->kind == COD_ERROR_PERMISSION)
+		cod_error_prefix(err,
+		                 "cannot make the head's role; --head-identity takes an existing instance profile");
+	return false;
 }
 
 /* A further tag says what the policy has, so that a start needs no rights in IAM. */
-bool cod_aws_find_rights(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err)
+bool cod_aws_head_may_stop(const json_t *firewall)
+{
+	return cod_equal(cod_aws_tag(firewall, TAG_MAY_STOP), "yes");
+}
+
+bool cod_aws_find_rights(struct cod_account *account, const struct cod_group *group, bool *ret_found,
+                         struct cod_error *err)
 {
 	(void)group;
 	(void)err;
-	const char *mark = cod_aws_tag(cod_aws_noted_whole(account, &cod_aws_firewall, COD_AWS_HEAD), TAG_MAY_STOP);
-	*ret_found = cod_equal(mark, "yes") == stops_itself(account);
+	*ret_found = cod_aws_state(account)->head_may_stop == stops_itself(account);
 	return true;
 }
 
-/* In an order by which the tag never promises a right that the policy lacks. */
-bool cod_aws_create_rights(struct cod_account *account, const json_t *group, struct cod_error *err)
+/* The tag is set after the right is given and before it is taken, so it never promises one that the policy lacks. */
+bool cod_aws_create_rights(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	(void)group;
+	if (!stops_itself(account) && !tag_firewall(account, TAG_MAY_STOP, "no", err))
+		return false;
+
 	cod_autofree char *name = identity_name(account);
-	if (stops_itself(account))
-		return put_policy(account, name, err) && leave_mark(account, TAG_MAY_STOP, "yes", err);
-	return leave_mark(account, TAG_MAY_STOP, "no", err) && put_policy(account, name, err);
+	if (!put_policy(account, name, err))
+		return false;
+
+	return !stops_itself(account) || tag_firewall(account, TAG_MAY_STOP, "yes", err);
 }
 
 static bool remove_identity(struct cod_account *account, const char *name, struct cod_error *err)
 {
-	return call(account, "RemoveRoleFromInstanceProfile", COD_AWS_MAY_BE_GONE,
-	            json_pack("{s:s, s:s}", "InstanceProfileName", name, "RoleName", name), err) &&
-	       call(account, "DeleteInstanceProfile", COD_AWS_MAY_BE_GONE,
-	            json_pack("{s:s}", "InstanceProfileName", name), err) &&
-	       call(account, "DeleteRolePolicy", COD_AWS_MAY_BE_GONE,
-	            json_pack("{s:s, s:s}", "RoleName", name, "PolicyName", POLICY_NAME), err) &&
-	       call(account, "DeleteRole", COD_AWS_MAY_BE_GONE, json_pack("{s:s}", "RoleName", name), err);
+	if (!call(account, "RemoveRoleFromInstanceProfile", COD_AWS_MAY_BE_GONE,
+	          json_pack("{s:s, s:s}", "InstanceProfileName", name, "RoleName", name), err))
+		return false;
+
+	if (!call(account, "DeleteInstanceProfile", COD_AWS_MAY_BE_GONE,
+	          json_pack("{s:s}", "InstanceProfileName", name), err))
+		return false;
+
+	if (!call(account, "DeleteRolePolicy", COD_AWS_MAY_BE_GONE,
+	          json_pack("{s:s, s:s}", "RoleName", name, "PolicyName", POLICY_NAME), err))
+		return false;
+
+	return call(account, "DeleteRole", COD_AWS_MAY_BE_GONE, json_pack("{s:s}", "RoleName", name), err);
+}
+
+static bool role_is_absent(struct cod_account *account, const char *name)
+{
+	struct cod_error ignored;
+	bool found;
+	if (!find_role(account, name, &found, &ignored))
+		return false;
+	return !found;
 }
 
 bool cod_aws_release_identity(struct cod_account *account, const json_t *firewall, struct cod_error *err)
 {
 	cod_autofree char *name = identity_name(account);
-	if (!cod_equal(cod_aws_tag(firewall, TAG_ROLE), name) || remove_identity(account, name, err))
+	if (!cod_equal(cod_aws_tag(firewall, TAG_ROLE), name))
 		return true;
+
+	if (remove_identity(account, name, err))
+		return true;
+
 	/* Someone who may only read IAM was refused at CreateRole, and has nothing there to remove. */
-	bool found;
-	if (err->kind == COD_ERROR_PERMISSION && find_role(account, name, &found, &(struct cod_error){ 0 }) && !found)
+	if (err->kind == COD_ERROR_PERMISSION && role_is_absent(account, name))
 		return true;
+
 	return cod_fail_within(err, "the IAM role %s stays", name);
 }
 
@@ -183,8 +228,9 @@ json_t *cod_aws_instance_profile(const char *profile)
 
 json_t *cod_aws_head_profile(const struct cod_account *account)
 {
-	if (!cod_spec_empowers_head(account->settings))
+	if (!cod_spec_empowers_head(account->spec))
 		return NULL;
+
 	cod_autofree char *own = identity_name(account);
-	return cod_aws_instance_profile(cod_account_setting(account, "head-identity") ?: own);
+	return cod_aws_instance_profile(account->spec->head_identity ?: own);
 }

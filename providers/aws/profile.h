@@ -1,14 +1,10 @@
-/* Where on AWS, by the user's flags, environment and ~/.aws. */
+/* The user's profile in ~/.aws. */
 #pragma once
 
-#include "providers/cloud/driver.h"
+#include "providers/aws/state.h"
 
-bool cod_aws_locate(struct cod_account *account, struct cod_error *err);
+COD_DEFINE_CLEAR(cod_aws_profile)
 
-/* A variable of the environment, or NULL if it is unset or empty. */
-const char *cod_aws_variable(const char *name);
 const char *cod_aws_profile_name(const struct cod_account *account);
-/* The profile's keys, those of the credentials file over those of the config file; NULL if neither has it. */
-json_t *cod_aws_profile(const struct cod_account *account);
-/* The URL that replaces AWS's own for the service with this @id, such as "auto_scaling"; *@ret_url may be NULL. */
-bool cod_aws_override(const struct cod_account *account, const char *id, const char **ret_url, struct cod_error *err);
+/* Fills the empty *@ret. It is no error if there is no such profile. */
+bool cod_aws_profile_load(const char *name, struct cod_aws_profile *ret, struct cod_error *err);

@@ -1,5 +1,7 @@
 #include "providers/aws/resources.h"
 
+#define INSTANCE_STATE "instanceState.name"
+
 const struct cod_aws_kind cod_aws_vpc = {
 	.type = "vpc",
 	.create = "CreateVpc",
@@ -108,96 +110,170 @@ const char *cod_aws_tag(const json_t *resource, const char *key)
 	                   : cod_json_text(cod_json_find(json_object_get(resource, "tagSet"), "key", key), "value");
 }
 
-json_t *cod_aws_tag_list(json_t *tags)
+json_t *cod_aws_tag_list(const struct cod_pairs *tags)
 {
-	const char *key;
-	json_t *value, *list = json_array();
-	json_object_foreach (tags, key, value)
-		json_array_append_new(list, json_pack("{s:s, s:O}", "Key", key, "Value", value));
+	json_t *list = json_array();
+	cod_each (tag, *tags)
+		json_array_append_new(list, json_pack("{s:s, s:s}", "Key", tag->key, "Value", tag->value));
 	return list;
 }
 
-json_t *cod_aws_tags(const struct cod_account *account, const char *part, const json_t *group)
+json_t *cod_aws_tags(const struct cod_account *account, const char *part, const struct cod_group *group)
 {
-	json_auto_t *tags = cod_account_tags(account, group);
-	cod_json_set_text(tags, COD_AWS_TAG_PART, part);
-	if (!json_object_get(tags, "Name")) /* what the console shows */
-		json_object_set_new(tags, "Name",
-		                    json_sprintf("%s-%s", account->name, group ? cod_json_text(group, "name") : part));
-	return cod_aws_tag_list(tags);
+	cod_autopairs struct cod_pairs tags = cod_account_tags(account, group);
+	cod_pairs_set(&tags, COD_AWS_TAG_PART, part);
+
+	/* AWS's console shows this tag as the resource's name. */
+	cod_autofree char *name = cod_format("%s-%s", account->name, group ? group->name : part);
+	if (!cod_pairs_get(&tags, "Name"))
+		cod_pairs_add(&tags, "Name", name);
+
+	return cod_aws_tag_list(&tags);
 }
 
 json_t *cod_aws_tag_specification(const struct cod_account *account, const char *type, const char *part,
-                                  const json_t *group)
+                                  const struct cod_group *group)
 {
 	return json_pack("{s:s, s:o}", "ResourceType", type, "Tag", cod_aws_tags(account, part, group));
 }
 
-bool cod_aws_describe(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t **ret,
-                      struct cod_error *err)
+const char *cod_aws_id(const struct cod_aws_kind *kind, const json_t *resource)
 {
-	json_t *filters = json_pack("[o, o*]",
-	                            account->id ? cod_aws_filter("tag:" COD_TAG_ID, account->id)
-	                                        : cod_aws_filter("tag-key", COD_TAG_ID),
-	                            part ? cod_aws_filter("tag:" COD_AWS_TAG_PART, part) : NULL);
-	if (kind != &cod_aws_instance)
-		return cod_aws_list(account, &cod_aws_ec2, kind->describe, kind->set,
-		                    json_pack("{s:o}", "Filter", filters), ret, err);
+	return json_string_value(json_object_get(resource, kind->id));
+}
 
-	json_auto_t *reservations = NULL;
+enum cod_aws_instance_state cod_aws_instance_state(const json_t *instance)
+{
+	static const char *const names[] = {
+		[COD_AWS_PENDING] = "pending",
+		[COD_AWS_RUNNING] = "running",
+		[COD_AWS_STOPPING] = "stopping",
+		[COD_AWS_STOPPED] = "stopped",
+		[COD_AWS_SHUTTING_DOWN] = "shutting-down",
+		[COD_AWS_TERMINATED] = "terminated",
+	};
+	const char *name = cod_json_text_at(instance, INSTANCE_STATE);
+
+	for (size_t state = 0; state < COD_COUNT(names); state++)
+		if (cod_equal(name, names[state]))
+			return (enum cod_aws_instance_state)state;
+	return COD_AWS_OTHER_STATE;
+}
+
+static bool check_resource(const struct cod_account *account, const struct cod_aws_kind *kind, const char *action,
+                           const json_t *resource, struct cod_error *err)
+{
+	if (!cod_aws_require(account, action, resource, COD_ARGV(kind->id), err))
+		return false;
+
+	return kind != &cod_aws_instance || cod_aws_require(account, action, resource, COD_ARGV(INSTANCE_STATE), err);
+}
+
+/* It takes over @filters. */
+static bool list_instances(struct cod_account *account, json_t *filters, json_t **ret, struct cod_error *err)
+{
 	json_array_append_new(filters, json_pack("{s:s, s:[s, s, s, s, s]}", "Name", "instance-state-name", "Value",
 	                                         "pending", "running", "stopping", "stopped", "shutting-down"));
-	if (!cod_aws_list(account, &cod_aws_ec2, kind->describe, kind->set,
+	json_auto_t *reservations = NULL;
+	if (!cod_aws_list(account, &cod_aws_ec2, cod_aws_instance.describe, cod_aws_instance.set,
 	                  json_pack("{s:o, s:i}", "Filter", filters, "MaxResults", 1000), &reservations, err))
 		return false;
+
 	*ret = json_array();
 	cod_json_each (reservation, reservations)
 		json_array_extend(*ret, json_object_get(reservation, "instancesSet"));
 	return true;
 }
 
-static void note(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t *resource)
+static bool list_tagged(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t **ret,
+                        struct cod_error *err)
 {
-	cod_autofree char *key = cod_format("%s/%s", kind->type, part);
-	json_object_set(account->facts, key, resource);
+	json_t *filters = json_array();
+	if (account->id)
+		json_array_append_new(filters, cod_aws_filter("tag:" COD_TAG_ID, account->id));
+	else
+		json_array_append_new(filters, cod_aws_filter("tag-key", COD_TAG_ID));
+	if (part)
+		json_array_append_new(filters, cod_aws_filter("tag:" COD_AWS_TAG_PART, part));
+
+	if (kind == &cod_aws_instance)
+		return list_instances(account, filters, ret, err);
+	return cod_aws_list(account, &cod_aws_ec2, kind->describe, kind->set, json_pack("{s:o}", "Filter", filters),
+	                    ret, err);
 }
 
-const json_t *cod_aws_noted_whole(const struct cod_account *account, const struct cod_aws_kind *kind, const char *part)
+bool cod_aws_describe(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t **ret,
+                      struct cod_error *err)
 {
-	cod_autofree char *key = cod_format("%s/%s", kind->type, part);
-	return json_object_get(account->facts, key);
+	json_auto_t *resources = NULL;
+	if (!list_tagged(account, kind, part, &resources, err))
+		return false;
+
+	cod_json_each (resource, resources)
+		if (!check_resource(account, kind, kind->describe, resource, err))
+			return false;
+
+	*ret = cod_take(resources);
+	return true;
 }
 
-const char *cod_aws_noted(const struct cod_account *account, const struct cod_aws_kind *kind, const char *part,
-                          const char *path)
-{
-	return cod_json_text_at(cod_aws_noted_whole(account, kind, part), path ?: kind->id);
-}
-
-bool cod_aws_find(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, bool *ret_found,
+bool cod_aws_find(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t **ret,
                   struct cod_error *err)
 {
 	json_auto_t *found = NULL;
 	if (!cod_aws_describe(account, kind, part, &found, err))
 		return false;
-	*ret_found = json_array_size(found) > 0;
-	note(account, kind, part, json_array_get(found, 0));
+
+	*ret = json_incref(json_array_get(found, 0));
 	return true;
 }
 
 bool cod_aws_create(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t *parameters,
-                    struct cod_error *err)
+                    json_t **ret, struct cod_error *err)
 {
-	json_auto_t *reply = NULL;
 	json_auto_t *specifications = json_incref(json_object_get(parameters, "TagSpecification")) ?: json_array();
 	json_array_append_new(specifications, cod_aws_tag_specification(account, kind->type, part, NULL));
 	json_object_set(parameters, "TagSpecification", specifications);
-	if (!cod_aws_query(account, &cod_aws_ec2, kind->create,
-	                   COD_AWS_AWAITS_SIGHT | (kind->repeatable ? 0 : COD_AWS_ONCE), parameters, &reply, err))
+
+	json_auto_t *reply = NULL;
+	unsigned flags = COD_AWS_AWAITS_SIGHT | (kind->repeatable ? 0 : COD_AWS_ONCE);
+	if (!cod_aws_query(account, &cod_aws_ec2, kind->create, flags, parameters, &reply, err))
 		return false;
-	note(account, kind, part, cod_json_at(reply, kind->created));
-	return *cod_aws_noted(account, kind, part, NULL) ||
-	       cod_api_fail(account, COD_ERROR_TRANSIENT, kind->create, "the answer has no id", err);
+
+	/* The resource may exist all the same, so this kind of error has the step look for it. */
+	json_t *resource = cod_json_at(reply, kind->created);
+	if (cod_is_empty(cod_aws_id(kind, resource)))
+		return cod_api_fail(account, COD_ERROR_TRANSIENT, kind->create, "the answer has no id", err);
+	if (!check_resource(account, kind, kind->create, resource, err))
+		return cod_fail_as(err, COD_ERROR_TRANSIENT);
+
+	if (ret)
+		*ret = json_incref(resource);
+	return true;
+}
+
+bool cod_aws_find_id(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, char **id,
+                     bool *ret_found, struct cod_error *err)
+{
+	json_auto_t *resource = NULL;
+	if (!cod_aws_find(account, kind, part, &resource, err))
+		return false;
+
+	if (id)
+		cod_set_text(id, cod_aws_id(kind, resource));
+	*ret_found = resource;
+	return true;
+}
+
+bool cod_aws_create_id(struct cod_account *account, const struct cod_aws_kind *kind, const char *part,
+                       json_t *parameters, char **id, struct cod_error *err)
+{
+	json_auto_t *resource = NULL;
+	if (!cod_aws_create(account, kind, part, parameters, &resource, err))
+		return false;
+
+	cod_set_text(id, cod_aws_id(kind, resource));
+	return true;
 }
 
 bool cod_aws_remove(struct cod_account *account, const struct cod_aws_kind *kind,
@@ -207,13 +283,17 @@ bool cod_aws_remove(struct cod_account *account, const struct cod_aws_kind *kind
 	json_auto_t *found = NULL;
 	if (!cod_aws_describe(account, kind, NULL, &found, err))
 		return false;
+
 	*ret_found = json_array_size(found) > 0;
 	cod_json_each (resource, found) {
-		if (cod_equal(cod_json_text_at(resource, "instanceState.name"), "shutting-down"))
+		if (cod_aws_instance_state(resource) == COD_AWS_SHUTTING_DOWN)
 			continue;
-		if ((release && !release(account, resource, err)) ||
-		    !cod_aws_query(account, &cod_aws_ec2, kind->delete, COD_AWS_FAILS_BUSY | COD_AWS_MAY_BE_GONE,
-		                   json_pack("{s:s}", kind->parameter, cod_json_text(resource, kind->id)), NULL, err))
+
+		if (release && !release(account, resource, err))
+			return false;
+
+		if (!cod_aws_query(account, &cod_aws_ec2, kind->delete, COD_AWS_FAILS_BUSY | COD_AWS_MAY_BE_GONE,
+		                   json_pack("{s:s}", kind->parameter, cod_aws_id(kind, resource)), NULL, err))
 			return false;
 	}
 	return true;
@@ -221,14 +301,28 @@ bool cod_aws_remove(struct cod_account *account, const struct cod_aws_kind *kind
 
 bool cod_aws_describe_groups(struct cod_account *account, json_t **ret, struct cod_error *err)
 {
-	return cod_aws_list(account, &cod_aws_scaling, "DescribeAutoScalingGroups", "AutoScalingGroups",
-	                    json_pack("{s:[{s:s, s:[s]}]}", "Filters", "Name",
-	                              account->id ? "tag:" COD_TAG_ID : "tag-key", "Values", account->id ?: COD_TAG_ID),
-	                    ret, err);
+	static const char action[] = "DescribeAutoScalingGroups";
+	json_t *parameters =
+		json_pack("{s:[{s:s, s:[s]}]}", "Filters", "Name", account->id ? "tag:" COD_TAG_ID : "tag-key",
+	                  "Values", account->id ?: COD_TAG_ID);
+	json_auto_t *groups = NULL;
+	if (!cod_aws_list(account, &cod_aws_scaling, action, "AutoScalingGroups", parameters, &groups, err))
+		return false;
+
+	if (!cod_aws_require_each(account, action, groups, COD_ARGV("AutoScalingGroupName", "DesiredCapacity"), err))
+		return false;
+
+	cod_json_each (group, groups)
+		if (!cod_aws_require_each(account, action, json_object_get(group, "Instances"),
+		                          COD_ARGV("InstanceId", "LifecycleState"), err))
+			return false;
+
+	*ret = cod_take(groups);
+	return true;
 }
 
 /* DescribeTags goes on listing what is deleted. The kinds left out here cannot outlast a network or a firewall. */
-bool cod_aws_find_clusters(struct cod_account *account, json_t *clusters, struct cod_error *err)
+bool cod_aws_find_clusters(struct cod_account *account, struct cod_found_clusters *clusters, struct cod_error *err)
 {
 	static const struct cod_aws_kind *const kinds[] = {
 		&cod_aws_vpc,     &cod_aws_gateway,   &cod_aws_firewall,
@@ -237,14 +331,16 @@ bool cod_aws_find_clusters(struct cod_account *account, json_t *clusters, struct
 	json_auto_t *resources = NULL;
 	if (!cod_aws_describe_groups(account, &resources, err))
 		return false;
+
 	for (size_t i = 0; i < COD_COUNT(kinds); i++) {
 		json_auto_t *found = NULL;
 		if (!cod_aws_describe(account, kinds[i], NULL, &found, err))
 			return false;
 		json_array_extend(resources, found);
 	}
+
 	cod_json_each (resource, resources)
-		json_array_append_new(clusters, json_pack("{s:s, s:s}", "id", cod_aws_tag(resource, COD_TAG_ID), "name",
-		                                          cod_aws_tag(resource, COD_TAG_CLUSTER)));
+		cod_found_clusters_add(clusters, cod_aws_tag(resource, COD_TAG_ID),
+		                       cod_aws_tag(resource, COD_TAG_CLUSTER));
 	return true;
 }

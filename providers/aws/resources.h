@@ -3,8 +3,11 @@
 
 #include "providers/aws/api.h"
 
-/* Tells apart a cluster's resources of one kind. */
+/* This tag tells apart a cluster's resources of one kind. Its value is a group's name, or one of the next three. */
 #define COD_AWS_TAG_PART "cod-part"
+#define COD_AWS_CLUSTER "cluster"
+#define COD_AWS_HEAD "head"
+#define COD_AWS_NODE "node"
 
 struct cod_aws_kind {
 	const char *type;               /* in a tag specification */
@@ -22,30 +25,43 @@ extern const struct cod_aws_kind cod_aws_vpc, cod_aws_subnet, cod_aws_gateway, c
 json_t *cod_aws_filter(const char *name, const char *value);
 /* The value of a resource's tag, or "". */
 const char *cod_aws_tag(const json_t *resource, const char *key);
-/* The object @tags as a list of Key and Value. */
-json_t *cod_aws_tag_list(json_t *tags);
+/* @tags as a list of Key and Value. */
+json_t *cod_aws_tag_list(const struct cod_pairs *tags);
 /* The list of tags for the cluster's @part. @group may be NULL. */
-json_t *cod_aws_tags(const struct cod_account *account, const char *part, const json_t *group);
+json_t *cod_aws_tags(const struct cod_account *account, const char *part, const struct cod_group *group);
 json_t *cod_aws_tag_specification(const struct cod_account *account, const char *type, const char *part,
-                                  const json_t *group);
+                                  const struct cod_group *group);
+
+/* Every resource that the next three give has an id, and every instance has a state. */
 
 /* The cluster's, or with no cluster every cluster's; only its @part, unless that is NULL. No terminated instances. */
 bool cod_aws_describe(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t **ret,
                       struct cod_error *err);
-/* These two note the resource for cod_aws_noted(). Creating takes over @parameters, and adds the tags. */
-bool cod_aws_find(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, bool *ret_found,
+/* *@ret is NULL if there is none. */
+bool cod_aws_find(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t **ret,
                   struct cod_error *err);
+/* It takes over @parameters, and adds the tags. @ret may be NULL. */
 bool cod_aws_create(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, json_t *parameters,
-                    struct cod_error *err);
-const json_t *cod_aws_noted_whole(const struct cod_account *account, const struct cod_aws_kind *kind, const char *part);
-/* The text at @path in the noted resource; its id if @path is NULL. */
-const char *cod_aws_noted(const struct cod_account *account, const struct cod_aws_kind *kind, const char *part,
-                          const char *path);
+                    json_t **ret, struct cod_error *err);
+
+/* NULL for a NULL @resource. */
+const char *cod_aws_id(const struct cod_aws_kind *kind, const json_t *resource);
+enum cod_aws_instance_state cod_aws_instance_state(const json_t *instance);
+
+/* These serve a step that needs only the id. They replace *@id; finding takes NULL for it too. */
+bool cod_aws_find_id(struct cod_account *account, const struct cod_aws_kind *kind, const char *part, char **id,
+                     bool *ret_found, struct cod_error *err);
+bool cod_aws_create_id(struct cod_account *account, const struct cod_aws_kind *kind, const char *part,
+                       json_t *parameters, char **id, struct cod_error *err);
+
 /* A step's remove(). @release, which may be NULL, first undoes what holds each. */
 bool cod_aws_remove(struct cod_account *account, const struct cod_aws_kind *kind,
                     bool (*release)(struct cod_account *account, const json_t *resource, struct cod_error *err),
                     bool *ret_found, struct cod_error *err);
 
-/* The Auto Scaling groups of the cluster, or with no cluster of every cluster. */
+/*
+ * The Auto Scaling groups of the cluster, or with no cluster of every cluster. Each has a name and a size, and each of
+ * its instances an id and a state.
+ */
 bool cod_aws_describe_groups(struct cod_account *account, json_t **ret, struct cod_error *err);
-bool cod_aws_find_clusters(struct cod_account *account, json_t *clusters, struct cod_error *err);
+bool cod_aws_find_clusters(struct cod_account *account, struct cod_found_clusters *clusters, struct cod_error *err);

@@ -1,7 +1,7 @@
 /* Signature Version 4. libcurl has its own, but before 8.10 that misorders the headers of a block's upload. */
 #pragma once
 
-#include "providers/cloud/driver.h"
+#include "providers/cloud/api.h"
 
 /* A request with this header has a checksum of its own, and is not hashed again. */
 #define COD_AWS_UNSIGNED_PAYLOAD "X-Amz-Content-SHA256: UNSIGNED-PAYLOAD"

@@ -1,56 +1,85 @@
 #include "providers/aws/types.h"
 
-#include "cluster/spec.h"
+#include "common/map.h"
+#include "providers/cloud/types.h"
 
-/* More than any number of alternatives. */
+/* A first choice of type counts for more than any number of alternatives. */
 #define FIRST_CHOICE_WEIGHT 1000
 
-bool cod_aws_list_types(struct cod_account *account, const json_t *wanted, json_t *types, struct cod_error *err)
+static json_t *type_filter(const struct cod_strings *names)
+{
+	json_t *values = json_array();
+	cod_each (name, *names)
+		json_array_append_new(values, json_string(*name));
+
+	return json_pack("{s:s, s:o}", "Name", "instance-type", "Value", values);
+}
+
+static void add_type(struct cod_machine_types *types, const json_t *found)
+{
+	struct cod_reported_type type = {
+		.name = cod_json_text(found, "instanceType"),
+		.cpus = (double)cod_aws_number(found, "vCpuInfo.defaultVCpus"),
+		.memory_mib = (double)cod_aws_number(found, "memoryInfo.sizeInMiB"),
+	};
+	cod_json_each (model, cod_json_at(found, "gpuInfo.gpus"))
+		type.gpus += (double)cod_aws_number(model, "count");
+	if (cod_equal(cod_json_text_at(found, "networkInfo.efaSupported"), "true"))
+		type.interconnect = COD_AWS_INTERCONNECT;
+
+	cod_types_add(types, &type);
+}
+
+bool cod_aws_list_types(struct cod_account *account, const struct cod_strings *wanted, struct cod_machine_types *types,
+                        struct cod_error *err)
 {
 	/* As a filter, an unknown name is left out; as a parameter it would fail the call. */
-	json_t *names = wanted ? json_pack("{s:s, s:O}", "Name", "instance-type", "Value", wanted) : NULL;
+	json_t *parameters =
+		json_pack("{s:[o, o*]}", "Filter", cod_aws_filter("processor-info.supported-architecture", "x86_64"),
+	                  wanted ? type_filter(wanted) : NULL);
 	json_auto_t *found = NULL;
-	if (!cod_aws_list(account, &cod_aws_ec2, "DescribeInstanceTypes", "instanceTypeSet",
-	                  json_pack("{s:[o, o*]}", "Filter",
-	                            cod_aws_filter("processor-info.supported-architecture", "x86_64"), names),
-	                  &found, err))
+	if (!cod_aws_list(account, &cod_aws_ec2, "DescribeInstanceTypes", "instanceTypeSet", parameters, &found, err))
 		return false;
-	cod_json_each (type, found) {
-		double gpus = 0;
-		cod_json_each (model, cod_json_at(type, "gpuInfo.gpus"))
-			gpus += (double)cod_aws_number(model, "count");
-		bool efa = cod_equal(cod_json_text_at(type, "networkInfo.efaSupported"), "true");
-		cod_types_add(types, &(struct cod_machine_type){
-					     .name = cod_json_text(type, "instanceType"),
-					     .cpus = (double)cod_aws_number(type, "vCpuInfo.defaultVCpus"),
-					     .memory_mib = (double)cod_aws_number(type, "memoryInfo.sizeInMiB"),
-					     .gpus = gpus,
-					     .interconnect = efa ? COD_AWS_INTERCONNECT : NULL,
-				     });
-	}
+
+	if (!cod_aws_require_each(account, "DescribeInstanceTypes", found, COD_ARGV("instanceType"), err))
+		return false;
+
+	cod_json_each (type, found)
+		add_type(types, type);
 	return true;
 }
 
-static bool offers(const json_t *offerings, const char *zone, const char *type)
+static char *offer_key(const char *zone, const char *type)
 {
-	cod_json_each (offering, offerings)
-		if (cod_equal(cod_json_text(offering, "location"), zone) &&
-		    cod_equal(cod_json_text(offering, "instanceType"), type))
-			return true;
-	return false;
+	return cod_format("%s %s", zone, type);
 }
 
-/* @needs has the choices of type for each role. A zone that lacks all of one role's scores 0. */
-static int score(const json_t *offerings, const char *zone, const json_t *needs)
+/* How well @zone serves @group, or the head if that is NULL. @offers is the set of offer_key()s. */
+static int score_for(const struct cod_account *account, const struct cod_group *group, const struct cod_map *offers,
+                     const char *zone)
 {
+	cod_autostrings struct cod_strings choices = cod_account_types(account, group);
 	int total = 0;
-	cod_json_each (choices, needs) {
-		int before = total;
-		cod_json_each (type, choices)
-			if (offers(offerings, zone, json_string_value(type)))
-				total += type_index == 0 ? FIRST_CHOICE_WEIGHT : 1;
-		if (total == before)
+	cod_each (type, choices) {
+		cod_autofree char *key = offer_key(zone, *type);
+		if (cod_map_get(offers, key))
+			total += type == choices.items ? FIRST_CHOICE_WEIGHT : 1;
+	}
+	return total;
+}
+
+/* A zone that has no type for the head, or none for one of the groups, scores 0. */
+static int score(const struct cod_account *account, const struct cod_map *offers, const char *zone)
+{
+	int total = score_for(account, NULL, offers, zone);
+	if (total == 0)
+		return 0;
+
+	cod_each (group, account->spec->groups) {
+		int its_score = score_for(account, group, offers, zone);
+		if (its_score == 0)
 			return 0;
+		total += its_score;
 	}
 	return total;
 }
@@ -61,26 +90,52 @@ static bool comes_before(const char *a, const char *b)
 	return strlen(a) == strlen(b) ? strcmp(a, b) < 0 : strlen(a) < strlen(b);
 }
 
-bool cod_aws_choose_zone(struct cod_account *account, struct cod_error *err)
+/* Adds each offer of a type that the cluster names to @offers, and its zone to @zones. */
+static bool list_offers(struct cod_account *account, struct cod_map *offers, struct cod_strings *zones,
+                        struct cod_error *err)
 {
-	json_auto_t *needs = json_pack("[[s]]", cod_account_type(account, NULL)), *types = json_array(),
-		    *offerings = NULL;
-	cod_json_each (group, cod_spec_groups(account->settings))
-		json_array_append_new(needs, cod_account_types(account, group));
-	cod_json_each (choices, needs)
-		json_array_extend(types, choices);
-	if (!cod_aws_list(account, &cod_aws_ec2, "DescribeInstanceTypeOfferings", "instanceTypeOfferingSet",
-	                  json_pack("{s:s, s:[{s:s, s:O}]}", "LocationType", "availability-zone", "Filter", "Name",
-	                            "instance-type", "Value", types),
-	                  &offerings, err))
+	cod_autostrings struct cod_strings types = cod_account_types(account, NULL);
+	cod_each (group, account->spec->groups) {
+		cod_autostrings struct cod_strings choices = cod_account_types(account, group);
+		cod_strings_extend(&types, cod_strings_argv(&choices));
+	}
+
+	static const char action[] = "DescribeInstanceTypeOfferings";
+	json_t *parameters =
+		json_pack("{s:s, s:[o]}", "LocationType", "availability-zone", "Filter", type_filter(&types));
+	json_auto_t *offerings = NULL;
+	if (!cod_aws_list(account, &cod_aws_ec2, action, "instanceTypeOfferingSet", parameters, &offerings, err))
 		return false;
-	const char *given = cod_account_setting(account, "zone"), *best = NULL;
-	int best_score = 0;
+
+	if (!cod_aws_require_each(account, action, offerings, COD_ARGV("location", "instanceType"), err))
+		return false;
+
 	cod_json_each (offering, offerings) {
-		const char *zone = given ?: cod_json_text(offering, "location");
-		int its_score = score(offerings, zone, needs);
-		if (its_score > best_score || (best && its_score == best_score && comes_before(zone, best))) {
-			best = zone;
+		const char *zone = cod_json_text(offering, "location");
+		cod_autofree char *key = offer_key(zone, cod_json_text(offering, "instanceType"));
+		cod_map_put(offers, key, offers);
+		cod_strings_add_once(zones, zone);
+	}
+	return true;
+}
+
+bool cod_aws_choose_zone(struct cod_account *account, char **ret_zone, struct cod_error *err)
+{
+	cod_automap struct cod_map offers = { 0 };
+	cod_autostrings struct cod_strings zones = { 0 };
+	if (!list_offers(account, &offers, &zones, err))
+		return false;
+
+	const char *given = account->location.zone;
+	const char *best = NULL;
+	int best_score = 0;
+	cod_each (zone, zones) {
+		if (given && !cod_equal(*zone, given))
+			continue;
+
+		int its_score = score(account, &offers, *zone);
+		if (its_score > best_score || (best && its_score == best_score && comes_before(*zone, best))) {
+			best = *zone;
 			best_score = its_score;
 		}
 	}
@@ -89,7 +144,8 @@ bool cod_aws_choose_zone(struct cod_account *account, struct cod_error *err)
 		                "AWS does not offer both the head's and the nodes' types in %s; choose other types, or "
 		                "another --zone or --region",
 		                given ?: "any one zone");
-	cod_json_set_text(account->facts, "zone", best);
+
+	*ret_zone = cod_copy(best);
 	return true;
 }
 
@@ -100,9 +156,10 @@ static json_t *first_member(json_t *object)
 
 bool cod_aws_price(struct cod_account *account, const char *type, double *ret_dollars, struct cod_error *err)
 {
-	const char *region = cod_account_setting(account, "region");
+	const char *region = account->location.region;
 	if (cod_matches(region, "(cn|us-gov)-.*"))
 		return cod_fail(err, COD_ERROR_FAILED, "AWS's price list does not take the credentials of %s", region);
+
 	const char *const terms[][2] = {
 		{ "instanceType", type },       { "regionCode", region },   { "operatingSystem", "Linux" },
 		{ "tenancy", "Shared" },        { "preInstalledSw", "NA" }, { "capacitystatus", "Used" },
@@ -112,7 +169,8 @@ bool cod_aws_price(struct cod_account *account, const char *type, double *ret_do
 	for (size_t i = 0; i < COD_COUNT(terms); i++)
 		json_array_append_new(filters, json_pack("{s:s, s:s, s:s}", "Type", "TERM_MATCH", "Field", terms[i][0],
 		                                         "Value", terms[i][1]));
-	json_auto_t *query = json_pack("{s:s, s:o}", "ServiceCode", "AmazonEC2", "Filters", filters), *reply = NULL;
+
+	json_auto_t *query = json_pack("{s:s, s:o}", "ServiceCode", "AmazonEC2", "Filters", filters);
 	cod_autofree char *body = cod_json_dump(query);
 	struct cod_api_request request = {
 		.what = "GetProducts",
@@ -123,12 +181,17 @@ bool cod_aws_price(struct cod_account *account, const char *type, double *ret_do
 		.body = body,
 		.body_size = strlen(body),
 	};
+	json_auto_t *reply = NULL;
 	if (!cod_aws_json(account, &cod_aws_pricing, request, &reply, err))
 		return false;
+
 	/* Each product is JSON within a string. */
 	json_auto_t *product = json_loads(cod_json_text_at(reply, "PriceList.0"), 0, NULL);
 	json_t *term = first_member(cod_json_at(product, "terms.OnDemand"));
 	*ret_dollars = strtod(
 		cod_json_text_at(first_member(json_object_get(term, "priceDimensions")), "pricePerUnit.USD"), NULL);
-	return *ret_dollars > 0 || cod_fail(err, COD_ERROR_NOT_FOUND, "AWS lists none for %s in %s", type, region);
+	if (*ret_dollars > 0)
+		return true;
+
+	return cod_fail(err, COD_ERROR_NOT_FOUND, "AWS lists none for %s in %s", type, region);
 }

@@ -24,7 +24,8 @@ static void refuse(struct reader *reader)
 
 static void on_start(void *context, const char *name, const char **attributes)
 {
-	(void)name, (void)attributes;
+	(void)name;
+	(void)attributes;
 	struct reader *reader = context;
 	reader->text.size = 0;
 	if (reader->depth == DEPTH_MAX)
@@ -43,11 +44,16 @@ static void on_end(void *context, const char *name)
 	struct reader *reader = context;
 	if (reader->refused)
 		return;
-	json_t *value = reader->open[--reader->depth] ?: json_stringn(reader->text.data ?: "", reader->text.size);
+
+	reader->depth--;
+	json_t *value = reader->open[reader->depth];
+	if (!value)
+		value = json_stringn(reader->text.data ?: "", reader->text.size);
 	if (reader->depth == 0) {
 		reader->root = value;
 		return;
 	}
+
 	json_t **parent = &reader->open[reader->depth - 1];
 	if (!*parent)
 		*parent = cod_equal(name, "item") || cod_equal(name, "member") ? json_array() : json_object();
@@ -57,10 +63,13 @@ static void on_end(void *context, const char *name)
 		json_object_set_new(*parent, name, value);
 }
 
-/* AWS sends none, and it is where entities would be declared. */
+/* AWS sends no document type, and a document that has one could declare entities. */
 static void on_doctype(void *context, const char *name, const char *system, const char *public, int has_subset)
 {
-	(void)name, (void)system, (void)public, (void)has_subset;
+	(void)name;
+	(void)system;
+	(void)public;
+	(void)has_subset;
 	refuse(context);
 }
 
@@ -71,8 +80,10 @@ json_t *cod_aws_xml(const char *data, size_t size)
 	XML_SetElementHandler(reader.parser, on_start, on_end);
 	XML_SetCharacterDataHandler(reader.parser, on_text);
 	XML_SetStartDoctypeDeclHandler(reader.parser, on_doctype);
+
 	if (size > INT_MAX || XML_Parse(reader.parser, data, (int)size, XML_TRUE) != XML_STATUS_OK)
 		json_decref(cod_take(reader.root));
+
 	while (reader.depth > 0)
 		json_decref(reader.open[--reader.depth]);
 	cod_bytes_free(&reader.text);

@@ -2,9 +2,12 @@
  * A home is a managed disk in a resource group of its own, since the cluster's is deleted whole. That group's tags say
  * whose it is, so one call hands it over. A group whose disk was never made is listed too, with no size.
  */
+#include "providers/azure/homes.h"
+
+#include "cluster/options.h"
+#include "providers/azure/network.h"
+#include "providers/azure/resource_group.h"
 #include "providers/cloud/homes.h"
-#include "cluster/spec.h"
-#include "providers/azure/parts.h"
 
 #define DISK COD_ARM_COMPUTE "/disks/home"
 #define LUN 0
@@ -12,116 +15,143 @@
 #define ON_SCSI "/dev/disk/by-path/*-vmbus-f8b3781b1e824818a1c363d806ec15bb-lun-0"
 #define ON_NVME "/dev/disk/by-path/*-nvme-2"
 
-static bool read_home(struct cod_account *account, const json_t *holder, json_t **ret, struct cod_error *err)
+/* @holder is the home's resource group. */
+static bool add_home(struct cod_account *account, const json_t *holder, struct cod_homes *homes, struct cod_error *err)
 {
-	cod_autofree char *group = cod_format("/resourceGroups/%s", cod_json_text(holder, "name"));
-	cod_autofree char *path = cod_format("%s" DISK, group);
-	json_auto_t *disk = NULL;
-	if (!cod_arm_get(account, "read the home's disk", path, NULL, &disk, err))
+	const char *name;
+	if (!cod_api_need_text(account, "read the home's resource group", holder, "name", &name, err))
 		return false;
-	*ret = cod_arm_reference(account, path);
-	json_object_update_new(*ret, json_pack("{s:s, s:s, s:I, s:s, s:s, s:[s, s], s:s, s:b, s:b}", "name",
-	                                       cod_json_text_at(holder, "tags." COD_TAG_HOME), "owner",
-	                                       cod_json_text_at(holder, "tags." COD_TAG_OWNER), "size_gb",
-	                                       json_integer_value(cod_json_at(disk, "properties.diskSizeGB")), "region",
-	                                       cod_json_text(holder, "location"), "zone",
-	                                       cod_json_text_at(disk, "zones.0"), "devices", ON_SCSI, ON_NVME, "path",
-	                                       group, "made", cod_arm_state_is(disk, "Succeeded"), "attached",
-	                                       *cod_json_text(disk, "managedBy") != 0));
+
+	static const char what[] = "read the home's disk";
+	cod_autofree char *holder_path = cod_format("/resourceGroups/%s", name);
+	cod_autofree char *disk_path = cod_format("%s" DISK, holder_path);
+	json_auto_t *disk = NULL;
+	if (!cod_arm_get(account, what, disk_path, NULL, &disk, err))
+		return false;
+
+	const char *state;
+	if (disk && !cod_api_need_text(account, what, disk, COD_ARM_STATE, &state, err))
+		return false;
+
+	json_auto_t *reference = cod_arm_reference(account, disk_path);
+	cod_autostrings struct cod_strings devices = { 0 };
+	cod_strings_add(&devices, ON_SCSI, ON_NVME);
+	struct cod_home home = {
+		.id = (char *)cod_json_text(reference, "id"),
+		.name = (char *)cod_json_text_at(holder, "tags." COD_TAG_HOME),
+		.owner = (char *)cod_json_text_at(holder, "tags." COD_TAG_OWNER),
+		.size_gb = json_integer_value(cod_json_at(disk, "properties.diskSizeGB")),
+		.zone = (char *)cod_json_text_at(disk, "zones.0"),
+		.region = (char *)cod_json_text(holder, "location"),
+		.devices = devices,
+		.handle = holder_path,
+		.is_made = cod_arm_state_is(disk, "Succeeded"),
+		.is_attached = *cod_json_text(disk, "managedBy"),
+	};
+	cod_homes_add(homes, &home);
 	return true;
 }
 
-/* Of every region, as clusters are found in every region too. */
-bool cod_azure_list_homes(struct cod_account *account, json_t *homes, struct cod_error *err)
+/* The name counts too, so that a copy of the tags on any other resource group does not get that one deleted. */
+static bool holds_home(const json_t *holder)
+{
+	return cod_matches(cod_json_text(holder, "name"), "cod-" COD_NAME_PATTERN "-[0-9a-f]{12}-home") &&
+	       cod_matches(cod_json_text_at(holder, "tags." COD_TAG_HOME), COD_NAME_PATTERN) &&
+	       cod_matches(cod_json_text_at(holder, "tags." COD_TAG_OWNER), "[0-9a-f]{12}");
+}
+
+/* It lists those of every region, as clusters are found in every region too. */
+bool cod_azure_list_homes(struct cod_account *account, struct cod_homes *homes, struct cod_error *err)
 {
 	json_auto_t *holders = json_array();
-	if (!cod_arm_list(account, "list the resource groups", "/resourceGroups", NULL, holders, err))
+	if (!cod_azure_list_resource_groups(account, holders, err))
 		return false;
-	cod_json_each (holder, holders) {
-		json_t *home;
-		/* A copy of the tags on any other group must not get that one deleted. */
-		if (!cod_matches(cod_json_text(holder, "name"), "cod-" COD_NAME_PATTERN "-[0-9a-f]{12}-home") ||
-		    !cod_matches(cod_json_text_at(holder, "tags." COD_TAG_HOME), COD_NAME_PATTERN) ||
-		    !cod_matches(cod_json_text_at(holder, "tags." COD_TAG_OWNER), "[0-9a-f]{12}"))
-			continue;
-		if (!read_home(account, holder, &home, err))
+
+	cod_json_each (holder, holders)
+		if (holds_home(holder) && !add_home(account, holder, homes, err))
 			return false;
-		json_array_append_new(homes, home);
-	}
 	return true;
 }
 
 static bool put(struct cod_account *account, const char *what, const char *path, json_t *body, json_t **ret,
                 struct cod_error *err)
 {
-	json_auto_t *tags = cod_home_tags(account);
-	cod_arm_label(account, body, tags);
+	cod_autopairs struct cod_pairs tags = cod_home_tags(account);
+	cod_arm_label(account, body, &tags);
 	return cod_arm_call(account, &(struct cod_arm_request){ what, "PUT", path, .json = body }, ret, err);
 }
 
 /* Its name follows from the cluster's, so a repeat makes no second one. */
-bool cod_azure_create_home(struct cod_account *account, json_t **ret_home, struct cod_error *err)
+bool cod_azure_create_home(struct cod_account *account, struct cod_homes *made, struct cod_error *err)
 {
 	cod_autofree char *path = cod_azure_path(account, "-home");
-	json_auto_t *body = json_object(), *holder = NULL;
-	return put(account, "create the home's resource group", path, body, &holder, err) &&
-	       read_home(account, holder, ret_home, err);
+	json_auto_t *body = json_object();
+	json_auto_t *holder = NULL;
+	if (!put(account, "create the home's resource group", path, body, &holder, err))
+		return false;
+
+	return add_home(account, holder, made, err);
 }
 
-bool cod_azure_ensure_home_disk(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_azure_ensure_home_disk(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	(void)group;
-	json_t *home = json_object_get(account->facts, "home");
-	if (cod_json_flag(home, "made") || cod_json_flag(home, "attached"))
+	struct cod_home *home = account->home;
+	if (home->is_made || home->is_attached)
 		return true;
-	/* One that exists but is unfinished is asked for as it is, which leaves its contents alone. */
-	if (cod_json_integer(home, "size_gb") == 0) {
-		json_object_set(home, "size_gb", json_object_get(account->settings, "home-size"));
-		cod_json_set_text(home, "zone", cod_account_setting(account, "zone") ?: "");
+
+	/* A disk that exists but is unfinished is asked for as it is, which leaves its contents alone. */
+	if (home->size_gb == 0) {
+		home->size_gb = account->spec->home_size_gb;
+		cod_set_text(&home->zone, account->location.zone);
 	}
-	cod_autofree char *path = cod_format("%s" DISK, cod_json_text(home, "path"));
-	json_auto_t *body = json_pack("{s:{s:s}, s:o*, s:{s:O, s:{s:s}}}", "sku", "name", "StandardSSD_LRS", "zones",
+
+	cod_autofree char *path = cod_format("%s" DISK, home->handle);
+	json_auto_t *body = json_pack("{s:{s:s}, s:o*, s:{s:I, s:{s:s}}}", "sku", "name", "StandardSSD_LRS", "zones",
 	                              cod_azure_head_zones(account), "properties", "diskSizeGB",
-	                              json_object_get(home, "size_gb"), "creationData", "createOption", "Empty");
+	                              (json_int_t)home->size_gb, "creationData", "createOption", "Empty");
 	return put(account, "create the home's disk", path, body, NULL, err);
 }
 
-/* The disk's tags are only for the bill. They go first, as nothing comes back here once the group has its own. */
-bool cod_azure_claim_home(struct cod_account *account, const json_t *home, struct cod_error *err)
+/* The disk's tags are only for the bill. They are set first, as no retry comes here once the group has its own. */
+bool cod_azure_claim_home(struct cod_account *account, const struct cod_home *home, struct cod_error *err)
 {
-	const char *group = cod_json_text(home, "path");
-	cod_autofree char *disk = cod_format("%s" DISK, group);
-	json_auto_t *body = json_pack("{s:o}", "tags", cod_home_tags(account));
-	if (cod_json_flag(home, "attached"))
+	if (home->is_attached)
 		return cod_fail(err, COD_ERROR_BUSY, "the disk %s is attached to a machine; detach it, and try again",
-		                cod_json_text(home, "id"));
+		                home->id);
+
+	cod_autopairs struct cod_pairs tags = cod_home_tags(account);
+	json_auto_t *body = json_pack("{s:o}", "tags", cod_api_tags_object(&tags));
+	cod_autofree char *disk = cod_format("%s" DISK, home->handle);
 	struct cod_arm_request on_disk = { "tag the home's disk", "PATCH", disk, .json = body };
-	struct cod_arm_request on_group = { "tag the home's resource group", "PATCH", group, .json = body };
-	return (cod_json_integer(home, "size_gb") == 0 || cod_arm_call(account, &on_disk, NULL, err)) &&
-	       cod_arm_call(account, &on_group, NULL, err);
+	if (home->size_gb != 0 && !cod_arm_call(account, &on_disk, NULL, err))
+		return false;
+
+	struct cod_arm_request on_holder = { "tag the home's resource group", "PATCH", home->handle, .json = body };
+	return cod_arm_call(account, &on_holder, NULL, err);
 }
 
-bool cod_azure_delete_home(struct cod_account *account, const json_t *home, struct cod_error *err)
+bool cod_azure_delete_home(struct cod_account *account, const struct cod_home *home, struct cod_error *err)
 {
+	if (home->is_attached)
+		return cod_fail(err, COD_ERROR_BUSY, "the disk %s is still attached to a machine", home->id);
+
 	bool found;
-	if (cod_json_flag(home, "attached"))
-		return cod_fail(err, COD_ERROR_BUSY, "the disk %s is still attached to a machine", cod_json_text(home, "id"));
-	return cod_azure_remove_tagged(account, cod_json_text(home, "path"), COD_TAG_OWNER,
-	                               cod_json_text(home, "owner"), &found, err);
+	return cod_azure_remove_tagged(account, home->handle, COD_TAG_OWNER, home->owner, &found, err);
 }
 
 json_t *cod_azure_head_zones(const struct cod_account *account)
 {
-	const json_t *home = json_object_get(account->facts, "home");
-	if (!home)
+	if (!account->home)
 		return cod_azure_zones(account);
-	return *cod_json_text(home, "zone") ? json_pack("[O]", json_object_get(home, "zone")) : NULL;
+	return cod_is_empty(account->home->zone) ? NULL : json_pack("[s]", account->home->zone);
 }
 
 json_t *cod_azure_home_attachment(const struct cod_account *account)
 {
-	json_t *id = cod_json_at(account->facts, "home.id");
-	return id ? json_pack("[{s:i, s:s, s:s, s:s, s:{s:O}}]", "lun", LUN, "createOption", "Attach", "deleteOption",
-	                      "Detach", "caching", "None", "managedDisk", "id", id)
-	          : NULL;
+	if (!account->home)
+		return NULL;
+
+	return json_pack("[{s:i, s:s, s:s, s:s, s:{s:s}}]", "lun", LUN, "createOption", "Attach", "deleteOption",
+	                 "Detach", "caching", "None", "managedDisk", "id", account->home->id);
 }

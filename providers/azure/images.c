@@ -2,8 +2,10 @@
  * An image goes from an uploaded disk through a managed image into a gallery, since only a gallery can say that it
  * boots from NVMe. Each has a resource group of its own, so that one call removes it, or whatever a failure has left.
  */
+#include "providers/azure/images.h"
+
 #include "common/progress.h"
-#include "providers/azure/parts.h"
+#include "providers/azure/resource_group.h"
 
 #define DISK COD_ARM_COMPUTE "/disks/upload"
 #define MANAGED_IMAGE COD_ARM_COMPUTE "/images/upload"
@@ -15,14 +17,14 @@
 
 struct image {
 	struct cod_account *account;
-	const json_t *tags;
+	const struct cod_pairs *tags;
 	const char *digest;
 	char *group, *gallery, *disk, *managed; /* paths */
 };
 
-static struct image image_of(struct cod_account *account, const char *digest, const json_t *tags)
+static struct image image_of(struct cod_account *account, const char *digest, const struct cod_pairs *tags)
 {
-	const char *region = cod_account_setting(account, "region");
+	const char *region = account->location.region;
 	char *group = cod_format("/resourceGroups/cod-image-%s-%s", region, digest);
 	return (struct image){
 		.account = account,
@@ -47,32 +49,52 @@ static void image_free(struct image *image)
 /* *@ret_id is NULL unless it can be booted. */
 static bool find_version(const struct image *image, char **ret_id, struct cod_error *err)
 {
+	static const char what[] = "read the image";
+	*ret_id = NULL;
+
 	cod_autofree char *path = cod_format("%s" VERSION, image->gallery);
 	json_auto_t *version = NULL;
-	if (!cod_arm_get(image->account, "read the image", path, NULL, &version, err))
+	if (!cod_arm_get(image->account, what, path, NULL, &version, err))
 		return false;
-	*ret_id = cod_arm_state_is(version, "Succeeded") ? cod_copy(cod_json_text(version, "id")) : NULL;
+
+	const char *state;
+	if (version && !cod_api_need_text(image->account, what, version, COD_ARM_STATE, &state, err))
+		return false;
+	if (!cod_arm_state_is(version, "Succeeded"))
+		return true;
+
+	const char *id;
+	if (!cod_api_need_text(image->account, what, version, "id", &id, err))
+		return false;
+
+	*ret_id = cod_copy(id);
 	return true;
 }
 
-bool cod_azure_list_images(struct cod_account *account, json_t *images, struct cod_error *err)
+bool cod_azure_list_images(struct cod_account *account, struct cod_published_images *images, struct cod_error *err)
 {
-	json_auto_t *groups = json_array();
-	if (!cod_arm_list(account, "list the resource groups", "/resourceGroups", NULL, groups, err))
+	json_auto_t *holders = json_array();
+	if (!cod_azure_list_resource_groups(account, holders, err))
 		return false;
-	cod_json_each (group, groups) {
-		const char *digest = cod_json_text_at(group, "tags." COD_TAG_DIGEST);
+
+	cod_json_each (holder, holders) {
+		const char *digest = cod_json_text_at(holder, "tags." COD_TAG_DIGEST);
 		if (!cod_matches(digest, "[0-9a-f]{32}") ||
-		    !cod_equal(cod_json_text(group, "location"), cod_account_setting(account, "region")))
+		    !cod_equal(cod_json_text(holder, "location"), account->location.region))
 			continue;
+
 		cod_cleanup(image_free) struct image image = image_of(account, digest, NULL);
 		cod_autofree char *id = NULL;
 		if (!find_version(&image, &id, err))
 			return false;
+
+		struct cod_published_image published = {
+			.id = id,
+			.name = (char *)cod_json_text_at(holder, "tags." COD_TAG_IMAGE),
+			.digest = (char *)digest,
+		};
 		if (id)
-			json_array_append_new(images, json_pack("{s:s, s:s, s:s}", "id", id, "name",
-			                                        cod_json_text_at(group, "tags." COD_TAG_IMAGE),
-			                                        "digest", digest));
+			cod_published_images_add(images, &published);
 	}
 	return true;
 }
@@ -85,6 +107,7 @@ static bool act(const struct image *image, const char *what, const char *method,
 	cod_autofree char *path = cod_format("%s%s", base, rest);
 	if (cod_equal(method, "PUT"))
 		cod_arm_label(image->account, owned, image->tags);
+
 	struct cod_arm_request request = { what, method, path, .json = owned, .timeout_ms = TIMEOUT_MS };
 	return cod_arm_call(image->account, &request, ret, err);
 }
@@ -122,17 +145,27 @@ static bool upload(const struct image *image, const char *file, struct cod_error
 	struct stat status;
 	if (stat(file, &status) < 0)
 		return cod_fail_errno(err, "cannot read %s: %m", file);
+
 	json_t *disk = json_pack("{s:{s:s}, s:{s:s, s:s, s:{s:s, s:I}}}", "sku", "name", "Standard_LRS", "properties",
 	                         "osType", "Linux", "hyperVGeneration", "V2", "creationData", "createOption", "Upload",
 	                         "uploadSizeBytes", (json_int_t)status.st_size);
-	json_auto_t *access = NULL;
-	if (!act(image, "create a disk for the image", "PUT", image->disk, "", disk, NULL, err) ||
-	    !act(image, "open the disk for the upload", "POST", image->disk, "/beginGetAccess",
-	         json_pack("{s:s, s:i}", "access", "Write", "durationInSeconds", ACCESS_SECONDS), &access, err) ||
-	    !cod_arm_check_signed_url(image->account, cod_json_text(access, "accessSAS"), err))
+	if (!act(image, "create a disk for the image", "PUT", image->disk, "", disk, NULL, err))
 		return false;
-	cod_autofree char *url = cod_format("%s&comp=page", cod_json_text(access, "accessSAS"));
-	return cod_api_upload(image->account, file, PAGES_MAX, true, send_pages, url, err) && end_access(image, err);
+
+	json_auto_t *access = NULL;
+	if (!act(image, "open the disk for the upload", "POST", image->disk, "/beginGetAccess",
+	         json_pack("{s:s, s:i}", "access", "Write", "durationInSeconds", ACCESS_SECONDS), &access, err))
+		return false;
+
+	const char *signed_url = cod_json_text(access, "accessSAS");
+	if (!cod_arm_check_signed_url(image->account, signed_url, err))
+		return false;
+
+	cod_autofree char *url = cod_format("%s&comp=page", signed_url);
+	if (!cod_api_upload(image->account, file, PAGES_MAX, true, send_pages, url, err))
+		return false;
+
+	return end_access(image, err);
 }
 
 static json_t *managed_image(const struct image *image)
@@ -155,17 +188,47 @@ static json_t *version(const struct image *image)
 {
 	return json_pack("{s:{s:o}, s:{s:[{s:s}], s:i}}", "storageProfile", "source",
 	                 cod_arm_reference(image->account, image->managed), "publishingProfile", "targetRegions",
-	                 "name", cod_account_setting(image->account, "region"), "replicaCount", 1);
+	                 "name", image->account->location.region, "replicaCount", 1);
 }
 
-static bool build(const struct image *image, const char *file, struct cod_error *err)
+static bool copy_into_gallery(const struct image *image, struct cod_error *err)
 {
-	return put(image, "create the image's resource group", image->group, "", NULL, err) &&
-	       upload(image, file, err) &&
-	       put(image, "make an image of the disk", image->managed, "", managed_image(image), err) &&
-	       put(image, "create a gallery", image->gallery, "", NULL, err) &&
-	       put(image, "define the image", image->gallery, DEFINITION, definition(image), err) &&
-	       put(image, "copy the image into the gallery", image->gallery, VERSION, version(image), err);
+	if (!put(image, "create a gallery", image->gallery, "", NULL, err))
+		return false;
+
+	if (!put(image, "define the image", image->gallery, DEFINITION, definition(image), err))
+		return false;
+
+	return put(image, "copy the image into the gallery", image->gallery, VERSION, version(image), err);
+}
+
+static bool build(const struct image *image, const char *file, char **ret_id, struct cod_error *err)
+{
+	if (!put(image, "create the image's resource group", image->group, "", NULL, err))
+		return false;
+
+	if (!upload(image, file, err))
+		return false;
+
+	if (!put(image, "make an image of the disk", image->managed, "", managed_image(image), err))
+		return false;
+
+	if (!copy_into_gallery(image, err))
+		return false;
+
+	if (!find_version(image, ret_id, err))
+		return false;
+	if (!*ret_id)
+		return cod_fail(err, COD_ERROR_FAILED, "Azure has not finished the image; try again");
+	return true;
+}
+
+static bool delete_intermediates(const struct image *image, struct cod_error *err)
+{
+	if (!act(image, "delete the intermediate image", "DELETE", image->managed, "", NULL, NULL, err))
+		return false;
+
+	return act(image, "delete the uploaded disk", "DELETE", image->disk, "", NULL, NULL, err);
 }
 
 static bool check_removed(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
@@ -183,30 +246,43 @@ static bool discard(struct image *image, struct cod_error *err)
 	return cod_api_await(image->account, "the image to go", 10 * COD_MINUTE, check_removed, image, err);
 }
 
-bool cod_azure_publish(struct cod_account *account, const char *path, const json_t *tags, char **ret_id,
-                       struct cod_error *err)
+/* Removes what a failed attempt has made, and returns false. */
+static bool abandon(struct image *image)
 {
-	cod_cleanup(image_free) struct image image = image_of(account, cod_json_text(tags, COD_TAG_DIGEST), tags);
-	cod_autofree char *id = NULL;
-	if (!find_version(&image, &id, err) || (!id && !discard(&image, err)))
-		return false;
-	if ((id || (build(&image, path, err) && find_version(&image, &id, err))) &&
-	    (id || cod_fail(err, COD_ERROR_FAILED, "Azure has not finished the image; try again")) &&
-	    act(&image, "delete the intermediate image", "DELETE", image.managed, "", NULL, NULL, err) &&
-	    act(&image, "delete the uploaded disk", "DELETE", image.disk, "", NULL, NULL, err)) {
-		*ret_id = cod_take(id);
-		return true;
-	}
 	cod_interrupt_forget();
 	struct cod_error failure;
-	if (!discard(&image, &failure))
+	if (!discard(image, &failure))
 		cod_note("The resource group %s may still be billed, so delete it in the portal: %s",
-		         basename(image.group), failure.message);
+		         basename(image->group), failure.message);
 	return false;
 }
 
-bool cod_azure_delete_image(struct cod_account *account, const json_t *listed, struct cod_error *err)
+bool cod_azure_publish(struct cod_account *account, const char *path, const struct cod_pairs *tags, char **ret_id,
+                       struct cod_error *err)
 {
-	cod_cleanup(image_free) struct image image = image_of(account, cod_json_text(listed, "digest"), NULL);
+	cod_cleanup(image_free) struct image image = image_of(account, cod_pairs_get(tags, COD_TAG_DIGEST), tags);
+	cod_autofree char *id = NULL;
+	if (!find_version(&image, &id, err))
+		return false;
+
+	if (!id) {
+		if (!discard(&image, err))
+			return false;
+
+		if (!build(&image, path, &id, err))
+			return abandon(&image);
+	}
+
+	if (!delete_intermediates(&image, err))
+		return abandon(&image);
+
+	*ret_id = cod_take(id);
+	return true;
+}
+
+bool cod_azure_delete_image(struct cod_account *account, const struct cod_published_image *listed,
+                            struct cod_error *err)
+{
+	cod_cleanup(image_free) struct image image = image_of(account, listed->digest, NULL);
 	return discard(&image, err);
 }

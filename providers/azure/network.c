@@ -1,27 +1,29 @@
-/* Security groups go on interfaces, not on the subnet, which may be the user's. */
-#include "providers/azure/parts.h"
+#include "providers/azure/network.h"
+
+#include "providers/azure/homes.h"
+#include "providers/azure/members.h"
+#include "providers/azure/resource_group.h"
 
 #define SUBNET "machines"
 
 json_t *cod_azure_subnet(const struct cod_account *account)
 {
-	const char *existing = cod_account_setting(account, "subnet");
-	return existing ? json_pack("{s:s}", "id", existing)
-	                : cod_azure_reference(account, COD_AZURE_NETWORK "/subnets/" SUBNET);
+	if (account->spec->subnet)
+		return json_pack("{s:s}", "id", account->spec->subnet);
+	return cod_azure_reference(account, COD_AZURE_NETWORK "/subnets/" SUBNET);
 }
 
 json_t *cod_azure_zones(const struct cod_account *account)
 {
-	const char *zone = cod_account_setting(account, "zone");
+	const char *zone = account->location.zone;
 	return zone ? json_pack("[s]", zone) : NULL;
 }
 
-bool cod_azure_ensure_network(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_azure_ensure_network(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	/* Outbound access is always stated, as its default depends on the API's version. */
-	json_t *subnet =
-		json_pack("{s:s, s:{s:s, s:b}}", "name", SUBNET, "properties", "addressPrefix", COD_CLOUD_NETWORK,
-	                  "defaultOutboundAccess", !cod_json_flag(account->settings, "no-outbound"));
+	json_t *subnet = json_pack("{s:s, s:{s:s, s:b}}", "name", SUBNET, "properties", "addressPrefix",
+	                           COD_CLOUD_NETWORK, "defaultOutboundAccess", !account->spec->no_outbound);
 	json_t *body = json_pack("{s:{s:{s:[s]}, s:[o]}}", "properties", "addressSpace", "addressPrefixes",
 	                         COD_CLOUD_NETWORK, "subnets", subnet);
 	return cod_azure_ensure(account, "create the network", COD_AZURE_NETWORK, group, body, err);
@@ -31,7 +33,7 @@ struct rule {
 	const char *name, *direction, *access, *protocol, *from, *to, *port;
 };
 
-/* Azure's default rules, which come after it, admit the virtual network and nothing else. */
+/* Azure's default rules, which come after @rule, admit the virtual network and nothing else. */
 static json_t *firewall_with(const struct rule *rule)
 {
 	json_t *properties = json_pack("{s:i, s:s, s:s, s:s, s:s, s:s, s:s, s:s}", "priority", 1000, "direction",
@@ -42,31 +44,31 @@ static json_t *firewall_with(const struct rule *rule)
 	                 properties);
 }
 
-bool cod_azure_ensure_head_firewall(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_azure_ensure_head_firewall(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
-	struct rule ssh = { "ssh", "Inbound", "Allow", "Tcp", cod_account_setting(account, "ssh-from"), "*", "22" };
+	struct rule ssh = { "ssh", "Inbound", "Allow", "Tcp", account->spec->ssh_from, "*", "22" };
 	return cod_azure_ensure(account, "create the head's security group", COD_AZURE_HEAD_FIREWALL, group,
 	                        firewall_with(&ssh), err);
 }
 
-bool cod_azure_ensure_node_firewall(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_azure_ensure_node_firewall(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	struct rule closed = { "no-outbound", "Outbound", "Deny", "*", "*", "Internet", "*" };
 	return cod_azure_ensure(account, "create the nodes' security group", COD_AZURE_NODE_FIREWALL, group,
 	                        firewall_with(&closed), err);
 }
 
-bool cod_azure_ensure_public_address(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_azure_ensure_public_address(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	json_t *body = json_pack("{s:{s:s}, s:o*, s:{s:s}}", "sku", "name", "Standard", "zones",
 	                         cod_azure_head_zones(account), "properties", "publicIPAllocationMethod", "Static");
 	return cod_azure_ensure(account, "create the public address", COD_AZURE_PUBLIC_ADDRESS, group, body, err);
 }
 
-bool cod_azure_ensure_interface(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_azure_ensure_interface(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	/* In the user's subnet Azure picks the address, which then lasts as long as the interface does. */
-	bool own = !cod_account_setting(account, "subnet");
+	bool own = !account->spec->subnet;
 	json_t *ip =
 		json_pack("{s:o, s:s, s:s*, s:o}", "subnet", cod_azure_subnet(account), "privateIPAllocationMethod",
 	                  own ? "Static" : "Dynamic", "privateIPAddress", own ? COD_CLOUD_HEAD_ADDRESS : NULL,
@@ -74,8 +76,10 @@ bool cod_azure_ensure_interface(struct cod_account *account, const json_t *group
 	json_t *body = json_pack("{s:{s:o, s:[{s:s, s:o}]}}", "properties", "networkSecurityGroup",
 	                         cod_azure_reference(account, COD_AZURE_HEAD_FIREWALL), "ipConfigurations", "name",
 	                         "ip", "properties", ip);
-	return cod_azure_ensure(account, "create the head's interface", COD_AZURE_INTERFACE, group, body, err) &&
-	       cod_azure_note_head_address(account, err);
+	if (!cod_azure_ensure(account, "create the head's interface", COD_AZURE_INTERFACE, group, body, err))
+		return false;
+
+	return cod_azure_note_head_address(account, err);
 }
 
 bool cod_azure_note_head_address(struct cod_account *account, struct cod_error *err)
@@ -83,8 +87,12 @@ bool cod_azure_note_head_address(struct cod_account *account, struct cod_error *
 	json_auto_t *interface = NULL;
 	if (!cod_azure_get(account, "read the head's interface", COD_AZURE_INTERFACE, NULL, &interface, err))
 		return false;
+
 	const char *address = cod_json_text_at(interface, COD_AZURE_PRIVATE_ADDRESS);
-	cod_json_set_text(account->facts, "head_address", address);
-	return *address ||
-	       cod_api_fail(account, COD_ERROR_TRANSIENT, "read the head's interface", "it has no address", err);
+	if (!*address)
+		return cod_api_fail(account, COD_ERROR_TRANSIENT, "read the head's interface", "it has no address",
+		                    err);
+
+	cod_set_text(&account->head_address, address);
+	return true;
 }

@@ -1,5 +1,7 @@
-/* Machine sizes and their prices. */
-#include "providers/azure/parts.h"
+#include "providers/azure/types.h"
+
+#include "common/map.h"
+#include "providers/cloud/types.h"
 
 static bool is_restricted(const json_t *sku, const char *zone)
 {
@@ -10,70 +12,124 @@ static bool is_restricted(const json_t *sku, const char *zone)
 	return false;
 }
 
-static bool boots_our_images(const json_t *capabilities)
+/* Its value, or "". */
+static const char *capability(const json_t *sku, const char *name)
 {
-	return !cod_equal(cod_json_text(capabilities, "CpuArchitectureType"), "Arm64") &&
-	       strstr(cod_json_text(capabilities, "HyperVGenerations"), "V2");
+	return cod_json_text(cod_json_find(json_object_get(sku, "capabilities"), "name", name), "value");
 }
 
-/* Capabilities by size. The list is megabytes long and has no filter by name, so an account fetches it once. */
-static bool load_sizes(struct cod_account *account, json_t **ret, struct cod_error *err)
+static double amount(const json_t *sku, const char *name)
 {
-	if ((*ret = json_object_get(account->facts, "sizes")))
+	return strtod(capability(sku, name), NULL);
+}
+
+static bool boots_our_images(const json_t *sku)
+{
+	return cod_equal(cod_json_text(sku, "resourceType"), "virtualMachines") &&
+	       !cod_equal(capability(sku, "CpuArchitectureType"), "Arm64") &&
+	       strstr(capability(sku, "HyperVGenerations"), "V2");
+}
+
+static struct cod_azure_size size_of(const json_t *sku, const char *name)
+{
+	return (struct cod_azure_size){
+		.name = cod_copy(name),
+		.cpus = amount(sku, "vCPUsAvailable") ?: amount(sku, "vCPUs"),
+		.memory_mib = amount(sku, "MemoryGB") * 1024,
+		.gpus = amount(sku, "GPUs"),
+		.has_rdma = cod_equal(capability(sku, "RdmaEnabled"), "True"),
+		.has_accelerated_networking = cod_equal(capability(sku, "AcceleratedNetworkingEnabled"), "True"),
+		.needs_nvme = cod_equal(capability(sku, "DiskControllerTypes"), "NVMe"),
+	};
+}
+
+/* The list is megabytes long and has no filter by name, so an account fetches it once. */
+static bool load_sizes(struct cod_account *account, struct cod_error *err)
+{
+	struct cod_azure_state *azure = cod_azure_state(account);
+	if (azure->has_sizes)
 		return true;
+
+	static const char what[] = "list the machine sizes";
+	cod_autofree char *query = cod_format("$filter=location%%20eq%%20%%27%s%%27", account->location.region);
 	json_auto_t *skus = json_array();
-	cod_autofree char *query =
-		cod_format("$filter=location%%20eq%%20%%27%s%%27", cod_account_setting(account, "region"));
-	if (!cod_arm_list(account, "list the machine sizes", COD_ARM_COMPUTE "/skus", query, skus, err))
+	if (!cod_arm_list(account, what, COD_ARM_COMPUTE "/skus", query, skus, err))
 		return false;
-	*ret = json_object();
-	json_object_set_new(account->facts, "sizes", *ret);
+
+	const char *name;
+	cod_json_each (sku, skus)
+		if (!cod_api_need_text(account, what, sku, "name", &name, err))
+			return false;
+
+	cod_automap struct cod_map seen = { 0 };
 	cod_json_each (sku, skus) {
-		json_auto_t *capabilities = json_object();
-		cod_json_each (each, json_object_get(sku, "capabilities"))
-			cod_json_set_text(capabilities, cod_json_text(each, "name"), cod_json_text(each, "value"));
-		if (cod_equal(cod_json_text(sku, "resourceType"), "virtualMachines") &&
-		    boots_our_images(capabilities) && !is_restricted(sku, cod_account_setting(account, "zone")))
-			json_object_set(*ret, cod_json_text(sku, "name"), capabilities);
+		name = cod_json_text(sku, "name");
+		if (cod_map_get(&seen, name) || !boots_our_images(sku) || is_restricted(sku, account->location.zone))
+			continue;
+
+		cod_map_put(&seen, name, sku);
+		*cod_list_add(&azure->sizes) = size_of(sku, name);
+	}
+	azure->has_sizes = true;
+	return true;
+}
+
+bool cod_azure_find_size(struct cod_account *account, const char *type, const struct cod_azure_size **ret,
+                         struct cod_error *err)
+{
+	static const struct cod_azure_size not_offered;
+	if (!load_sizes(account, err))
+		return false;
+
+	*ret = &not_offered;
+	cod_each (size, cod_azure_state(account)->sizes)
+		if (cod_equal(size->name, type))
+			*ret = size;
+	return true;
+}
+
+bool cod_azure_networking_of(struct cod_account *account, const struct cod_group *group,
+                             struct cod_azure_networking *ret, struct cod_error *err)
+{
+	*ret = (struct cod_azure_networking){ .is_accelerated = true, .has_rdma = true };
+
+	cod_autostrings struct cod_strings types = cod_account_types(account, group);
+	cod_each (type, types) {
+		const struct cod_azure_size *size;
+		if (!cod_azure_find_size(account, *type, &size, err))
+			return false;
+
+		ret->is_accelerated &= size->has_accelerated_networking;
+		ret->has_rdma &= size->has_rdma;
 	}
 	return true;
 }
 
-bool cod_azure_capabilities(struct cod_account *account, const char *type, const json_t **ret, struct cod_error *err)
+const char *cod_azure_disk_controller(bool needs_nvme)
 {
-	json_t *sizes;
-	if (!load_sizes(account, &sizes, err))
+	return needs_nvme ? "NVMe" : "SCSI";
+}
+
+bool cod_azure_list_types(struct cod_account *account, const struct cod_strings *wanted,
+                          struct cod_machine_types *types, struct cod_error *err)
+{
+	if (!load_sizes(account, err))
 		return false;
-	*ret = json_object_get(sizes, type);
-	return true;
-}
 
-const char *cod_azure_disk_controller(const json_t *capabilities)
-{
-	return cod_equal(cod_json_text(capabilities, "DiskControllerTypes"), "NVMe") ? "NVMe" : "SCSI";
-}
+	cod_automap struct cod_map names = { 0 };
+	if (wanted)
+		cod_map_put_strings(&names, wanted);
 
-static double amount(const json_t *capabilities, const char *name)
-{
-	return strtod(cod_json_text(capabilities, name), NULL);
-}
-
-bool cod_azure_list_types(struct cod_account *account, const json_t *wanted, json_t *types, struct cod_error *err)
-{
-	json_t *sizes, *size;
-	const char *name;
-	if (!load_sizes(account, &sizes, err))
-		return false;
-	json_object_foreach (sizes, name, size) {
-		bool rdma = cod_equal(cod_json_text(size, "RdmaEnabled"), "True");
-		if (!wanted || cod_json_contains(wanted, name))
-			cod_types_add(types, &(struct cod_machine_type){
-						     .name = name,
-						     .cpus = amount(size, "vCPUsAvailable") ?: amount(size, "vCPUs"),
-						     .memory_mib = amount(size, "MemoryGB") * 1024,
-						     .gpus = amount(size, "GPUs"),
-						     .interconnect = rdma ? COD_AZURE_INTERCONNECT : NULL,
-					     });
+	cod_each (size, cod_azure_state(account)->sizes) {
+		struct cod_reported_type type = {
+			.name = size->name,
+			.cpus = size->cpus,
+			.memory_mib = size->memory_mib,
+			.gpus = size->gpus,
+			.interconnect = size->has_rdma ? COD_AZURE_INTERCONNECT : NULL,
+		};
+		if (!wanted || cod_map_get(&names, size->name))
+			cod_types_add(types, &type);
 	}
 	return true;
 }
@@ -81,21 +137,29 @@ bool cod_azure_list_types(struct cod_account *account, const json_t *wanted, jso
 static bool fetch_prices(struct cod_account *account, const void *query, const char *token, json_t *items,
                          char **ret_next, struct cod_error *err)
 {
-	cod_autofree char *url = cod_format("%s/api/retail/prices%s", cod_json_text(account->session, "prices"),
+	cod_autofree char *url = cod_format("%s/api/retail/prices%s", cod_azure_state(account)->prices_url,
 	                                    token ?: (const char *)query);
 	json_auto_t *page = NULL;
 	if (!cod_api_json(account,
 	                  &(struct cod_api_request){ .what = "look up a price", .url = url, .anonymous = true }, &page,
 	                  err))
 		return false;
+
 	json_array_extend(items, json_object_get(page, "Items"));
 	*ret_next = cod_copy(strchrnul(cod_json_text(page, "NextPageLink"), '?'));
 	return true;
 }
 
+static bool is_for_linux_on_demand(const json_t *item)
+{
+	return !cod_matches(cod_json_text(item, "productName"), ".*( Windows|Cloud ?Services)") &&
+	       !cod_matches(cod_json_text(item, "meterName"), ".* Low Priority") &&
+	       !cod_matches(cod_json_text(item, "skuName"), ".* Spot");
+}
+
 bool cod_azure_price(struct cod_account *account, const char *type, double *ret_dollars, struct cod_error *err)
 {
-	const char *region = cod_account_setting(account, "region");
+	const char *region = account->location.region;
 	cod_autofree char *filter = cod_format("serviceName eq 'Virtual Machines' and priceType eq 'Consumption' and "
 	                                       "armRegionName eq '%s' and armSkuName eq '%s'",
 	                                       region, type);
@@ -104,12 +168,10 @@ bool cod_azure_price(struct cod_account *account, const char *type, double *ret_
 	json_auto_t *items = json_array();
 	if (!cod_api_pages(account, fetch_prices, query, items, err))
 		return false;
+
 	cod_json_each (item, items) {
 		*ret_dollars = json_number_value(json_object_get(item, "retailPrice"));
-		if (*ret_dollars > 0 &&
-		    !cod_matches(cod_json_text(item, "productName"), ".*( Windows|Cloud ?Services)") &&
-		    !cod_matches(cod_json_text(item, "meterName"), ".* Low Priority") &&
-		    !cod_matches(cod_json_text(item, "skuName"), ".* Spot"))
+		if (*ret_dollars > 0 && is_for_linux_on_demand(item))
 			return true;
 	}
 	return cod_fail(err, COD_ERROR_NOT_FOUND, "Azure publishes none for %s in %s", type, region);

@@ -1,5 +1,6 @@
 """What is particular to AWS: where keys, regions and endpoints come from, and what reaches the cloud."""
 import json
+import re
 import shlex
 import ssl
 
@@ -278,3 +279,23 @@ def test_figures_beyond_any_machine_are_not_believed(cloud, monkeypatch):
     assert "m6i.large" in names and "c6i.xlarge" not in names
     plan = cod.json("cod-launch", "--provider", "aws", "--dry-run")
     assert "dollars_per_hour" not in plan and "cannot be right" in plan["warnings"][0]
+
+
+@pytest.mark.parametrize("action, element", [
+    ("DescribeInstances", "instanceId"), ("DescribeInstances", "instanceState"),
+    ("DescribeAutoScalingGroups", "InstanceId"), ("DescribeAutoScalingGroups", "LifecycleState")])
+def test_a_reply_without_an_id_or_a_state_is_an_error(cloud, action, element):
+    fake, cod, _ = cloud
+    launch(cloud)
+    fake.settle()
+    before, answer = list(fake.machines), fake.answer
+
+    def damaged(request):
+        reply = answer(request)
+        if fake.action(request) != action:
+            return reply
+        return reply._replace(body=re.sub(f"<{element}>.*?</{element}>", "", reply.body))
+    fake.answer = damaged
+    said = cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
+    assert f"AWS, {action}: the answer has no {element}" in said
+    assert fake.machines == before and part(fake, "group", "node").size == 2

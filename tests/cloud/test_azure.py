@@ -264,6 +264,27 @@ def test_a_scale_out_that_fails_leaves_no_failed_members(cloud):
     assert fake.all("virtualMachineScaleSets")[0]["sku"]["capacity"] == 2 and fake.machines == before
 
 
+@pytest.mark.parametrize("action, key", [
+    ("GET virtualMachines", "vmId"), ("GET virtualMachines", "provisioningState"),
+    *(("GET virtualMachineScaleSets/virtualMachines", key)
+      for key in ("instanceId", "vmId", "provisioningState", "instanceView"))])
+def test_a_reply_without_an_id_or_a_state_is_an_error(cloud, action, key):
+    fake, cod, image = cloud
+    cod.run("cod-launch", *launch_words(fake, image))
+    fake.settle()
+    before, answer = list(fake.machines), fake.answer
+
+    def damaged(request):
+        reply = answer(request)
+        if fake.action(request) != action:
+            return reply
+        return reply._replace(body=json.loads(json.dumps(reply.body).replace(f'"{key}"', '"other"')))
+    fake.answer = damaged
+    said = cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
+    assert "the answer has no" in said and key in said
+    assert fake.machines == before
+
+
 def test_a_resource_group_without_the_tag_is_not_deleted(cloud):
     fake, cod, image = cloud
     cod.run("cod-launch", *launch_words(fake, image))

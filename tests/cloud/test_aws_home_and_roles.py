@@ -62,7 +62,7 @@ def test_a_home_is_kept_and_taken_over_in_its_zone(cloud):
     assert fake.resources() == []
 
 
-def test_a_start_mends_the_attachment_and_the_rights(cloud):
+def test_a_start_repairs_the_attachment_and_the_rights(cloud):
     fake, cod, _ = cloud
     launch(cloud, "--max-nodes", 2)
     head, cluster = holder(fake), Cluster(cod, "lab")

@@ -2,17 +2,19 @@
 #pragma once
 
 #include "common/clock.h"
-#include "providers/cloud/driver.h"
+#include "providers/azure/state.h"
+#include "providers/cloud/api.h"
 
 #define COD_ARM_AUTHORIZATION "/providers/Microsoft.Authorization"
 #define COD_ARM_COMPUTE "/providers/Microsoft.Compute"
 #define COD_ARM_NETWORK "/providers/Microsoft.Network"
+#define COD_ARM_STATE "properties.provisioningState"
 
 struct cod_arm_request {
 	const char *what, *method, *path;
 	const char *query; /* escaped */
 	const json_t *json;
-	const char *etag; /* if the resource has another by now, the call fails with EEXIST */
+	const char *etag; /* if the resource has another by now, the call fails with COD_ERROR_EXISTS */
 	bool once, awaits_sight;
 	int64_t timeout_ms; /* for the operation; 0 is half an hour */
 	/* Ends the wait for the operation early. */
@@ -29,8 +31,8 @@ bool cod_arm_get(struct cod_account *account, const char *what, const char *path
 /* The list of a parent that does not exist is empty. */
 bool cod_arm_list(struct cod_account *account, const char *what, const char *path, const char *query, json_t *items,
                   struct cod_error *err);
-/* Adds the region and @tags to @body. */
-void cod_arm_label(const struct cod_account *account, json_t *body, const json_t *tags);
+/* Adds the region and @tags to @body. Tags that @body has already stay, and go over those. */
+void cod_arm_label(const struct cod_account *account, json_t *body, const struct cod_pairs *tags);
 /* {"id": ...} for @path. The account must be logged in, as that may be what tells the subscription. */
 json_t *cod_arm_reference(const struct cod_account *account, const char *path);
 bool cod_arm_state_is(const json_t *resource, const char *state);
@@ -39,4 +41,3 @@ bool cod_arm_check_signed_url(const struct cod_account *account, const char *url
 
 bool cod_azure_authorise(struct cod_account *account, const struct cod_api_request *request,
                          struct cod_strings *headers, struct cod_error *err);
-enum cod_error_kind cod_azure_classify(const struct cod_http_reply *reply, char **ret_message);

@@ -1,28 +1,38 @@
-#include "providers/azure/azure.h"
+#include "providers/azure/provider.h"
 
-#include "providers/azure/parts.h"
+#include "providers/azure/group_driver.h"
+#include "providers/azure/group_setup.h"
+#include "providers/azure/homes.h"
+#include "providers/azure/identity.h"
+#include "providers/azure/images.h"
+#include "providers/azure/machines.h"
+#include "providers/azure/network.h"
+#include "providers/azure/options.h"
+#include "providers/azure/resource_group.h"
+#include "providers/azure/templates.h"
+#include "providers/azure/types.h"
 #include "providers/cloud/cloud.h"
 #include "providers/cloud/homes.h"
 
 static bool wants_network(const struct cod_account *account)
 {
-	return !cod_account_setting(account, "subnet");
+	return !account->spec->subnet;
 }
 
 static bool wants_no_outbound(const struct cod_account *account)
 {
-	return cod_json_flag(account->settings, "no-outbound");
+	return account->spec->no_outbound;
 }
 
 /*
  * All but the role and the home is inside the resource group, and Azure works out the order of its removal. The role
- * comes first, as it is the likeliest to be denied, and so goes last, where it keeps no machine on the bill.
+ * is made first, as it is the likeliest to be denied. So it is removed last, when no machine is billed any more.
  */
 static const struct cod_step steps[] = {
 	{ "a role that can resize scale sets", .wanted = cod_account_grants_head, .find = cod_azure_find_role,
 	  .create = cod_azure_create_role, .remove = cod_azure_remove_role },
-	{ "a resource group", .find = cod_azure_find_group, .create = cod_azure_create_group,
-	  .remove = cod_azure_remove_group },
+	{ "a resource group", .find = cod_azure_find_resource_group, .create = cod_azure_create_resource_group,
+	  .remove = cod_azure_remove_resource_group },
 	COD_HOME_STEP,
 	{ .wanted = cod_home_is_wanted, .create = cod_azure_ensure_home_disk },
 	{ "a virtual network", .wanted = wants_network, .create = cod_azure_ensure_network },
@@ -47,24 +57,10 @@ static const struct cod_stock_image stock_images[] = {
 };
 
 static const struct cod_cloud_driver driver = {
-	.title = "Azure",
-	.head_type = "Standard_D2s_v5",
-	.node_type = "Standard_D2s_v5",
-	.image_id_pattern = "/subscriptions/.+|[^:/]+(:[^:/]+){3}",
-	.poll_ms = 5 * COD_SECOND,
 	.interconnect = { COD_AZURE_INTERCONNECT, .needs_rdma = true, .nodes_max = 100 },
-	.stock_images = stock_images,
-	.locate = cod_azure_locate,
-	.log_in = cod_azure_log_in,
-	.authorise = cod_azure_authorise,
-	.classify = cod_azure_classify,
 	.steps = steps,
-	.list_machines = cod_azure_list_machines,
-	.grow = cod_azure_grow,
-	.remove_machines = cod_azure_remove_machines,
 	.update_template = cod_azure_update_template,
 	.remove_group = cod_azure_remove_scale_set,
-	.stop = cod_azure_stop,
 	.console = cod_azure_console,
 	.find_clusters = cod_azure_find_clusters,
 	.list_homes = cod_azure_list_homes,
@@ -79,8 +75,10 @@ static const struct cod_cloud_driver driver = {
 };
 
 const struct cod_provider cod_provider_azure = {
-	.name = "azure",
+	COD_CLOUD_PROVIDER("azure", &driver, &cod_azure_group_driver),
+	.options = cod_azure_options,
 	.image = { COD_FORMAT_VHD, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "azure") },
 	.user_data_max = 65535,
-	COD_CLOUD_PROVIDER(&driver),
+	.image_id_pattern = "/subscriptions/.+|[^:/]+(:[^:/]+){3}",
+	.stock_images = stock_images,
 };

@@ -1,14 +1,14 @@
-#include "providers/aws/aws.h"
+#include "providers/aws/provider.h"
 
-#include "providers/aws/credentials.h"
-#include "providers/aws/groups.h"
+#include "providers/aws/firewall.h"
+#include "providers/aws/group_driver.h"
+#include "providers/aws/group_setup.h"
 #include "providers/aws/homes.h"
 #include "providers/aws/identity.h"
 #include "providers/aws/images.h"
 #include "providers/aws/machines.h"
 #include "providers/aws/network.h"
-#include "providers/aws/profile.h"
-#include "providers/aws/signing.h"
+#include "providers/aws/options.h"
 #include "providers/aws/templates.h"
 #include "providers/aws/types.h"
 #include "providers/cloud/cloud.h"
@@ -25,7 +25,10 @@ static const struct cod_step steps[] = {
 	{ .what = "a security group for SSH to the head",
 	  .find = cod_aws_find_head_firewall,
 	  .create = cod_aws_create_head_firewall },
-	/* Early, as it takes a while to show. Once there is a head it is not asked after; it goes with the firewall. */
+	/*
+	 * A new role takes a while to reach EC2, so it is made early. A head that exists has its role, so IAM is not
+	 * asked again. The role is removed with the head's security group.
+	 */
 	{ .what = "an IAM role and instance profile for the head",
 	  .wanted = cod_account_grants_head,
 	  .find = cod_aws_find_head,
@@ -49,7 +52,11 @@ static const struct cod_step steps[] = {
 	{ .create = cod_aws_start_head },
 	{ .wanted = cod_home_is_wanted, .create = cod_aws_attach_home },
 	{ .what = "a launch template", .per_group = true, RESOURCE(template) },
-	{ .what = "an Auto Scaling group", .per_group = true, RESOURCE(group) },
+	{ .what = "an Auto Scaling group",
+	  .per_group = true,
+	  .find = cod_aws_find_group,
+	  .create = cod_aws_create_group,
+	  .remove = cod_aws_remove_groups },
 	{ 0 },
 };
 
@@ -61,26 +68,13 @@ static const struct cod_stock_image stock_images[] = {
 };
 
 static const struct cod_cloud_driver driver = {
-	.title = "AWS",
-	.head_type = "m6i.large",
-	.node_type = "m6i.large",
-	.image_id_pattern = "ami-[0-9a-f]{8,17}",
-	.poll_ms = 2 * COD_SECOND,
 	.interconnect = { COD_AWS_INTERCONNECT,
 	                  .no_driver = "neither of Debian 13's kernels has the efa driver, so cod's images cannot use "
 	                               "EFA; give the id of an AMI that has the driver with --image ami-..." },
-	.stock_images = stock_images,
-	.locate = cod_aws_locate,
-	.log_in = cod_aws_log_in,
-	.authorise = cod_aws_sign,
-	.classify = cod_aws_classify,
 	.steps = steps,
-	.list_machines = cod_aws_list_machines,
-	.grow = cod_aws_grow,
-	.remove_machines = cod_aws_remove_machines,
 	.update_template = cod_aws_update_group,
-	.remove_group = cod_aws_retire_group,
-	.stop = cod_aws_stop,
+	.use_type = cod_aws_use_type,
+	.remove_group = cod_aws_remove_group,
 	.console = cod_aws_console,
 	.find_clusters = cod_aws_find_clusters,
 	.list_homes = cod_aws_list_homes,
@@ -96,8 +90,10 @@ static const struct cod_cloud_driver driver = {
 };
 
 const struct cod_provider cod_provider_aws = {
-	.name = "aws",
+	COD_CLOUD_PROVIDER("aws", &driver, &cod_aws_group_driver),
+	.options = cod_aws_options,
 	.image = { COD_FORMAT_RAW, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "aws") },
 	.user_data_max = 16 * COD_KIB,
-	COD_CLOUD_PROVIDER(&driver),
+	.image_id_pattern = "ami-[0-9a-f]{8,17}",
+	.stock_images = stock_images,
 };

@@ -1,0 +1,58 @@
+#include "providers/aws/group_driver.h"
+
+#include "providers/aws/credentials.h"
+#include "providers/aws/faults.h"
+#include "providers/aws/groups.h"
+#include "providers/aws/grow.h"
+#include "providers/aws/location.h"
+#include "providers/aws/options.h"
+#include "providers/aws/profile.h"
+#include "providers/aws/signing.h"
+
+static void clear_state(void *own)
+{
+	struct cod_aws_state *aws = own;
+
+	cod_aws_profile_clear(&aws->profile);
+	free(aws->keys.id);
+	free(aws->keys.secret);
+	free(aws->keys.token);
+	free(aws->zone);
+	free(aws->vpc_id);
+	free(aws->subnet_id);
+	free(aws->gateway_id);
+	free(aws->firewall_id);
+	free(aws->head_firewall_id);
+	free(aws->interface_id);
+	free(aws->head_zone);
+	free(aws->address_id);
+	free(aws->head_id);
+	free(aws->root_device);
+	free(aws->root_device_image_id);
+}
+
+const struct cod_group_driver cod_aws_group_driver = {
+	.title = "AWS",
+	.head_type = "m6i.large",
+	.node_type = "m6i.large",
+	.poll_ms = 2 * COD_SECOND,
+	.options = cod_aws_options,
+	.own_size = sizeof(struct cod_aws_state),
+	.clear_own = clear_state,
+	.locate = cod_aws_locate,
+	.log_in = cod_aws_log_in,
+	.authorise = cod_aws_sign,
+	.classify = cod_aws_classify,
+	.list_machines = cod_aws_list_machines,
+	.grow = {
+		.set_size = cod_aws_set_size,
+		.observe = cod_aws_observe,
+		.withdraw = cod_aws_withdraw,
+		.state_size = sizeof(struct cod_aws_growth),
+		.clear_state = cod_aws_growth_clear,
+		.timeout_ms = 15 * COD_MINUTE,
+		.if_not_withdrawn = "The Auto Scaling group may still ask for more nodes than it has, since",
+	},
+	.remove_machines = cod_aws_remove_machines,
+	.stop = cod_aws_stop,
+};

@@ -1,0 +1,6 @@
+/* A token for Resource Manager: a service principal's, else that of Azure's CLI, else the machine's own. */
+#pragma once
+
+#include "providers/azure/state.h"
+
+bool cod_azure_log_in(struct cod_account *account, struct cod_error *err);

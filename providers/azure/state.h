@@ -1,0 +1,51 @@
+/* What an account on Azure holds besides what all clouds have. A text is NULL until it is known. */
+#pragma once
+
+#include "providers/cloud/account.h"
+
+/* A machine type that is offered here, and boots cod's images. */
+struct cod_azure_size {
+	char *name;
+	double cpus, memory_mib, gpus;
+	bool has_rdma, has_accelerated_networking, needs_nvme;
+};
+
+struct cod_azure_sizes {
+	struct cod_azure_size *items;
+	size_t count;
+};
+
+/* The addresses of a scale set's running members, by their ids, as the last list had them. */
+struct cod_azure_addresses {
+	char *set;
+	struct cod_pairs by_id;
+};
+
+struct cod_azure_state {
+	/* These are the options. A log-in may be what tells the subscription. */
+	char *subscription_id;
+	char *tenant_id, *client_id, *client_secret;
+
+	char *arm_url, *login_url, *prices_url; /* with no slash at the end */
+	const char *audience;
+	char *token; /* it is never stored or logged */
+
+	/* The steps learn these. */
+	bool resource_group_is_new; /* this command has made it, so it holds nothing yet */
+	bool head_is_off;
+	bool role_is_mentioned; /* the user has been told that roles cannot be read */
+
+	/* These are kept to save calls. */
+	bool has_sizes;
+	struct cod_azure_sizes sizes;
+	struct cod_machines own_machine; /* on the head, the head itself once it has been listed */
+	struct {
+		struct cod_azure_addresses *items;
+		size_t count;
+	} addresses;
+};
+
+static inline struct cod_azure_state *cod_azure_state(const struct cod_account *account)
+{
+	return account->own;
+}
