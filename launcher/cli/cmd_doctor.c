@@ -1,0 +1,44 @@
+#include "launcher/cli/commands.h"
+#include "launcher/ops/doctor.h"
+
+static void print_table(const struct cod_diagnosis *diagnosis)
+{
+	cod_autotable(table, "check", "result", "detail");
+	cod_each (finding, diagnosis->findings) {
+		cod_table_add(&table, finding->check);
+		cod_table_add(&table, cod_verdict_names[finding->verdict]);
+		cod_table_add(&table, finding->detail);
+	}
+	cod_table_print(&table);
+}
+
+static bool doctor(struct cod_arguments *arguments, struct cod_error *err)
+{
+	cod_autospec struct cod_spec *spec = NULL;
+	cod_auto(cod_access, access);
+	if (!cod_command_spec(arguments, &spec, &access, err))
+		return false;
+
+	cod_auto(cod_diagnosis, diagnosis);
+	if (!cod_doctor_examine(spec, &diagnosis, err))
+		return false;
+
+	if (cod_flag_given(arguments, "json"))
+		cod_schema_print(&cod_diagnosis_schema, &diagnosis);
+	else
+		print_table(&diagnosis);
+	arguments->exit_status = diagnosis.ready ? 0 : COD_EXIT_FAILURE;
+	return true;
+}
+
+const struct cod_verb cod_doctor_verb = {
+	.name = "doctor",
+	.summary = "Say what this host lacks to launch a cluster, and the remedy",
+	.examples = "  cod doctor --nodes 50\n"
+		    "  cod doctor --config lab.ini\n",
+	.flags = COD_FLAGS(
+		{ .name = "provider", .value = "PROVIDER", .help = "the provider to check for", .fallback = "local" },
+		{ .name = "nodes", .value = "N", .help = "the size to check for", .fallback = "5", .letter = 'n' },
+		COD_FLAG_CONFIG, COD_FLAG_JSON),
+	.run = doctor,
+};

@@ -1,0 +1,108 @@
+/* cod stop, cod start and cod delete. */
+#include "common/progress.h"
+#include "launcher/cli/commands.h"
+#include "launcher/ops/delete.h"
+#include "launcher/ops/start.h"
+#include "launcher/ops/stop.h"
+
+static void print_change(const struct cod_arguments *arguments, const struct cod_state_change *change)
+{
+	cod_progress_clear();
+	if (cod_flag_given(arguments, "json"))
+		cod_schema_print(&cod_state_change_schema, change);
+	else
+		printf("Cluster %s is %s.\n", change->name, cod_condition_names[change->state]);
+}
+
+static bool stop(struct cod_arguments *arguments, struct cod_error *err)
+{
+	struct cod_stop_request request = { .asker = cod_command_asker(arguments) };
+	cod_auto(cod_access, access);
+	if (!cod_command_target(arguments, &access, &request.target, err))
+		return false;
+
+	cod_auto(cod_state_change, change);
+	if (!cod_stop_cluster(&request, &change, err))
+		return false;
+
+	print_change(arguments, &change);
+	return true;
+}
+
+static bool start(struct cod_arguments *arguments, struct cod_error *err)
+{
+	struct cod_start_request request = { .waits = !cod_flag_given(arguments, "no-wait") };
+	cod_auto(cod_access, access);
+	if (!cod_command_target(arguments, &access, &request.target, err))
+		return false;
+
+	cod_auto(cod_state_change, change);
+	if (!cod_start_cluster(&request, &change, err))
+		return false;
+
+	print_change(arguments, &change);
+	return true;
+}
+
+static bool delete_cluster_or_home(struct cod_arguments *arguments, struct cod_error *err)
+{
+	struct cod_delete_request request = {
+		.asker = cod_command_asker(arguments),
+		.keeps_home = cod_flag_given(arguments, "keep-home"),
+	};
+	bool erases_home = cod_flag_given(arguments, "erase-home");
+	if (erases_home && request.keeps_home)
+		return cod_fail_usage(err, "give either --keep-home or --erase-home");
+	if (erases_home && !cod_command_cluster(arguments))
+		return cod_fail_usage(err, "name the kept home to erase; 'cod list' shows them");
+
+	cod_auto(cod_access, access);
+	if (!cod_command_target(arguments, &access, &request.target, err))
+		return false;
+
+	cod_auto(cod_state_change, change);
+	bool is_deleted =
+		erases_home ? cod_delete_kept_home(&request, &change, err) : cod_delete_cluster(&request, &change, err);
+	if (!is_deleted)
+		return false;
+
+	print_change(arguments, &change);
+	return true;
+}
+
+const struct cod_verb cod_stop_verb = {
+	.name = "stop",
+	.usage = "[NAME]",
+	.summary = "Shut a cluster down, keeping its /home, its keys and its queue",
+	.examples = "  cod stop lab\n",
+	.flags = COD_FLAGS(COD_FLAG_YES, COD_FLAG_CLOUD, COD_FLAG_JSON),
+	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
+	.run = stop,
+};
+
+const struct cod_verb cod_start_verb = {
+	.name = "start",
+	.usage = "[NAME]",
+	.summary = "Bring a cluster back after a stop, a crash or a reboot",
+	.examples = "  cod start lab\n",
+	.flags = COD_FLAGS(COD_FLAG_NO_WAIT, COD_FLAG_YES, COD_FLAG_CLOUD, COD_FLAG_JSON),
+	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
+	.run = start,
+};
+
+const struct cod_verb cod_delete_verb = {
+	.name = "delete",
+	.usage = "[NAME]",
+	.summary = "Remove a cluster, with all its machines and data; or the home that was kept from one",
+	.examples = "  cod delete lab --yes\n"
+		    "  cod delete lab --keep-home\n"
+		    "  cod delete lab --erase-home\n",
+	.flags = COD_FLAGS({ .name = "keep-home", .help = "keep /home and /apps, for cod-launch --home-from" },
+	                   { .name = "erase-home", .help = "erase the home that was kept from NAME, and no cluster" },
+	                   COD_FLAG_YES, COD_FLAG_CLOUD, COD_FLAG_JSON),
+	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
+	.run = delete_cluster_or_home,
+};

@@ -1,0 +1,63 @@
+#include "launcher/cli/commands.h"
+#include "launcher/ops/logs.h"
+
+static bool print_news(struct cod_logs_reader *reader, bool as_json, struct cod_error *err)
+{
+	cod_auto(cod_logs, logs);
+	if (!cod_logs_read(reader, &logs, err))
+		return false;
+
+	if (as_json)
+		cod_schema_print(&cod_logs_schema, &logs);
+	else
+		fputs(logs.console, stdout);
+	return true;
+}
+
+static bool show_logs(struct cod_arguments *arguments, struct cod_error *err)
+{
+	int64_t lines;
+	if (!cod_parse_integer(cod_flag_text(arguments, "lines") ?: "200", 0, INT32_MAX, &lines))
+		return cod_fail_usage(err, "--lines takes a whole number");
+
+	bool follows = cod_flag_given(arguments, "follow");
+	bool as_json = cod_flag_given(arguments, "json");
+	if (follows && as_json)
+		return cod_fail_usage(err, "--follow and --json do not go together");
+
+	struct cod_logs_request request = { .node = cod_flag_text(arguments, "node"), .lines = (unsigned)lines };
+	cod_auto(cod_access, access);
+	if (!cod_command_target(arguments, &access, &request.target, err))
+		return false;
+
+	cod_cleanup(cod_logs_close) struct cod_logs_reader reader = { 0 };
+	if (!cod_logs_open(&request, &reader, err))
+		return false;
+
+	do {
+		if (!print_news(&reader, as_json, err))
+			return false;
+		if (!follows || fflush(stdout) != 0)
+			return true;
+	} while (cod_logs_wait(&reader));
+	return true;
+}
+
+const struct cod_verb cod_logs_verb = {
+	.name = "logs",
+	.usage = "[NAME]",
+	.summary = "Show a machine's console: its boot, and what its daemons say",
+	.examples = "  cod logs\n"
+		    "  cod logs --node compute-2 --follow\n",
+	.flags = COD_FLAGS(COD_FLAG_NODE,
+	                   { .name = "lines",
+	                     .value = "N",
+	                     .help = "how many of the last lines to show",
+	                     .fallback = "200",
+	                     .letter = 'n' },
+	                   { .name = "follow", .letter = 'f', .help = "go on showing new lines" }, COD_FLAG_CLOUD,
+	                   COD_FLAG_JSON),
+	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
+	.run = show_logs,
+};

@@ -1,0 +1,132 @@
+#include "launcher/cli/commands.h"
+#include "launcher/ops/status.h"
+
+#define EVENTS_SHOWN 10
+
+static void add_boot_time(struct cod_table *table, const struct cod_named_numbers *timings, bool with_phases)
+{
+	cod_autofree char *phases = NULL;
+	long long total = 0;
+	cod_each (timing, *timings) {
+		total += timing->value;
+		cod_append(&phases, "%s%s %lld", phases ? ", " : "", timing->name, (long long)timing->value);
+	}
+
+	if (!phases)
+		cod_table_add(table, NULL);
+	else if (with_phases)
+		cod_table_addf(table, "%lld ms (%s)", total, phases);
+	else
+		cod_table_addf(table, "%.1f s", (double)total / 1000);
+}
+
+static void add_machine(struct cod_table *table, const struct cod_node_status *machine, bool with_timings)
+{
+	cod_table_add(table, machine->name);
+	cod_table_add(table, cod_node_state_names[machine->state]);
+	cod_table_add(table, machine->group);
+	cod_table_add(table, machine->address);
+	cod_table_add(table, machine->instance);
+	add_boot_time(table, &machine->timings, with_timings);
+	cod_table_add(table, machine->error ?: machine->reason);
+}
+
+static void print_machines(const struct cod_status *status, bool with_timings)
+{
+	if (!status->head)
+		return;
+
+	cod_autotable(table, "name", "state", "group", "address", "instance", "boot", "note");
+	add_machine(&table, status->head, with_timings);
+	cod_each (node, status->nodes)
+		add_machine(&table, node, with_timings);
+
+	putchar('\n');
+	cod_table_print(&table);
+}
+
+static void print_groups(const struct cod_group_statuses *groups)
+{
+	cod_each (group, *groups) {
+		printf("Group %s follows the queue, with %lld to %lld nodes.\n", group->name,
+		       (long long)group->min_nodes, (long long)group->max_nodes);
+		cod_autofree char *problem = cod_printable(cod_copy(group->problem ?: ""));
+		if (*problem)
+			printf("  It cannot now: %s\n", problem);
+	}
+}
+
+static void print_spending(const struct cod_overview *overview)
+{
+	const struct cod_usage *usage = overview->usage;
+	if (usage) {
+		printf("So far: %.2f node-hours, and %.2f hours of the head", usage->node_hours, usage->head_hours);
+		if (usage->dollars > 0)
+			printf("; $%.2f for the machines, at list price", usage->dollars);
+		puts(".");
+	}
+
+	long long minutes = (overview->stops_in_s.value + 59) / 60;
+	if (overview->stops_in_s.is_set)
+		printf("It stops itself in %lld h %lld min.\n", minutes / 60, minutes % 60);
+}
+
+static void print_events(const struct cod_events *events, bool all)
+{
+	if (events->count == 0)
+		return;
+
+	cod_autotable(table, "time", "subject", "kind", "text");
+	size_t first = all || events->count < EVENTS_SHOWN ? 0 : events->count - EVENTS_SHOWN;
+	for (size_t i = first; i < events->count; i++) {
+		const struct cod_event *event = &events->items[i];
+		cod_table_add(&table, event->time);
+		cod_table_add(&table, event->subject);
+		cod_table_add(&table, event->kind);
+		cod_table_add(&table, event->text);
+	}
+
+	putchar('\n');
+	cod_table_print(&table);
+}
+
+static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
+{
+	struct cod_target target;
+	cod_auto(cod_access, access);
+	if (!cod_command_target(arguments, &access, &target, err))
+		return false;
+
+	cod_auto(cod_status, status);
+	if (!cod_status_of(&target, &status, err))
+		return false;
+
+	if (cod_flag_given(arguments, "json")) {
+		cod_schema_print(&cod_status_schema, &status);
+		return true;
+	}
+
+	printf("Cluster %s (%s) is %s, with %zu node%s.\n", status.name, status.provider,
+	       cod_condition_names[status.state], status.nodes.count, cod_plural((int64_t)status.nodes.count));
+	cod_each (problem, status.problems)
+		printf("Warning: %s\n", *problem);
+	print_groups(&status.groups);
+	print_spending(&status.overview);
+	print_machines(&status, cod_flag_given(arguments, "timings"));
+	print_events(&status.events, cod_flag_given(arguments, "events"));
+	return true;
+}
+
+const struct cod_verb cod_status_verb = {
+	.name = "status",
+	.usage = "[NAME]",
+	.summary = "Show a cluster's machines, and what has happened lately",
+	.examples = "  cod status\n"
+		    "  cod status lab --timings\n",
+	.flags = COD_FLAGS({ .name = "timings", .help = "show how long each phase of each boot took" },
+	                   { .name = "events", .help = "show the last hundred events, not ten" }, COD_FLAG_CLOUD,
+	                   COD_FLAG_JSON),
+	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
+	.run = show_status,
+};

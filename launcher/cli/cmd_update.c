@@ -1,0 +1,60 @@
+#include "common/progress.h"
+#include "launcher/cli/commands.h"
+#include "launcher/ops/change.h"
+
+static void print_result(const struct cod_change_result *result, bool is_dry_run)
+{
+	cod_progress_clear();
+	if (is_dry_run && result->description)
+		fputs(result->description, stdout);
+	else if (result->nodes_to_replace > 0)
+		printf("Cluster %s is updated, but for %lld node%s with jobs; run this again once those have ended.\n",
+		       result->name, (long long)result->nodes_to_replace, cod_plural(result->nodes_to_replace));
+	else if (!result->is_repair)
+		printf("Cluster %s is as the file has it.\n", result->name);
+}
+
+static bool update(struct cod_arguments *arguments, struct cod_error *err)
+{
+	if (!cod_flag_given(arguments, "config"))
+		return cod_fail_usage(
+			err, "name the cluster file with --config FILE; 'cod config NAME' prints one to start from");
+
+	cod_autospec struct cod_spec *spec = NULL;
+	cod_auto(cod_access, access);
+	if (!cod_command_spec(arguments, &spec, &access, err))
+		return false;
+
+	struct cod_change_request request = {
+		.target = { .name = cod_command_cluster(arguments), .access = &access },
+		.spec = spec,
+		.asker = cod_command_asker(arguments),
+		.is_dry_run = cod_flag_given(arguments, "dry-run"),
+		.waits = !cod_flag_given(arguments, "no-wait"),
+	};
+	cod_auto(cod_change_result, result);
+	if (!cod_change_cluster(&request, &result, err))
+		return false;
+
+	if (cod_flag_given(arguments, "json"))
+		cod_schema_print(&cod_change_result_schema, &result);
+	else
+		print_result(&result, request.is_dry_run);
+	return true;
+}
+
+const struct cod_verb cod_update_verb = {
+	.name = "update",
+	.usage = "[NAME] --config FILE",
+	.summary = "Change a running cluster to match its file, ending no job",
+	.examples = "  cod update lab --config lab.ini --dry-run\n"
+		    "  cod update lab --config lab.ini\n",
+	.flags =
+		COD_FLAGS({ .name = "config", .value = "FILE", .help = "the cluster file" },
+	                  { .name = "dry-run", .help = "only show what would change" },
+	                  { .name = "no-wait", .help = "do not wait for busy nodes to drain, or for new ones to boot" },
+	                  COD_FLAG_YES, COD_FLAG_JSON),
+	.max_words = 1,
+	COD_TAKES_ACCESS_FLAGS,
+	.run = update,
+};

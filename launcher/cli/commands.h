@@ -1,0 +1,43 @@
+/* The verbs, and what they share. A verb parses its arguments, calls an operation, and prints the result. */
+#pragma once
+
+#include "cluster/layers.h"
+#include "common/table.h"
+#include "launcher/ops/question.h"
+#include "launcher/ops/remote.h"
+
+extern const struct cod_verb cod_launch_verb;
+extern const struct cod_verb cod_list_verb, cod_status_verb, cod_logs_verb;
+extern const struct cod_verb cod_exec_verb, cod_ssh_verb, cod_ssh_config_verb, cod_cp_verb;
+extern const struct cod_verb cod_scale_verb, cod_stop_verb, cod_start_verb, cod_delete_verb;
+extern const struct cod_verb cod_token_verb, cod_user_verb, cod_update_verb;
+extern const struct cod_verb cod_doctor_verb, cod_types_verb, cod_config_verb, cod_suggest_verb;
+
+#define COD_FLAG_NODE                                                                                                  \
+	{                                                                                                              \
+		.name = "node", .value = "NODE", .help = "a node's name or instance id, instead of the head"           \
+	}
+#define COD_FLAG_CLOUD                                                                                                 \
+	{                                                                                                              \
+		.name = "provider", .value = "CLOUD",                                                                  \
+		.help = "look on this cloud too, for clusters that have no record here"                                \
+	}
+#define COD_FLAG_NO_WAIT                                                                                               \
+	{                                                                                                              \
+		.name = "no-wait", .help = "return once the machines have been started"                                \
+	}
+
+/* The cluster that a command's first word names, or NULL. */
+const char *cod_command_cluster(const struct cod_arguments *arguments);
+/* Reads the flags for a location and credentials into @access. */
+bool cod_command_access(const struct cod_arguments *arguments, struct cod_access *access, struct cod_error *err);
+/* The same, and gives the cluster that the first word and --provider name. *@ret points to @access. */
+bool cod_command_target(const struct cod_arguments *arguments, struct cod_access *access, struct cod_target *ret,
+                        struct cod_error *err);
+/* The spec that the flags, the cluster file and the files of defaults make. Its location goes into @access. */
+bool cod_command_spec(const struct cod_arguments *arguments, struct cod_spec **ret, struct cod_access *access,
+                      struct cod_error *err);
+/* It asks on the terminal, unless --yes was given. */
+const struct cod_asker *cod_command_asker(const struct cod_arguments *arguments);
+/* Fills the next cell with @number, or leaves it blank if that is not set. */
+void cod_command_add_optional(struct cod_table *table, struct cod_optional number);

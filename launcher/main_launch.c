@@ -1,6 +1,0 @@
-#include "launcher/commands.h"
-
-int main(int argc, char **argv)
-{
-	return cod_cli_run(&cod_launch_verb, argc, argv);
-}

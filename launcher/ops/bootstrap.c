@@ -1,0 +1,77 @@
+#include "launcher/ops/bootstrap.h"
+
+#include "cluster/stock.h"
+#include "common/clock.h"
+#include "common/process.h"
+
+#define POLLS_BETWEEN_LOOKS 8 /* well within the minute after which a machine tries again */
+#define CONSOLE_LINES 7
+
+bool cod_bootstrap_check_spec(const struct cod_provider *provider, const struct cod_spec *spec, struct cod_error *err)
+{
+	if (!spec->stock && spec->package_url)
+		return cod_fail_usage(err,
+		                      "only a stock image fetches a package; add --stock, or leave out --package-url");
+	if (!spec->stock)
+		return true;
+
+	if (!provider->can.boots_stock_images)
+		return cod_fail_usage(err,
+		                      "provider %s has no stock images, and boots only cod's own; leave out --stock, "
+		                      "or name a cloud with --provider",
+		                      provider->name);
+	return cod_stock_check(spec, err);
+}
+
+bool cod_bootstrap_keep_package(const struct cod_cluster *cluster, struct cod_error *err)
+{
+	if (!cluster->spec->stock)
+		return true;
+
+	cod_autofree char *builder = cod_path_beside_program("cod-image");
+	cod_autofree char *hash = NULL;
+	struct cod_command command = { .argv = COD_ARGV(builder, "package", "--cluster", cluster->name),
+		                       .speaks_for_itself = true };
+	return cod_process_run(&command, &hash, err);
+}
+
+bool cod_bootstrap_check_console(const struct cod_remote *remote, const char *instance, const char *label,
+                                 int64_t *read_at, struct cod_error *err)
+{
+	if (!remote->cluster->spec->stock)
+		return true;
+	if (cod_now_ms() - *read_at < POLLS_BETWEEN_LOOKS * cod_provider_poll_ms(remote->provider->groups))
+		return true;
+	*read_at = cod_now_ms();
+
+	cod_autofree char *console = NULL;
+	struct cod_error ignored;
+	if (!remote->provider->console(remote->cluster, instance, &console, &ignored))
+		return true;
+
+	char *latest = NULL;
+	for (char *at = strstr(cod_printable(console), COD_STOCK_SAYS); at; at = strstr(at + 1, COD_STOCK_SAYS))
+		latest = at;
+	if (!latest || !cod_after(latest, COD_STOCK_SAYS "FAILED"))
+		return true;
+
+	*strchrnul(latest, '\n') = '\0';
+	return cod_fail(err, COD_ERROR_FAILED, "%s could not set itself up. Its console ends:\n%s", label,
+	                cod_last_lines(console, CONSOLE_LINES));
+}
+
+bool cod_bootstrap_send_package(const struct cod_remote *remote, struct cod_error *err)
+{
+	cod_autofree char *path = cod_stock_path(remote->cluster, COD_STOCK_PACKAGE);
+	cod_autoclose int input = open(path, O_RDONLY | O_CLOEXEC);
+	if (input < 0)
+		return cod_fail_errno(err, "cannot read %s: %m", path);
+
+	/* It gets another name first, as a head that is started again is serving the file. */
+	static const char receive[] = "install -m 644 /dev/stdin \"$0.sent\" && mv \"$0.sent\" \"$0\"";
+	cod_autostrings struct cod_strings argv = { 0 };
+	if (!cod_remote_command(remote, COD_ARGV("sh", "-c", receive, COD_STOCK_PACKAGE_PATH), &argv, err))
+		return false;
+
+	return cod_process_run(&(struct cod_command){ .argv = cod_strings_argv(&argv), .input = input }, NULL, err);
+}

@@ -1,0 +1,16 @@
+/* The further steps of a launch from a stock image. Each but the last does nothing for a cluster of any other image. */
+#pragma once
+
+#include "launcher/ops/remote.h"
+
+bool cod_bootstrap_check_spec(const struct cod_provider *provider, const struct cod_spec *spec, struct cod_error *err);
+/* Has cod-image put the package into the cluster's folder. */
+bool cod_bootstrap_keep_package(const struct cod_cluster *cluster, struct cod_error *err);
+/*
+ * Fails if the console of @instance says that its installation has failed, which it cannot yet tell the head. @label
+ * names it in the message. *@read_at, at first 0, paces the looks.
+ */
+bool cod_bootstrap_check_console(const struct cod_remote *remote, const char *instance, const char *label,
+                                 int64_t *read_at, struct cod_error *err);
+/* Makes one attempt to hand the head the package. This can be no route, as cod-head is in that package. */
+bool cod_bootstrap_send_package(const struct cod_remote *remote, struct cod_error *err);

@@ -1,0 +1,261 @@
+#include "launcher/ops/change.h"
+
+#include "cluster/file_users.h"
+#include "cluster/stop_after.h"
+#include "cluster/units.h"
+#include "common/progress.h"
+#include "launcher/ops/handover.h"
+#include "launcher/ops/head_call.h"
+#include "launcher/ops/preflight.h"
+#include "launcher/ops/rollout.h"
+#include "launcher/ops/status.h"
+
+/* The name of an image that was made from the default one, for its features, starts so. */
+#define FEATURE_IMAGE_PREFIX "with-"
+
+static const struct cod_field result_fields[] = {
+	COD_FIELD(struct cod_change_result, name, "name", .always = true),
+	COD_FIELD(struct cod_change_result, changes, "changes", .always = true),
+	COD_FIELD(struct cod_change_result, nodes_to_replace, "nodes_to_replace", .always = true),
+	COD_FIELD(struct cod_change_result, description, NULL),
+	{ 0 },
+};
+
+const struct cod_schema cod_change_result_schema = { .size = sizeof(struct cod_change_result),
+	                                             .fields = result_fields };
+
+static bool needs_further_features(const struct cod_spec *current, const struct cod_spec *wanted)
+{
+	cod_autostrings struct cod_strings had = { 0 };
+	cod_autostrings struct cod_strings needed = { 0 };
+	cod_spec_image_features(current, &had);
+	cod_spec_image_features(wanted, &needed);
+	cod_each (feature, needed)
+		if (!cod_strings_contain(&had, *feature))
+			return true;
+	return false;
+}
+
+/* An image that was made for its features stays while it has all that are needed, and else is chosen again. */
+static bool settle_image(const struct cod_remote *remote, struct cod_spec *wanted, struct cod_image_file **ret_file,
+                         struct cod_error *err)
+{
+	const struct cod_spec *current = remote->cluster->spec;
+	if (needs_further_features(current, wanted)) {
+		if (cod_after(wanted->image, FEATURE_IMAGE_PREFIX))
+			cod_set_text(&wanted->image, COD_DEFAULT_IMAGE);
+		return cod_image_provide(remote->provider, wanted, ret_file, err);
+	}
+
+	if (cod_equal(wanted->image, COD_DEFAULT_IMAGE) && cod_after(current->image, FEATURE_IMAGE_PREFIX))
+		cod_set_text(&wanted->image, current->image);
+
+	const struct cod_pending_update *pending = remote->cluster->record.update;
+	bool is_changing_image = pending && pending->changes_image;
+	if (cod_equal(wanted->image, current->image) && !is_changing_image)
+		return true;
+	return cod_image_provide(remote->provider, wanted, ret_file, err);
+}
+
+static bool open_cluster(const struct cod_change_request *request, struct cod_remote *ret,
+                         struct cod_status *ret_status, struct cod_error *err)
+{
+	struct cod_target target = request->target;
+	const struct cod_origin *name_origin = cod_origin_of(request->spec, name);
+	if (!target.name && name_origin && name_origin->file)
+		target.name = request->spec->name;
+
+	if (!cod_remote_open(&target, true, ret, err))
+		return false;
+	if (!cod_cluster_was_launched(ret->cluster))
+		return cod_fail_usage(err, "cod did not launch cluster %s, so it cannot update it", ret->cluster->name);
+
+	if (!cod_status_read(ret, ret_status, err))
+		return false;
+	cod_learn_uids(ret);
+	if (!cod_status_head_is_on(ret_status))
+		return cod_remote_fail_head_down(ret, err);
+
+	return cod_head_check_version(ret, err);
+}
+
+/* Clear *@ret after a failure too. */
+static bool compare(const struct cod_remote *remote, const struct cod_spec *wanted, struct cod_diff *ret,
+                    struct cod_error *err)
+{
+	cod_rollout_diff(remote, wanted, ret);
+	if (ret->obstacles.count == 0)
+		return true;
+
+	cod_autofree char *obstacles = cod_strings_join(cod_strings_argv(&ret->obstacles), "\n  ");
+	return cod_fail_usage(err,
+	                      "this cannot change in a running cluster, so nothing was touched:\n  %s\n"
+	                      "For a group, add another and remove this one. For the rest, use 'cod "
+	                      "delete --keep-home' and 'cod-launch --home-from'.",
+	                      obstacles);
+}
+
+/* Says what a changed stop-after means for the present run, as the head will have it. */
+static void explain_stop_after(char **text, const struct cod_overview *overview, int64_t old_s, int64_t new_s)
+{
+	if (new_s == 0 || new_s == old_s)
+		return;
+
+	int64_t run_s = overview->running_for_s.value;
+	int64_t in_force_s = overview->stops_in_s.is_set ? run_s + overview->stops_in_s.value : 0;
+	cod_autofree char *run = cod_duration_text(run_s);
+	cod_autofree char *left = cod_duration_text(cod_max(new_s - run_s, 0));
+	if (cod_stop_after_change_counts_now(run_s, in_force_s, new_s))
+		cod_append(text, "The cluster then stops itself in %s, and requeues the jobs that run at that time.\n",
+		           left);
+	else
+		cod_append(text,
+		           "The cluster has run for %s already, so the new stop-after counts from its next start.\n",
+		           run);
+}
+
+static bool takes_mount_away(const struct cod_spec *current, const struct cod_spec *wanted)
+{
+	cod_each (mount, current->mounts) {
+		const struct cod_mount *kept = cod_mounts_find(&wanted->mounts, mount->path);
+		if (!kept || !cod_schema_equal(&cod_mount_schema, mount, kept))
+			return true;
+	}
+	return false;
+}
+
+/* Says what the changes mean for jobs, in whole lines. */
+static char *explain(const struct cod_status *status, const struct cod_spec *current, const struct cod_spec *wanted,
+                     const struct cod_diff *diff)
+{
+	char *text = cod_copy("");
+	if (diff->replaced.count > 0) {
+		cod_autofree char *replaced = cod_strings_join(cod_strings_argv(&diff->replaced), ", ");
+		cod_append(&text, "The nodes of %s are replaced as their jobs end.\n", replaced);
+	}
+	if (takes_mount_away(current, wanted))
+		cod_append(&text, "A busy node takes no more jobs, and its mounts change when its jobs have ended.\n");
+
+	explain_stop_after(&text, &status->overview, current->stop_after_s, wanted->stop_after_s);
+	return text;
+}
+
+/* Puts the changes into @result, and asks about them unless this is a dry run. */
+static bool review(const struct cod_change_request *request, const struct cod_diff *diff, const char *explanation,
+                   struct cod_change_result *result, struct cod_error *err)
+{
+	if (diff->changes.count == 0)
+		return true;
+
+	cod_autofree char *changes = cod_strings_join(cod_strings_argv(&diff->changes), "\n  ");
+	cod_strings_extend(&result->changes, cod_strings_argv(&diff->changes));
+	result->description = cod_format("These would change:\n  %s\n%s", changes, explanation);
+	if (request->is_dry_run)
+		return true;
+
+	cod_autofree char *question = cod_format("%sNo job is ended", result->description);
+	return cod_ask(request->asker, question, err);
+}
+
+/* Without this, a file server that has gone would keep a stopped cluster from ever starting again. */
+static bool repair_head(const struct cod_change_request *request, const struct cod_remote *remote,
+                        const struct cod_status *status, const struct cod_spec *wanted,
+                        struct cod_change_result *result, struct cod_error *err)
+{
+	struct cod_cluster *cluster = remote->cluster;
+	cod_autospec struct cod_spec *repaired = cod_spec_with_head_setup(cluster->spec, wanted);
+	cod_auto(cod_diff, diff);
+	cod_rollout_diff(remote, repaired, &diff);
+
+	const char *cause = cod_status_head_error(status);
+	if (diff.changes.count == 0)
+		return cod_fail(err, COD_ERROR_HEAD_DOWN,
+		                "the head of cluster %s is not ready, so only the mounts, its hook and Slurm's "
+		                "settings can change: %s",
+		                cluster->name, *cause ? cause : "it is booting");
+
+	result->is_repair = true;
+	if (!review(request, &diff, "", result, err))
+		return false;
+	if (request->is_dry_run)
+		return true;
+
+	cod_cluster_set_spec(cluster, cod_take(repaired));
+	if (!cod_repair_head(remote, cluster->spec, err))
+		return false;
+	if (!cod_cluster_save(cluster, err))
+		return false;
+
+	cod_note("The head tries again with those. Run 'cod start %s', and then this again for any other change.",
+	         cluster->name);
+	return true;
+}
+
+static void mention_kept_users(const struct cod_spec *wanted)
+{
+	cod_autostrings struct cod_strings notes = { 0 };
+	cod_file_users_describe_kept(wanted, &notes);
+	cod_each (note, notes)
+		cod_note("%s", *note);
+}
+
+static bool update(const struct cod_change_request *request, struct cod_remote *remote, const struct cod_status *status,
+                   struct cod_spec *wanted, struct cod_change_result *result, struct cod_error *err)
+{
+	struct cod_cluster *cluster = remote->cluster;
+	cod_auto(cod_preview, preview);
+	if (!cod_check_spec_with_provider(remote->provider, &cluster->access, wanted, COD_PREVIEW_UPDATE, &preview,
+	                                  err))
+		return false;
+
+	cod_autoimagefile struct cod_image_file *image_file = NULL;
+	if (!settle_image(remote, wanted, &image_file, err))
+		return false;
+
+	mention_kept_users(wanted);
+	cod_auto(cod_diff, diff);
+	if (!compare(remote, wanted, &diff, err))
+		return false;
+
+	cod_autofree char *explanation = explain(status, cluster->spec, wanted, &diff);
+	if (!review(request, &diff, explanation, result, err))
+		return false;
+	if (request->is_dry_run)
+		return true;
+	if (diff.changes.count == 0 && !cod_file_users_save(cluster, wanted, err))
+		return false;
+
+	struct cod_rollout rollout = {
+		.remote = remote, .wanted = wanted, .diff = &diff, .image_file = image_file, .waits = request->waits
+	};
+	size_t left;
+	if (!cod_rollout_run(&rollout, &left, err))
+		return false;
+
+	result->nodes_to_replace = (int64_t)left;
+	return true;
+}
+
+bool cod_change_cluster(const struct cod_change_request *request, struct cod_change_result *ret, struct cod_error *err)
+{
+	cod_autoremote struct cod_remote remote = { 0 };
+	cod_auto(cod_status, status);
+	if (!open_cluster(request, &remote, &status, err))
+		return false;
+	ret->name = cod_copy(remote.cluster->name);
+
+	cod_autospec struct cod_spec *wanted = cod_spec_copy(request->spec);
+	if (!cod_spec_carry_over(remote.cluster->spec, wanted, err))
+		return false;
+	/* The name that was typed counts, whatever the file calls the cluster. */
+	cod_set_text(&wanted->name, remote.cluster->name);
+
+	/* What can never change is refused before the provider is asked or an image is built. */
+	cod_auto(cod_diff, first_look);
+	if (!compare(&remote, wanted, &first_look, err))
+		return false;
+
+	if (!cod_node_is(status.head, COD_NODE_IDLE))
+		return repair_head(request, &remote, &status, wanted, ret, err);
+	return update(request, &remote, &status, wanted, ret, err);
+}

@@ -1,0 +1,69 @@
+#include "launcher/ops/join_token.h"
+
+#include "launcher/ops/head_call.h"
+
+static const struct cod_field fields[] = {
+	COD_FIELD(struct cod_join_token, name, "name", .always = true),
+	COD_FIELD(struct cod_join_token, token, "token", .always = true),
+	{ 0 },
+};
+
+const struct cod_schema cod_join_token_schema = { .size = sizeof(struct cod_join_token), .fields = fields };
+
+/* Has the head accept the cluster's token. Without @overlap_s, it goes on accepting the others. */
+static bool tell_head(const struct cod_remote *remote, struct cod_optional overlap_s, struct cod_error *err)
+{
+	char hash[COD_SHA256_HEX];
+	cod_token_hash(&remote->cluster->token, hash);
+	struct cod_token_request request = { .hash = hash, .overlap_s = overlap_s };
+	return cod_head_ask(remote, &cod_route_token, &request, NULL, err);
+}
+
+static bool renew(const struct cod_remote *remote, struct cod_error *err)
+{
+	struct cod_cluster *cluster = remote->cluster;
+	free(cluster->record.token);
+	cluster->record.token = cod_token_renew(&cluster->token);
+	if (!cod_token_parse(cluster->record.token, &cluster->token, err))
+		return false;
+	if (!tell_head(remote, (struct cod_optional){ 0 }, err))
+		return false;
+
+	return cod_cluster_save(cluster, err);
+}
+
+static bool end_earlier_tokens(const struct cod_remote *remote, int64_t overlap_s, struct cod_error *err)
+{
+	if (!remote->provider->update_templates(remote->cluster, err))
+		return false;
+
+	return tell_head(remote, (struct cod_optional){ true, overlap_s }, err);
+}
+
+/* In this order, the token in the record and the one in each template work wherever it is interrupted. */
+static bool rotate(const struct cod_join_token_request *request, const struct cod_remote *remote, struct cod_error *err)
+{
+	if (!cod_head_check_version(remote, err))
+		return false;
+	if (request->renews && !renew(remote, err))
+		return false;
+
+	if (!end_earlier_tokens(remote, request->overlap_s, err)) {
+		cod_error_append(err, "\nThe old token still works; run the command again.");
+		return false;
+	}
+	return true;
+}
+
+bool cod_join_token_get(const struct cod_join_token_request *request, struct cod_join_token *ret, struct cod_error *err)
+{
+	cod_autoremote struct cod_remote remote = { 0 };
+	if (!cod_remote_open(&request->target, request->ends_earlier, &remote, err))
+		return false;
+	if (request->ends_earlier && !rotate(request, &remote, err))
+		return false;
+
+	ret->name = cod_copy(remote.cluster->name);
+	ret->token = cod_copy(remote.cluster->record.token);
+	return true;
+}

@@ -1,0 +1,125 @@
+#include "launcher/ops/old_head.h"
+
+#include "cluster/resize_api.h"
+#include "common/clock.h"
+#include "common/map.h"
+#include "common/process.h"
+#include "common/progress.h"
+#include "launcher/ops/head_call.h"
+#include "launcher/ops/resize.h"
+
+/* Runs @command on the head. If @ret_status is not NULL, it gets the status that the command prints. */
+static bool run(const struct cod_remote *remote, const char *const *command, int input,
+                struct cod_head_status *ret_status, struct cod_error *err)
+{
+	cod_autostrings struct cod_strings argv = { 0 };
+	if (!cod_remote_command(remote, command, &argv, err))
+		return false;
+
+	cod_autofree char *output = NULL;
+	struct cod_command process = { .argv = cod_strings_argv(&argv), .input = input, .speaks_for_itself = true };
+	if (!cod_process_run(&process, &output, err))
+		return false;
+	if (!ret_status)
+		return true;
+
+	/* The admin's shell may have printed something first. */
+	const char *line = cod_last_lines(output, 1);
+	return cod_schema_parse(&cod_head_status_schema, line, strlen(line), ret_status, err);
+}
+
+static bool mark(const struct cod_remote *remote, enum cod_mark new_mark, const struct cod_strings *instances,
+                 struct cod_head_status *ret_status, struct cod_error *err)
+{
+	cod_autostrings struct cod_strings command = { 0 };
+	cod_strings_add(&command, "cod-head", "mark", cod_mark_names[new_mark]);
+	cod_strings_extend(&command, cod_strings_argv(instances));
+	return run(remote, cod_strings_argv(&command), 0, ret_status, err);
+}
+
+/* A stop names every node, so there is nothing to choose. */
+static bool drain(const struct cod_remote *remote, const struct cod_strings *instances, struct cod_resize_reply *ret,
+                  struct cod_error *err)
+{
+	cod_auto(cod_head_status, status);
+	if (!mark(remote, COD_MARK_RETIRING, instances, &status, err))
+		return false;
+	if (!status.settled)
+		ret->drain_failure = cod_copy(status.error ?: "Slurm is slow to follow");
+
+	cod_automap struct cod_map nodes = { 0 };
+	cod_map_index(&nodes, status.nodes, instance);
+	cod_each (instance, *instances) {
+		const struct cod_node_status *node = cod_map_get(&nodes, *instance);
+		bool has_jobs = node && node->has_jobs;
+		cod_strings_add(status.settled && !has_jobs ? &ret->remove : &ret->draining, *instance);
+		if (has_jobs)
+			cod_strings_add(&ret->busy_names, node->name);
+	}
+	return true;
+}
+
+static bool send_first_spec(const struct cod_remote *remote, const struct cod_spec *spec, struct cod_error *err)
+{
+	cod_autofree char *text = cod_schema_dump(&cod_spec_schema, spec);
+	cod_autoclose int input = -1;
+	if (!cod_process_input(text, &input, err))
+		return false;
+
+	return run(remote, COD_ARGV("cod-firstboot", "apply", "--if-awaited"), input, NULL, err);
+}
+
+bool cod_old_head_call(const struct cod_remote *remote, const struct cod_route *route, const void *request,
+                       void *ret_reply, struct cod_error *err)
+{
+	const struct cod_mark_request *marking = request;
+	const struct cod_growth_request *pausing = request;
+	const struct cod_resize_request *resizing = request;
+	const struct cod_apply_request *applying = request;
+
+	if (route == &cod_route_status)
+		return run(remote, COD_ARGV("cod-head", "status"), 0, ret_reply, err);
+	if (route == &cod_route_mark)
+		return mark(remote, marking->mark, &marking->instances, ret_reply, err);
+	if (route == &cod_route_growth)
+		return run(remote, COD_ARGV("cod-head", "growth", pausing->paused ? "pause" : "resume"), 0, ret_reply,
+		           err);
+	if (route == &cod_route_resize && resizing->busy_policy == COD_BUSY_ALLOW && resizing->shrink_to.count == 0)
+		return drain(remote, &resizing->leaving, ret_reply, err);
+	if (route == &cod_route_apply && applying->mode == COD_APPLY_IF_AWAITED)
+		return send_first_spec(remote, applying->spec, err);
+
+	/* A start goes on without its trial job, and a stop without its warning to the jobs. */
+	if (route == &cod_route_check)
+		return true;
+	if (route == &cod_route_evict)
+		return cod_fail(err, COD_ERROR_HEAD_TOO_OLD, "the head is from an earlier cod, and cannot signal them");
+
+	const char *name = remote->cluster->name;
+	return cod_fail(err, COD_ERROR_HEAD_TOO_OLD,
+	                "this needs a newer head than cluster %s has, so nothing was changed. To move its /home and "
+	                "/apps to a new cluster, run:\n"
+	                "  cod config %s >%s.ini\n"
+	                "  cod delete %s --keep-home\n"
+	                "  cod-launch --config %s.ini --home-from %s",
+	                name, name, name, name, name, name);
+}
+
+void cod_old_head_call_off(const struct cod_remote *remote, const struct cod_strings *instances)
+{
+	struct cod_error err;
+	cod_interrupt_forget();
+	if (cod_head_check_version(remote, &err) || err.kind != COD_ERROR_HEAD_TOO_OLD)
+		return;
+
+	mark(remote, COD_MARK_ACTIVE, instances, NULL, &err);
+	cod_pause_growth(remote, false, &err);
+}
+
+void cod_old_head_warn(const struct cod_remote *remote)
+{
+	cod_note("Warning: the image of cluster %s is from an earlier cod, so cod cannot scale or update the cluster, "
+	         "or "
+	         "change its users or its token. For those, publish the image again and launch from that.",
+	         remote->cluster->name);
+}

@@ -1,0 +1,139 @@
+#include "launcher/ops/preflight.h"
+
+#include "common/clock.h"
+#include "common/process.h"
+#include "common/progress.h"
+#include "launcher/ops/bootstrap.h"
+
+bool cod_check_before_launch(const struct cod_provider *provider, int64_t nodes, struct cod_error *err)
+{
+	for (const struct cod_check *const *check = provider->checks; *check; check++) {
+		if (!(*check)->before_launch)
+			continue;
+
+		enum cod_verdict verdict = (*check)->run(nodes, err);
+		if (verdict == COD_PROBLEM)
+			return false;
+		if (verdict == COD_WARNING)
+			cod_note("Warning: %s", err->message);
+	}
+	return true;
+}
+
+/* Checks the groups' sizes, which the provider has settled by now, and counts the most nodes that there can be. */
+static bool check_sizes(const struct cod_spec *spec, struct cod_preview *preview, int64_t *ret_peak,
+                        struct cod_error *err)
+{
+	struct cod_preview_row *row = preview->machines.items; /* the head's is the first */
+	*ret_peak = 0;
+	cod_each (group, spec->groups) {
+		if (group->is_external)
+			continue;
+		if (!cod_group_check_sizes(group, err))
+			return false;
+
+		row++;
+		row->max_count = group->max_nodes;
+		*ret_peak += group->max_nodes ?: group->nodes;
+	}
+	return true;
+}
+
+bool cod_check_spec_with_provider(const struct cod_provider *provider, const struct cod_access *access,
+                                  struct cod_spec *spec, enum cod_preview_purpose purpose, struct cod_preview *ret,
+                                  struct cod_error *err)
+{
+	cod_each (group, spec->groups)
+		if (cod_group_autoscales(group))
+			group->nodes = cod_max(group->nodes, group->min_nodes);
+	cod_preview_init(ret, spec);
+
+	if (!provider->check_host_options(spec, &ret->warnings, err))
+		return false;
+	if (!cod_bootstrap_check_spec(provider, spec, err))
+		return false;
+	if (!provider->preview(provider, access, spec, purpose, ret, err))
+		return false;
+
+	int64_t peak;
+	if (!check_sizes(spec, ret, &peak, err))
+		return false;
+	return cod_check_before_launch(provider, peak, err);
+}
+
+bool cod_provider_of_spec(const struct cod_spec *spec, const struct cod_provider **ret, struct cod_error *err)
+{
+	if (!cod_provider_find(spec->provider, ret, err))
+		return cod_fail_at(err, spec, provider);
+	return true;
+}
+
+static bool has_hook_everywhere(const struct cod_spec *spec)
+{
+	cod_each (group, spec->groups)
+		if (!group->hook)
+			return false;
+	return spec->head_hook;
+}
+
+/* A script in the image, or a hook on every machine, may bring a client unseen. */
+static bool check_lustre_client(const struct cod_spec *spec, const struct cod_image *image, struct cod_error *err)
+{
+	if (has_hook_everywhere(spec) || spec->user_data.count > 0 || image->recipe.scripts.count > 0)
+		return true;
+	cod_each (package, image->recipe.packages)
+		if (strstr(*package, "lustre"))
+			return true;
+
+	cod_each (mount, spec->mounts)
+		if (cod_equal(mount->type, "lustre"))
+			return cod_fail_usage(
+				err,
+				"mount %s: image %s has no Lustre client, and Debian has none to offer; bring one with "
+				"'cod-image build --script', or with a hook for the head and each group",
+				mount->path, image->name);
+	return true;
+}
+
+/* cod-image shows its own progress, and gives the image's name, or any error, on its standard output. */
+static bool run_builder(const struct cod_provider *provider, const struct cod_spec *spec, struct cod_image *ret,
+                        struct cod_error *err)
+{
+	cod_autostrings struct cod_strings features = { 0 };
+	cod_spec_image_features(spec, &features);
+
+	cod_autofree char *builder = cod_path_beside_program("cod-image");
+	cod_autostrings struct cod_strings argv = { 0 };
+	cod_strings_add(&argv, builder, "provide", provider->name, spec->image);
+	cod_strings_extend(&argv, cod_strings_argv(&features));
+
+	cod_autofree char *output = NULL;
+	struct cod_command command = { .argv = cod_strings_argv(&argv),
+		                       .errors = STDERR_FILENO,
+		                       .detached = true,
+		                       .speaks_for_itself = true,
+		                       .timeout_ms = 4 * COD_HOUR };
+	if (!cod_process_run(&command, &output, err))
+		return false;
+
+	return cod_image_load(cod_trim(output), ret, err);
+}
+
+bool cod_image_provide(const struct cod_provider *provider, struct cod_spec *spec, struct cod_image_file **ret_file,
+                       struct cod_error *err)
+{
+	if (spec->stock || cod_provider_is_image_id(provider, spec->image))
+		return true;
+
+	cod_auto(cod_image, image);
+	if (!run_builder(provider, spec, &image, err))
+		return false;
+	if (!check_lustre_client(spec, &image, err))
+		return false;
+
+	cod_set_text(&spec->image, image.name);
+	*ret_file = cod_schema_clone(&cod_image_file_schema, cod_image_file(&image, provider->name));
+	if (!*ret_file)
+		return cod_fail(err, COD_ERROR_NOT_FOUND, "image %s has no file for %s", image.name, provider->name);
+	return true;
+}

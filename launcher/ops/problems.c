@@ -1,0 +1,70 @@
+#include "launcher/ops/problems.h"
+
+static void add_short_groups(const struct cod_cluster *cluster, struct cod_status *status)
+{
+	cod_each (group, cluster->spec->groups) {
+		if (cod_group_autoscales(group))
+			continue;
+
+		long long present = 0;
+		cod_each (node, status->nodes)
+			present += cod_equal(node->group, group->name) && node->state != COD_NODE_LOST;
+		if (present < group->nodes)
+			cod_strings_addf(&status->problems,
+			                 "Group %s has %lld of its %lld node%s; 'cod start %s' brings the rest back.",
+			                 group->name, present, (long long)group->nodes, cod_plural(group->nodes),
+			                 cluster->name);
+	}
+}
+
+static char *describe_job(const struct cod_lost_job *job)
+{
+	const char *user = job->user ?: "";
+	const char *folder = job->folder ?: "";
+	char *text = cod_format("%lld", (long long)job->id);
+	if (*user || *folder)
+		cod_append(&text, " (%s%s%s)", user, *user && *folder ? " in " : "", folder);
+	return text;
+}
+
+/* Adds one sentence for each crash. */
+static void add_lost_jobs(struct cod_status *status)
+{
+	const struct cod_lost_jobs *jobs = &status->lost_jobs;
+	cod_autofree char *list = NULL;
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct cod_lost_job *job = &jobs->items[i];
+		cod_autofree char *text = describe_job(job);
+		cod_append_item(&list, ", ", text);
+		if (i + 1 < jobs->count && cod_equal(job->time, jobs->items[i + 1].time))
+			continue;
+
+		cod_strings_addf(
+			&status->problems,
+			"slurmctld crashed before %s and lost these jobs; submit again any whose work is not done: %s.",
+			job->time ?: "", list);
+		cod_set_text(&list, NULL);
+	}
+}
+
+void cod_problems_add(const struct cod_cluster *cluster, struct cod_status *status)
+{
+	if (status->overview.scheduling_paused)
+		cod_strings_add(&status->problems, "Slurm starts no job for some seconds, until the nodes have caught "
+		                                   "up with slurmctld's restart.");
+	if (status->overview.growth_paused)
+		cod_strings_addf(
+			&status->problems,
+			"No group grows, since a stop has begun; finish it with 'cod stop %s', or undo it with "
+			"'cod start %s'.",
+			cluster->name, cluster->name);
+
+	if (cluster->record.update)
+		cod_strings_add(&status->problems, "An update is not complete; run 'cod update' again to finish it.");
+	else if (status->state == COD_CONDITION_RUNNING)
+		add_short_groups(cluster, status);
+
+	add_lost_jobs(status);
+	cod_each (problem, status->problems)
+		cod_printable(*problem);
+}

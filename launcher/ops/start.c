@@ -1,0 +1,109 @@
+#include "launcher/ops/start.h"
+
+#include "common/map.h"
+#include "launcher/ops/bootstrap.h"
+#include "launcher/ops/handover.h"
+#include "launcher/ops/preflight.h"
+#include "launcher/ops/readiness.h"
+#include "launcher/ops/resize.h"
+#include "launcher/ops/wait.h"
+
+static bool start_head(const struct cod_remote *remote, struct cod_error *err)
+{
+	struct cod_cluster *cluster = remote->cluster;
+	const struct cod_provider *provider = remote->provider;
+	if (!cod_check_before_launch(provider, cod_spec_total_nodes(cluster->spec), err))
+		return false;
+
+	cod_autoimagefile struct cod_image_file *image_file = NULL;
+	bool needs_image = !cod_provider_keeps_image(provider, cluster);
+	if (needs_image && !cod_image_provide(provider, cluster->spec, &image_file, err))
+		return false;
+	if (!cod_bootstrap_keep_package(cluster, err))
+		return false;
+
+	if (!cod_cluster_set_state(cluster, COD_CLUSTER_STARTING, err))
+		return false;
+	if (!provider->start(cluster, image_file, err))
+		return false;
+
+	return cod_hand_over_first_spec(remote, err);
+}
+
+/*
+ * After a power cut the roster still has the old nodes. They go before new ones come, which then get their names.
+ * @unfit gains those that still run but are not worth waiting for.
+ */
+static bool forget_vanished_nodes(const struct cod_remote *remote, struct cod_strings *unfit, struct cod_error *err)
+{
+	cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };
+	if (!cod_remote_list(remote, &machines, err))
+		return false;
+
+	cod_autostrings struct cod_strings old = { 0 };
+	cod_node_instances(&machines, &old);
+	cod_auto(cod_status, status);
+	if (!cod_wait_for_nodes(remote, 0, &old, &status, err))
+		return false;
+	if (!cod_remove_dead_machines(remote, err))
+		return false;
+
+	cod_automap struct cod_map listed = { 0 };
+	cod_map_index(&listed, machines, instance);
+	cod_autostrings struct cod_strings vanished = { 0 };
+	cod_each (node, status.nodes) {
+		const struct cod_group *group = cod_groups_find(&remote->cluster->spec->groups, node->group);
+		if (group && group->is_external)
+			continue;
+
+		const struct cod_machine *machine = cod_map_get(&listed, node->instance);
+		if (!machine || !machine->running)
+			cod_strings_add(&vanished, node->instance);
+		else if (node->state == COD_NODE_DRAINING || node->state == COD_NODE_FAILED)
+			cod_strings_add(unfit, node->instance);
+	}
+	return cod_remove_machines(remote, &vanished, err);
+}
+
+static bool await_cluster(const struct cod_remote *remote, const struct cod_strings *unfit, struct cod_error *err)
+{
+	int64_t nodes = cod_spec_total_nodes(remote->cluster->spec) - (int64_t)unfit->count;
+	if (!cod_wait_for_nodes(remote, cod_max(nodes, 0), unfit, NULL, err))
+		return false;
+	if (!cod_check_partitions(remote, 0, err))
+		return false;
+
+	return cod_cluster_set_state(remote->cluster, COD_CLUSTER_RUNNING, err);
+}
+
+bool cod_start_cluster(const struct cod_start_request *request, struct cod_state_change *ret, struct cod_error *err)
+{
+	cod_autoremote struct cod_remote remote = { 0 };
+	if (!cod_remote_open(&request->target, true, &remote, err))
+		return false;
+
+	struct cod_cluster *cluster = remote.cluster;
+	if (cluster->source != COD_FROM_RECORD || !cod_cluster_was_launched(cluster))
+		return cod_fail(err, COD_ERROR_NO_CREDENTIALS,
+		                "only the machine on which cod-launch made cluster %s can start it", cluster->name);
+
+	cod_each (group, cluster->spec->groups)
+		if (cod_group_autoscales(group))
+			group->nodes = group->min_nodes;
+	if (!start_head(&remote, err))
+		return false;
+
+	cod_autostrings struct cod_strings unfit = { 0 };
+	if (!forget_vanished_nodes(&remote, &unfit, err))
+		return false;
+	if (!cod_pause_growth(&remote, false, err))
+		return false;
+	if (!cod_grow_groups(&remote, err))
+		return false;
+	if (request->waits && !await_cluster(&remote, &unfit, err))
+		return false;
+
+	ret->name = cod_copy(cluster->name);
+	ret->state = request->waits ? COD_CONDITION_RUNNING : COD_CONDITION_STARTING;
+	return true;
+}

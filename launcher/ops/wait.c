@@ -1,0 +1,237 @@
+#include "launcher/ops/wait.h"
+
+#include "common/clock.h"
+#include "common/map.h"
+#include "common/progress.h"
+#include "launcher/ops/bootstrap.h"
+#include "launcher/ops/feed.h"
+
+#define REDRAW_MS 200
+#define MISSING_NAMED 10
+#define CONSOLE_LINES 8
+
+struct wait {
+	const struct cod_remote *remote;
+	int64_t wanted, ready, joined;
+
+	/* The instances that are not waited for: the ignored ones, and those counted in were_ready. */
+	struct cod_map settled;
+	/* Nodes of autoscaled groups count for good, as the first may idle out before the last is up. */
+	int64_t were_ready;
+
+	struct cod_machines machines;
+	struct cod_feed feed;
+	struct cod_status status;
+	bool has_listed;
+	int64_t listed_at, console_read_at;
+};
+
+static void wait_free(struct wait *self)
+{
+	cod_feed_close(&self->feed);
+	cod_map_free(&self->settled);
+	cod_machines_clear(&self->machines);
+	cod_status_clear(&self->status);
+}
+
+/* NULL for the head's, and for a name that the spec does not have. */
+static const struct cod_group *group_named(const struct wait *self, const char *name)
+{
+	return name ? cod_spec_group(self->remote->cluster->spec, name) : NULL;
+}
+
+static bool matters(const struct wait *self, const char *instance, const char *group_name)
+{
+	const struct cod_group *group = group_named(self, group_name);
+	if (group && group->is_external)
+		return false;
+	return !cod_map_get(&self->settled, instance);
+}
+
+static bool node_matters(const struct wait *self, const struct cod_node_status *node)
+{
+	return matters(self, node->instance, node->group);
+}
+
+static void count_nodes(struct wait *self)
+{
+	self->ready = 0;
+	self->joined = 0;
+	cod_each (node, self->status.nodes) {
+		if (!node_matters(self, node))
+			continue;
+
+		const struct cod_group *group = group_named(self, node->group);
+		if (group && cod_group_autoscales(group) && cod_node_works(node)) {
+			cod_map_put(&self->settled, node->instance, group);
+			self->were_ready++;
+			continue;
+		}
+		self->ready += cod_node_works(node);
+		self->joined += node->name != NULL;
+	}
+	self->ready += self->were_ready;
+	self->joined += self->were_ready;
+}
+
+static bool refresh(struct wait *self, struct cod_error *err)
+{
+	if (!self->has_listed ||
+	    cod_now_ms() - self->listed_at >= cod_provider_poll_ms(self->remote->provider->groups)) {
+		cod_machines_clear(&self->machines);
+		if (!cod_remote_list(self->remote, &self->machines, err))
+			return false;
+		self->has_listed = true;
+		self->listed_at = cod_now_ms();
+	}
+
+	cod_status_clear(&self->status);
+	cod_status_merge(self->remote->cluster, &self->machines, self->feed.report, &self->status);
+	count_nodes(self);
+	return true;
+}
+
+/* Adds the end of a machine's console to @err, and is false. */
+static bool fail_with_console(const struct wait *self, const char *instance, const char *label, struct cod_error *err)
+{
+	cod_autofree char *console = NULL;
+	struct cod_error ignored;
+	if (!self->remote->provider->console(self->remote->cluster, instance, &console, &ignored))
+		return false;
+
+	if (*cod_trim(cod_printable(console)))
+		cod_error_append(err, "\nThe console of %s ends:\n%s", label, cod_last_lines(console, CONSOLE_LINES));
+	return false;
+}
+
+/* The first machine in @state that is waited for, starting with the head; or NULL. */
+static const struct cod_node_status *find_in_state(const struct wait *self, enum cod_node_state state)
+{
+	if (cod_node_is(self->status.head, state))
+		return self->status.head;
+
+	cod_each (node, self->status.nodes)
+		if (node->state == state && node_matters(self, node))
+			return node;
+	return NULL;
+}
+
+static bool check_machines(struct wait *self, struct cod_error *err)
+{
+	/* A cloud's list may lag, so there only the time-out says that a head is missing. */
+	if (!self->status.head && !self->remote->provider->can.is_remote)
+		return cod_fail(err, COD_ERROR_HEAD_DOWN, "the cluster's machines have gone");
+
+	cod_each (machine, self->machines) {
+		if (machine->running || !matters(self, machine->instance, machine->group))
+			continue;
+		cod_error_set(err, COD_ERROR_HEAD_DOWN, "machine %s went off while it booted", machine->instance);
+		return fail_with_console(self, machine->instance, machine->instance, err);
+	}
+
+	const struct cod_node_status *failed = find_in_state(self, COD_NODE_FAILED);
+	if (failed)
+		return cod_fail(err, COD_ERROR_FAILED, "%s failed: %s%s", cod_node_label(failed), failed->error ?: "",
+		                failed->reason ?: "");
+
+	/* Machines mostly fail alike, so the first that is not up speaks for the rest. */
+	const struct cod_node_status *booting = find_in_state(self, COD_NODE_BOOTING);
+	if (!booting)
+		return true;
+	return cod_bootstrap_check_console(self->remote, booting->instance, cod_node_label(booting),
+	                                   &self->console_read_at, err);
+}
+
+static bool fail_head_not_ready(const struct wait *self, long long timeout_s, struct cod_error *err)
+{
+	const struct cod_node_status *head = self->status.head;
+	cod_error_set(err, COD_ERROR_TIMEOUT, "the head is not ready after %lld s: %s", timeout_s,
+	              cod_status_head_error(&self->status));
+	if (!head)
+		return false;
+	return fail_with_console(self, head->instance, head->name, err);
+}
+
+static bool fail_nodes_missing(const struct wait *self, long long timeout_s, struct cod_error *err)
+{
+	cod_error_set(err, COD_ERROR_TIMEOUT, "only %lld of %lld nodes can take jobs after %lld s",
+	              (long long)self->ready, (long long)self->wanted, timeout_s);
+
+	const struct cod_node_status *first = NULL;
+	int missing = 0;
+	cod_each (node, self->status.nodes) {
+		if (!node_matters(self, node) || cod_node_works(node))
+			continue;
+		missing++;
+		if (missing > MISSING_NAMED)
+			continue;
+
+		const char *reason = node->reason ?: "";
+		cod_error_append(err, "%s%s (%s, %s%s%s)", first ? ", " : "; missing: ", cod_node_label(node),
+		                 node->address, cod_node_state_names[node->state], *reason ? ": " : "", reason);
+		if (!first)
+			first = node;
+	}
+
+	if (missing > MISSING_NAMED)
+		cod_error_append(err, " and %d more", missing - MISSING_NAMED);
+	if (!first)
+		return false;
+	return fail_with_console(self, first->instance, cod_node_label(first), err);
+}
+
+static void show_progress(const struct wait *self)
+{
+	if (self->wanted == 0)
+		cod_progress("Waiting for the head");
+	else if (!self->feed.report)
+		cod_progress("Waiting for %lld node%s", (long long)self->wanted, cod_plural(self->wanted));
+	else
+		cod_progress("Head %s; %lld of %lld nodes joined, %lld ready",
+		             cod_node_works(self->status.head) ? "up" : "booting", (long long)self->joined,
+		             (long long)self->wanted, (long long)self->ready);
+}
+
+static bool await_nodes(struct wait *self, struct cod_error *err)
+{
+	int64_t timeout_ms = cod_remote_boot_timeout_ms(self->remote, self->wanted);
+	int64_t deadline = cod_now_ms() + timeout_ms;
+	while (cod_check_interrupt(err)) {
+		if (!refresh(self, err))
+			return false;
+		if (!check_machines(self, err))
+			return false;
+
+		bool head_is_ready = cod_node_works(self->status.head);
+		if (head_is_ready && self->ready >= self->wanted)
+			return true;
+		if (cod_now_ms() >= deadline && !head_is_ready)
+			return fail_head_not_ready(self, timeout_ms / COD_SECOND, err);
+		if (cod_now_ms() >= deadline)
+			return fail_nodes_missing(self, timeout_ms / COD_SECOND, err);
+
+		show_progress(self);
+		const struct cod_machine *head =
+			self->remote->cluster->record.head ?: cod_machines_head(&self->machines);
+		if (!cod_feed_connect(&self->feed, self->remote, head, err))
+			return false;
+		cod_feed_read(&self->feed, REDRAW_MS);
+	}
+	return false;
+}
+
+bool cod_wait_for_nodes(const struct cod_remote *remote, int64_t count, const struct cod_strings *ignored,
+                        struct cod_status *ret_status, struct cod_error *err)
+{
+	cod_cleanup(wait_free) struct wait self = { .remote = remote, .wanted = count, .feed = COD_FEED_CLOSED };
+	if (ignored)
+		cod_map_put_strings(&self.settled, ignored);
+	if (!await_nodes(&self, err))
+		return false;
+
+	if (ret_status) {
+		*ret_status = self.status;
+		self.status = (struct cod_status){ 0 };
+	}
+	return true;
+}
