@@ -9,7 +9,7 @@
 #include "common/error.h"
 #include "common/file.h"
 #include "common/json.h"
-#include "common/text.h"
+#include "common/pairs.h"
 
 #define FUZZ_MARK "==== "
 
@@ -23,7 +23,7 @@ _Noreturn void fuzz_broken(const char *condition, const char *file, int line);
 struct fuzz_piece {
 	char *label;
 	long status;
-	json_t *headers;
+	struct cod_pairs headers;
 	struct cod_bytes body;
 	int reads;
 };

@@ -7,10 +7,12 @@
 #include <sys/mman.h>
 
 #define ID "aaaaaaaaaaaa"
+#define TOKEN "cod1:" ID ID ID ID ID "aaaa:" ID ID ID ID ID /* all but its last four digits */
 #define IMAGE_BYTES 1536
 
 static const char record_text[] =
-	"{\"state\": \"starting\", \"token\": \"cod1:" ID "\", \"admin_keys\": [\"ssh-ed25519 AAAA\"], \"spec\": {"
+	"{\"version\": 1, \"state\": \"starting\", \"token\": \"" TOKEN "aaaa\","
+	"\"admin_keys\": [\"ssh-ed25519 AAAA\"], \"spec\": {"
 	"\"name\": \"lab\", \"endpoint\": \"http://cloud.invalid\", \"close-placement\": true, \"home-size\": 100,"
 	"\"project-id\": \"lab-project\", \"azure-subscription-id\": \"00000000-0000-0000-3333-333333333333\","
 	"\"oci-tenancy\": \"ocid1.tenancy.oc1..aaaatenancy\", \"oci-compartment\": \"ocid1.tenancy.oc1..aaaatenancy\","
@@ -35,20 +37,15 @@ bool stand_in_cod_oci_sign(const struct cod_api_request *request, const char *ke
 struct scene {
 	const struct cod_provider *provider;
 	struct cod_cluster *cluster;
-	json_t *list; /* what the last operation that lists has found */
+	struct cod_access access; /* the cluster's location, for operations that take no cluster */
 };
 
-static json_t *new_list(struct scene *scene)
+static bool preview(struct scene *scene, struct cod_error *err)
 {
-	json_decref(scene->list);
-	return scene->list = json_array();
-}
-
-static bool plan(struct scene *scene, struct cod_error *err)
-{
-	json_auto_t *spec = json_deep_copy(scene->cluster->spec);
-	json_auto_t *made = json_pack("{s:[], s:[]}", "resources", "warnings");
-	return scene->provider->service->plan_launch(scene->provider, spec, COD_PLANNING_QUESTION, made, err);
+	cod_autospec struct cod_spec *spec = cod_spec_copy(scene->cluster->spec);
+	cod_auto(cod_preview, made);
+	cod_preview_init(&made, spec);
+	return scene->provider->preview(scene->provider, &scene->access, spec, COD_PREVIEW_QUESTION, &made, err);
 }
 
 static bool start(struct scene *scene, struct cod_error *err)
@@ -61,43 +58,44 @@ static bool grow(struct scene *scene, struct cod_error *err)
 	return scene->provider->groups->grow(scene->cluster, "cpu", 2, err);
 }
 
-static bool list_machines(struct scene *scene, struct cod_error *err)
+static bool list_machines(struct scene *scene, struct cod_machines *ret, struct cod_error *err)
 {
-	json_decref(cod_take(scene->list));
-	if (!scene->provider->groups->list(scene->cluster, &scene->list, err))
+	if (!scene->provider->groups->list(scene->cluster, ret, err))
 		return false;
-	cod_json_each (machine, scene->list)
-		fuzz_check(json_is_object(machine));
-	return true;
-}
 
-static const json_t *last_listed(const struct scene *scene)
-{
-	return json_array_get(scene->list, json_array_size(scene->list) - 1);
+	cod_each (machine, *ret)
+		fuzz_check(!cod_is_empty(machine->instance) && machine->address);
+	return true;
 }
 
 static bool remove_machine(struct scene *scene, struct cod_error *err)
 {
-	if (!list_machines(scene, err))
+	cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };
+	if (!list_machines(scene, &machines, err))
 		return false;
-	json_auto_t *instances = json_array();
-	cod_json_each (machine, scene->list)
-		if (json_object_get(machine, "group") && json_array_size(instances) == 0)
-			json_array_append(instances, json_object_get(machine, "instance"));
-	return scene->provider->groups->remove(scene->cluster, instances, err);
+
+	cod_autostrings struct cod_strings instances = { 0 };
+	cod_each (machine, machines)
+		if (machine->role == COD_ROLE_NODE && instances.count == 0)
+			cod_strings_add(&instances, machine->instance);
+	return scene->provider->groups->remove(scene->cluster, &instances, err);
 }
 
 static bool read_console(struct scene *scene, struct cod_error *err)
 {
+	cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };
+	if (!list_machines(scene, &machines, err))
+		return false;
+
+	const char *instance = machines.count > 0 ? machines.items[machines.count - 1].instance : "";
 	cod_autofree char *text = NULL;
-	return list_machines(scene, err) &&
-	       scene->provider->console(scene->cluster, cod_json_text(last_listed(scene), "instance"), &text, err);
+	return scene->provider->console(scene->cluster, instance, &text, err);
 }
 
 static bool update(struct scene *scene, struct cod_error *err)
 {
-	cod_json_set_text(scene->cluster->record, "image_id", fuzz_text("--image") ?: "");
-	cod_json_set_text(scene->cluster->record, "token", "cod1:" ID ":rotated");
+	cod_set_text(&scene->cluster->record.image_id, fuzz_text("--image") ?: "");
+	cod_set_text(&scene->cluster->record.token, TOKEN "bbbb");
 	return scene->provider->update_templates(scene->cluster, err);
 }
 
@@ -108,7 +106,8 @@ static bool stop(struct scene *scene, struct cod_error *err)
 
 static bool remove_group(struct scene *scene, struct cod_error *err)
 {
-	return scene->provider->remove_group(scene->cluster, cod_spec_group(scene->cluster->spec, NULL), err);
+	const struct cod_group *group = cod_spec_group(scene->cluster->spec, NULL);
+	return cod_provider_remove_group(scene->provider, scene->cluster, group, err);
 }
 
 static bool destroy(struct scene *scene, struct cod_error *err)
@@ -120,48 +119,60 @@ static bool destroy(struct scene *scene, struct cod_error *err)
 static bool remove_home(struct scene *scene, struct cod_error *err)
 {
 	const struct cod_provider *provider = scene->provider;
-	return provider->homes->list(provider, scene->cluster->spec, new_list(scene), err) &&
-	       (!last_listed(scene) ||
-	        provider->homes->remove(provider, scene->cluster->spec, last_listed(scene), err));
+	cod_cleanup(cod_homes_clear) struct cod_homes kept = { 0 };
+	if (!provider->homes->list(provider, &scene->access, &kept, err))
+		return false;
+	if (kept.count == 0)
+		return true;
+
+	return provider->homes->remove(provider, &scene->access, &kept.items[kept.count - 1], err);
 }
 
 static bool find_clusters(struct scene *scene, struct cod_error *err)
 {
-	json_auto_t *clusters = NULL;
-	if (!scene->provider->service->find_clusters(scene->provider, scene->cluster->spec, &clusters, err))
+	cod_cleanup(cod_found_clusters_clear) struct cod_found_clusters clusters = { 0 };
+	if (!scene->provider->catalog->find_clusters(scene->provider, &scene->access, &clusters, err))
 		return false;
-	cod_json_each (cluster, clusters)
-		fuzz_check(cod_matches(cod_json_text(cluster, "name"), COD_NAME_PATTERN));
+
+	cod_each (cluster, clusters)
+		fuzz_check(cod_matches(cluster->name, COD_NAME_PATTERN));
 	return true;
 }
 
 static bool list_types(struct scene *scene, struct cod_error *err)
 {
-	return scene->provider->service->list_types(scene->provider, scene->cluster->spec, new_list(scene), err);
+	cod_cleanup(cod_machine_types_clear) struct cod_machine_types types = { 0 };
+	return scene->provider->catalog->list_types(scene->provider, &scene->access, &types, err);
 }
 
 static bool publish(struct scene *scene, struct cod_error *err)
 {
 	cod_autoclose int fd = memfd_create("image", MFD_CLOEXEC);
 	fuzz_check(cod_write_all(fd, ID, strlen(ID)) && ftruncate(fd, IMAGE_BYTES) == 0);
-	json_auto_t *file = json_pack("{s:o, s:s}", "path", json_sprintf("/proc/self/fd/%d", fd), "sha256", ID ID ID);
+
+	cod_autofree char *path = cod_format("/proc/self/fd/%d", fd);
+	struct cod_image_file file = { .path = path, .sha256 = ID ID ID };
 	cod_autofree char *id = NULL;
-	return scene->provider->service->publish(scene->provider, scene->cluster->spec, "default", file, &id, err);
+	return scene->provider->catalog->publish(scene->provider, &scene->access, "default", &file, &id, err);
 }
 
 static bool delete_image(struct scene *scene, struct cod_error *err)
 {
 	const struct cod_provider *provider = scene->provider;
-	return provider->service->list_images(provider, scene->cluster->spec, new_list(scene), err) &&
-	       (!last_listed(scene) ||
-	        provider->service->delete_image(provider, scene->cluster->spec, last_listed(scene), err));
+	cod_cleanup(cod_published_images_clear) struct cod_published_images images = { 0 };
+	if (!provider->catalog->list_images(provider, &scene->access, &images, err))
+		return false;
+	if (images.count == 0)
+		return true;
+
+	return provider->catalog->delete_image(provider, &scene->access, &images.items[images.count - 1], err);
 }
 
 static const struct {
 	const char *name;
 	bool (*run)(struct scene *scene, struct cod_error *err);
 } operations[] = {
-	{ "plan", plan },
+	{ "preview", preview },
 	{ "start", start },
 	{ "grow", grow },
 	{ "remove machine", remove_machine },
@@ -179,23 +190,26 @@ static const struct {
 
 static struct cod_cluster *new_cluster(const struct cod_provider *provider)
 {
-	static json_t *model;
-	if (!model) {
-		model = json_loads(record_text, 0, NULL);
-		fuzz_check(cod_spec_complete(json_object_get(model, "spec"), &(struct cod_error){ 0 }));
-	}
+	static struct cod_record model;
+	if (!model.spec)
+		fuzz_check(cod_schema_parse(&cod_record_schema, record_text, strlen(record_text), &model,
+		                            &(struct cod_error){ 0 }));
+
 	struct cod_cluster *cluster = cod_new(1, sizeof(*cluster));
-	*cluster = (struct cod_cluster){
-		.record = json_deep_copy(model), .name = cod_copy("lab"), .token.id = ID, .lock = -1
-	};
-	cluster->spec = json_object_get(cluster->record, "spec");
-	cod_json_set_text(cluster->spec, "provider", provider->name);
-	cod_json_set_text(cluster->spec, "image", fuzz_text("--image") ?: "");
-	json_t *group = cod_spec_group(cluster->spec, NULL);
-	for (const char *const *flag = COD_ARGV("--region", "--zone", "--subnet"); *flag; flag++)
-		cod_json_set_text(cluster->spec, cod_after(*flag, "--"), fuzz_text(*flag));
-	cod_json_set_text(group, "identity", fuzz_text("--identity"));
-	json_object_set_new(group, "spot", json_boolean(fuzz_text("--spot")));
+	*cluster = (struct cod_cluster){ .source = COD_FROM_TAGS, .name = cod_copy("lab"), .token.id = ID, .lock = -1 };
+	cod_schema_copy(&cod_record_schema, &model, &cluster->record);
+	cluster->spec = cluster->record.spec;
+
+	struct cod_spec *spec = cluster->spec;
+	cod_set_text(&spec->provider, provider->name);
+	cod_set_text(&spec->image, fuzz_text("--image") ?: "");
+	cod_set_text(&spec->location.region, fuzz_text("--region"));
+	cod_set_text(&spec->location.zone, fuzz_text("--zone"));
+	cod_set_text(&spec->subnet, fuzz_text("--subnet"));
+
+	struct cod_group *group = cod_spec_group(spec, NULL);
+	cod_set_text(&group->identity, fuzz_text("--identity"));
+	group->spot = fuzz_text("--spot") != NULL;
 	return cluster;
 }
 
@@ -206,6 +220,7 @@ void fuzz_target(const struct fuzz_input *input)
 	if (!cod_provider_find_cloud(fuzz_text("--provider"), &scene.provider, &err))
 		return;
 	scene.cluster = new_cluster(scene.provider);
+	scene.access.location = scene.cluster->spec->location;
 	for (const struct fuzz_piece *piece = input->pieces; piece < input->pieces + input->count; piece++) {
 		for (size_t i = 0; cod_equal(piece->label, "--do") && i < COD_COUNT(operations); i++) {
 			*err.message = '\0';
@@ -213,6 +228,5 @@ void fuzz_target(const struct fuzz_input *input)
 				fuzz_explained(operations[i].run(&scene, &err), &err);
 		}
 	}
-	json_decref(scene.list);
 	cod_cluster_free(scene.cluster);
 }

@@ -1,5 +1,7 @@
 /* Each cloud's files, variables, commands and token services, through to a signed request. */
 #include "common/crypto.h"
+#include "providers/azure/provider.h"
+#include "providers/azure/state.h"
 #include "providers/cloud/driver.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -8,6 +10,7 @@
 /* No seed holds a key. These words stand for one, and for a certificate whose subject has the words that follow. */
 #define A_KEY "a key"
 #define A_CERTIFICATE "a certificate for "
+#define URL_WORD "[A-Za-z0-9_.:-]*"
 
 REAL(EVP_PKEY_Q_keygen);
 static EVP_PKEY *the_key(void)
@@ -61,20 +64,26 @@ X509 *stand_in_PEM_read_bio_X509(BIO *input, X509 **ret, pem_password_cb *ask, v
 }
 
 /* These go into URLs. */
-static void check_location(const struct cod_account *account)
+static void check_location(struct cod_account *account)
 {
-	for (const char *const *name = COD_ARGV("region", "zone", "project-id", "azure-subscription-id", "oci-tenancy",
-	                                        "oci-compartment");
+	cod_auto(cod_location, location);
+	cod_location_update(&location, &account->location);
+	cod_location_write(&location, account->driver->options, account->own);
+	fuzz_check(cod_matches(location.region ?: "", URL_WORD));
+	fuzz_check(cod_matches(location.zone ?: "", URL_WORD));
+	for (const char *const *name =
+	             COD_ARGV("project-id", "azure-subscription-id", "oci-tenancy", "oci-compartment");
 	     *name; name++)
-		fuzz_check(cod_matches(cod_account_setting(account, *name) ?: "", "[A-Za-z0-9_.:-]*"));
+		fuzz_check(cod_matches(cod_pairs_get(&location.of_provider, *name) ?: "", URL_WORD));
 }
 
 static void sign(struct cod_account *account)
 {
 	cod_cleanup(cod_strings_free) struct cod_strings headers = { 0 };
 	struct cod_error err = { 0 };
-	cod_autofree char *url = cod_format("%s/?a=b", json_string_value(json_object_get(account->session, "arm"))
-	                                                       ?: "https://cloud.invalid");
+	bool is_azure = account->provider == &cod_provider_azure;
+	cod_autofree char *url =
+		cod_format("%s/?a=b", is_azure ? cod_azure_state(account)->arm_url : "https://cloud.invalid");
 	struct cod_api_request request = {
 		.what = "list", .method = "GET", .url = url, .service = "ec2", .headers = COD_ARGV(NULL)
 	};
@@ -90,11 +99,10 @@ void fuzz_target(const struct fuzz_input *input)
 	(void)input;
 	const struct cod_provider *provider;
 	cod_autoaccount struct cod_account *account = NULL;
-	json_auto_t *spec = json_object();
+	struct cod_access access = { .location.profile = fuzz_text("--profile") };
 	struct cod_error err = { 0 };
-	cod_json_set_text(spec, "profile", fuzz_text("--profile"));
 	if (!cod_provider_find_cloud(fuzz_text("--provider"), &provider, &err) ||
-	    !fuzz_explained(cod_account_open(provider, spec, &account, &err), &err))
+	    !fuzz_explained(cod_account_open(provider, &access, NULL, &account, &err), &err))
 		return;
 	account->on_head = fuzz_text("on the head");
 

@@ -42,12 +42,11 @@ static void read_piece(const char *at, const char *end, struct fuzz_piece *ret)
 	cod_autofree char *label = take_line(&at, end);
 	bool has_status = strspn(label, "0123456789") == 3 && label[3] == ' ';
 	*ret = (struct fuzz_piece){ .label = cod_copy(has_status ? label + 4 : label),
-		                    .status = has_status ? strtol(label, NULL, 10) : 200,
-		                    .headers = json_object() };
+		                    .status = has_status ? strtol(label, NULL, 10) : 200 };
 	while (end - at > 2 && memcmp(at, "> ", 2) == 0) {
 		cod_autofree char *header = take_line(&at, end);
 		char *value = header, *name = strsep(&value, ":");
-		cod_json_set_text(ret->headers, cod_after(name, "> "), value ? cod_trim(value) : "");
+		cod_pairs_set(&ret->headers, cod_after(name, "> "), value ? cod_trim(value) : "");
 	}
 	cod_bytes_append(&ret->body, at, (size_t)(end - at));
 }
@@ -99,7 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (size_t i = 0; i < current.count; i++) {
 		free(pieces[i].label);
-		json_decref(pieces[i].headers);
+		cod_pairs_free(&pieces[i].headers);
 		cod_bytes_free(&pieces[i].body);
 	}
 	current = (struct fuzz_input){ 0 };

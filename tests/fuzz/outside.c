@@ -83,17 +83,12 @@ STAND_IN(cod_file_read);
 bool stand_in_cod_file_read(const char *path, size_t limit, struct cod_bytes *ret, struct cod_error *err)
 {
 	const struct fuzz_piece *piece;
-	return answer(path, &piece, err) &&
-	       (piece ? deliver(piece, limit, ret, err) : cod_fail(err, COD_ERROR_NOT_FOUND, "cannot read %s", path));
-}
+	if (!answer(path, &piece, err))
+		return false;
+	if (!piece)
+		return cod_fail_system(err, ENOENT, "cannot read %s", path);
 
-STAND_IN(cod_file_optional_text);
-bool stand_in_cod_file_optional_text(const char *path, char **ret_text, struct cod_error *err)
-{
-	(void)err;
-	const struct fuzz_piece *piece = fuzz_answer(path);
-	*ret_text = piece ? cod_copy(piece->body.data) : NULL;
-	return true;
+	return deliver(piece, limit, ret, err);
 }
 
 STAND_IN(cod_file_text);
@@ -147,7 +142,8 @@ bool stand_in_cod_http_send(struct cod_http *http, const struct cod_http_request
 		return cod_fail(err, COD_ERROR_TRANSIENT, "the connection was lost");
 	if (!deliver(piece, request->reply_max ?: COD_MIB, &body, err))
 		return false;
-	*ret = (struct cod_http_reply){ piece->status, json_deep_copy(piece->headers) ?: json_object(), body };
+	*ret = (struct cod_http_reply){ .status = piece->status, .body = body };
+	cod_pairs_update(&ret->headers, &piece->headers);
 	return true;
 }
 
@@ -155,12 +151,25 @@ bool stand_in_cod_http_send(struct cod_http *http, const struct cod_http_request
 STAND_IN(cod_process_run);
 bool stand_in_cod_process_run(const struct cod_command *command, char **ret_output, struct cod_error *err)
 {
+	if (command->exit_status)
+		*command->exit_status = -1;
+	if (command->error_output)
+		*command->error_output = cod_copy("");
+
 	const struct fuzz_piece *piece;
 	cod_autofree char *words = cod_strings_join(command->argv, " ");
 	if (!answer(words, &piece, err))
 		return false;
-	if (piece && piece->status != 200)
+	if (piece && piece->status != 200) {
+		if (command->exit_status)
+			*command->exit_status = 1;
+		if (command->error_output)
+			cod_set_text(command->error_output, piece->body.data);
 		return cod_fail(err, COD_ERROR_FAILED, "%s failed: %s", command->argv[0], piece->body.data);
+	}
+
+	if (command->exit_status)
+		*command->exit_status = 0;
 	if (ret_output)
 		*ret_output = cod_copy(piece ? piece->body.data : "");
 	return true;
