@@ -1,11 +1,16 @@
-/* The members of the managed instance groups. */
+/* Lists and removes a cluster's machines. The head calls these too. */
 #pragma once
 
-#include "providers/gcp/compute.h"
+#include "common/clock.h"
+#include "providers/cloud/account.h"
 
-/* A machine also has "path", and a node the path of its "manager". */
-bool cod_gcp_list_machines(struct cod_account *account, json_t *machines, struct cod_error *err);
-bool cod_gcp_grow(struct cod_account *account, const json_t *group, int64_t size, const char *type,
-                  struct cod_error *err);
-bool cod_gcp_remove_machines(struct cod_account *account, const json_t *machines, struct cod_error *err);
+#define COD_GCP_GROUP_TIMEOUT_MS (15 * COD_MINUTE)
+
+/* Whether an instance with @status, which may be NULL, runs or is on its way to. */
+bool cod_gcp_is_up(const char *status);
+/* The path of the instance of a machine that cod_gcp_list_machines() gave. */
+char *cod_gcp_machine_path(const struct cod_machine *machine);
+
+bool cod_gcp_list_machines(struct cod_account *account, struct cod_machines *machines, struct cod_error *err);
+bool cod_gcp_remove_machines(struct cod_account *account, const struct cod_machines *machines, struct cod_error *err);
 bool cod_gcp_stop(struct cod_account *account, struct cod_error *err);

@@ -1,24 +1,26 @@
 #include "providers/gcp/iam.h"
 
 #include "common/clock.h"
+#include "providers/gcp/state.h"
 
 #define POLICY_VERSION 3 /* a lower one would lose the conditions of other people's bindings */
 #define POLICY_TIMEOUT_MS (5 * COD_MINUTE)
 
-static bool call(struct cod_account *account, const char *service, struct cod_api_request request, json_t **ret,
+static bool call(struct cod_account *account, const char *service_url, struct cod_api_request request, json_t **ret,
                  struct cod_error *err)
 {
 	if (!cod_account_log_in(account, err))
 		return false;
-	cod_autofree char *url = cod_format("%s/v1/projects/%s%s", cod_json_text(account->session, service),
-	                                    cod_account_setting(account, "project-id"), request.url);
+
+	cod_autofree char *url =
+		cod_format("%s/v1/projects/%s%s", service_url, cod_gcp_state(account)->project, request.url);
 	request.url = url;
 	return cod_api_json(account, &request, ret, err);
 }
 
 bool cod_gcp_call_iam(struct cod_account *account, struct cod_api_request request, json_t **ret, struct cod_error *err)
 {
-	return call(account, "iam_url", request, ret, err);
+	return call(account, cod_gcp_state(account)->iam_url, request, ret, err);
 }
 
 static bool fetch_accounts(struct cod_account *account, const void *context, const char *token, json_t *items,
@@ -31,6 +33,7 @@ static bool fetch_accounts(struct cod_account *account, const void *context, con
 	json_auto_t *page = NULL;
 	if (!cod_gcp_call_iam(account, request, &page, err))
 		return false;
+
 	json_array_extend(items, json_object_get(page, "accounts"));
 	*ret_next = cod_copy(cod_json_text(page, "nextPageToken"));
 	return true;
@@ -47,35 +50,13 @@ bool cod_gcp_read_policy(struct cod_account *account, json_t **ret, struct cod_e
 	struct cod_api_request request = {
 		.what = "read the project's IAM policy", .method = "POST", .url = ":getIamPolicy", .json = body
 	};
-	return call(account, "projects_url", request, ret, err);
+	return call(account, cod_gcp_state(account)->projects_url, request, ret, err);
 }
 
-struct change {
-	const char *role;
-	json_t *binding;
-	bool *ret_changed;
-};
-
-static bool try_change(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
+static bool write_policy(struct cod_account *account, json_t *policy, struct cod_error *err)
 {
-	const struct change *change = context;
-	json_auto_t *policy = NULL, *bindings = json_array();
-	if (!cod_gcp_read_policy(account, &policy, err))
-		return false;
-	/* The whole policy is replaced, and only this keeps that from undoing what someone else has just done. */
-	if (!*cod_json_text(policy, "etag"))
-		return cod_fail(err, COD_ERROR_MALFORMED, "GCP gave the project's IAM policy with no etag, so cod leaves it alone");
-	bool bound = cod_json_find(json_object_get(policy, "bindings"), "role", change->role);
-	*ret_done = bound == (change->binding != NULL);
-	if (*ret_done)
-		return true;
-	cod_json_each (binding, json_object_get(policy, "bindings"))
-		if (!cod_equal(cod_json_text(binding, "role"), change->role))
-			json_array_append(bindings, binding);
-	if (change->binding)
-		json_array_append(bindings, change->binding);
-	json_object_set(policy, "bindings", bindings);
 	cod_json_set_integer(policy, "version", POLICY_VERSION);
+
 	json_auto_t *body = json_pack("{s:O}", "policy", policy);
 	struct cod_api_request request = {
 		.what = "change the project's IAM policy",
@@ -84,9 +65,49 @@ static bool try_change(struct cod_account *account, void *context, bool *ret_don
 		.json = body,
 		.awaits_sight = true,
 	};
+	return call(account, cod_gcp_state(account)->projects_url, request, NULL, err);
+}
+
+struct change {
+	const char *role;
+	json_t *binding;
+	bool *ret_changed;
+};
+
+static void apply_change(const struct change *change, json_t *policy)
+{
+	json_t *bindings = json_array();
+	cod_json_each (binding, json_object_get(policy, "bindings"))
+		if (!cod_equal(cod_json_text(binding, "role"), change->role))
+			json_array_append(bindings, binding);
+	if (change->binding)
+		json_array_append(bindings, change->binding);
+
+	json_object_set_new(policy, "bindings", bindings);
+}
+
+static bool try_change(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
+{
+	const struct change *change = context;
+	json_auto_t *policy = NULL;
+	if (!cod_gcp_read_policy(account, &policy, err))
+		return false;
+
+	/* The whole policy is replaced, and only the etag keeps that from undoing what someone else has just done. */
+	if (!*cod_json_text(policy, "etag"))
+		return cod_fail(err, COD_ERROR_MALFORMED,
+		                "GCP gave the project's IAM policy with no etag, so cod leaves it alone");
+
+	bool is_bound = cod_json_find(json_object_get(policy, "bindings"), "role", change->role);
+	*ret_done = is_bound == (change->binding != NULL);
+	if (*ret_done)
+		return true;
+
+	apply_change(change, policy);
 	*change->ret_changed = true;
-	*ret_done = call(account, "projects_url", request, NULL, err);
-	/* A conflict is another's change, or this one after its reply was lost. */
+	*ret_done = write_policy(account, policy, err);
+
+	/* A conflict comes from someone else's change, or from this one after its reply was lost. */
 	return *ret_done || err->kind == COD_ERROR_EXISTS;
 }
 

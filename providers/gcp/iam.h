@@ -1,7 +1,7 @@
 /* IAM and Resource Manager, whose calls take effect with no operation, though not everywhere at once. */
 #pragma once
 
-#include "providers/cloud/driver.h"
+#include "providers/cloud/api.h"
 
 /* The URL of @request is what follows the project's, such as /roles. */
 bool cod_gcp_call_iam(struct cod_account *account, struct cod_api_request request, json_t **ret, struct cod_error *err);

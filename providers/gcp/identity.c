@@ -1,15 +1,15 @@
 #include "providers/gcp/identity.h"
 
-#include "cluster/spec.h"
 #include "common/progress.h"
+#include "providers/gcp/api.h"
 #include "providers/gcp/iam.h"
 #include "providers/gcp/network.h"
 
-/* Their ids have no room for the cluster's name. */
+/* These ids have no room for the cluster's name. */
 #define ACCOUNT_ID "cod-%s-head"
 #define ROLE_ID "cod_%s_head"
 
-/* No list of instances or templates: it cannot be narrowed, and would show other clusters' user-data. */
+/* The head may not list instances or templates: that cannot be narrowed, and would show other clusters' user-data. */
 #define PERMISSIONS                                                                                                    \
 	COD_ARGV("compute.instanceGroupManagers.get", "compute.instanceGroupManagers.list",                            \
 	         "compute.instanceGroupManagers.update", "compute.instances.get", "compute.zoneOperations.get")
@@ -18,7 +18,8 @@
 /* The project example.com:lab has its accounts at lab.example.com. */
 static char *own_address(const struct cod_account *account)
 {
-	const char *project = cod_account_setting(account, "project-id"), *colon = strchr(project, ':');
+	const char *project = cod_gcp_state(account)->project;
+	const char *colon = strchr(project, ':');
 	cod_autofree char *domain =
 		colon ? cod_format("%s.%.*s", colon + 1, (int)(colon - project), project) : cod_copy(project);
 	return cod_format(ACCOUNT_ID "@%s.iam.gserviceaccount.com", account->id, domain);
@@ -26,14 +27,15 @@ static char *own_address(const struct cod_account *account)
 
 static char *role_name(const struct cod_account *account)
 {
-	return cod_format("projects/%s/roles/" ROLE_ID, cod_account_setting(account, "project-id"), account->id);
+	return cod_format("projects/%s/roles/" ROLE_ID, cod_gcp_state(account)->project, account->id);
 }
 
 char *cod_gcp_head_identity(const struct cod_account *account)
 {
-	if (!cod_spec_empowers_head(account->settings))
+	if (!cod_spec_empowers_head(account->spec))
 		return NULL;
-	const char *given = cod_account_setting(account, "head-identity");
+
+	const char *given = account->spec->head_identity;
 	return given ? cod_copy(given) : own_address(account);
 }
 
@@ -44,7 +46,6 @@ static bool fail_with_remedy(struct cod_error *err)
 	return false;
 }
 
-/* A deleted role stays to be seen for a week. */
 static bool find_role(struct cod_account *account, bool *ret_found, struct cod_error *err)
 {
 	cod_autofree char *url = cod_format("/roles/" ROLE_ID, account->id);
@@ -52,20 +53,29 @@ static bool find_role(struct cod_account *account, bool *ret_found, struct cod_e
 	json_auto_t *role = NULL;
 	if (!cod_gcp_call_iam(account, request, &role, err) && err->kind != COD_ERROR_NOT_FOUND)
 		return false;
+
+	/* A deleted role can still be read for a week. */
 	*ret_found = role && !cod_json_flag(role, "deleted");
 	return true;
 }
 
-bool cod_gcp_check_iam(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_gcp_check_iam(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	(void)group;
-	json_auto_t *accounts = json_array(), *policy = NULL;
-	return (cod_gcp_read_policy(account, &policy, err) && find_role(account, &(bool){ false }, err) &&
-	        cod_gcp_list_service_accounts(account, accounts, err)) ||
-	       fail_with_remedy(err);
+	json_auto_t *policy = NULL;
+	if (!cod_gcp_read_policy(account, &policy, err))
+		return fail_with_remedy(err);
+
+	if (!find_role(account, &(bool){ false }, err))
+		return fail_with_remedy(err);
+
+	json_auto_t *accounts = json_array();
+	if (!cod_gcp_list_service_accounts(account, accounts, err))
+		return fail_with_remedy(err);
+	return true;
 }
 
-/* The user's tags might not fit in 256 bytes. */
+/* It leaves out the user's tags, which might not fit in 256 bytes. */
 static json_t *description(const struct cod_account *account)
 {
 	json_auto_t *tags = json_pack("{s:s, s:s}", COD_TAG_ID, account->id, COD_TAG_CLUSTER, account->name);
@@ -77,10 +87,12 @@ static bool create(struct cod_account *account, const char *what, const char *ur
                    struct cod_error *err)
 {
 	struct cod_api_request request = { .what = what, .method = "POST", .url = url, .json = body };
-	return cod_gcp_call_iam(account, request, NULL, err) || err->kind == COD_ERROR_EXISTS || fail_with_remedy(err);
+	if (!cod_gcp_call_iam(account, request, NULL, err) && err->kind != COD_ERROR_EXISTS)
+		return fail_with_remedy(err);
+	return true;
 }
 
-bool cod_gcp_create_service_account(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_gcp_create_service_account(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	(void)group;
 	cod_autofree char *title = cod_account_resource_name(account, "head");
@@ -91,114 +103,159 @@ bool cod_gcp_create_service_account(struct cod_account *account, const json_t *g
 
 bool cod_gcp_grants_stop(const struct cod_account *account)
 {
-	return cod_account_grants_head(account) && json_object_get(account->settings, "stop-after");
+	return cod_account_grants_head(account) && account->spec->stop_after_s > 0;
 }
 
-bool cod_gcp_create_role(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_gcp_create_role(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	(void)group;
-	cod_autofree char *title = cod_account_resource_name(account, "head");
 	json_t *permissions = json_array();
 	for (const char *const *name = PERMISSIONS; *name; name++)
 		json_array_append_new(permissions, json_string(*name));
 	if (cod_gcp_grants_stop(account))
 		json_array_append_new(permissions, json_string(STOP_PERMISSION));
+
+	cod_autofree char *title = cod_account_resource_name(account, "head");
 	json_auto_t *body = json_pack("{s:o, s:{s:s, s:o, s:s, s:o}}", "roleId", json_sprintf(ROLE_ID, account->id),
 	                              "role", "title", title, "description", description(account), "stage", "GA",
 	                              "includedPermissions", permissions);
 	return create(account, "create the head's role", "/roles", body, err);
 }
 
-bool cod_gcp_extend_role(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_gcp_extend_role(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	(void)group;
 	cod_autofree char *url = cod_format("/roles/" ROLE_ID, account->id);
-	cod_autofree char *masked = cod_format("%s?updateMask=includedPermissions", url);
-	struct cod_api_request request = { .what = "read the head's role", .url = url, .awaits_sight = true };
+	struct cod_api_request read = { .what = "read the head's role", .url = url, .awaits_sight = true };
 	json_auto_t *role = NULL;
-	if (!cod_gcp_call_iam(account, request, &role, err)) {
+	if (!cod_gcp_call_iam(account, read, &role, err)) {
+		if (err->kind != COD_ERROR_PERMISSION)
+			return false;
+
 		/* A restart needs no IAM rights. */
-		if (err->kind == COD_ERROR_PERMISSION)
-			cod_note("Warning: cannot check that the head's role has " STOP_PERMISSION
-			         ", which stop-after needs: %s",
-			         err->message);
-		return err->kind == COD_ERROR_PERMISSION;
+		cod_note("Warning: cannot check that the head's role has " STOP_PERMISSION
+		         ", which stop-after needs: %s",
+		         err->message);
+		return true;
 	}
+
 	json_t *permissions = json_object_get(role, "includedPermissions");
 	if (cod_json_contains(permissions, STOP_PERMISSION))
 		return true;
+
 	json_auto_t *body = json_pack("{s:[s]}", "includedPermissions", STOP_PERMISSION);
 	json_array_extend(json_object_get(body, "includedPermissions"), permissions);
-	request = (struct cod_api_request){
+	cod_autofree char *masked = cod_format("%s?updateMask=includedPermissions", url);
+	struct cod_api_request patch = {
 		.what = "let the head stop itself", .method = "PATCH", .url = masked, .json = body
 	};
-	return cod_gcp_call_iam(account, request, NULL, err);
+	return cod_gcp_call_iam(account, patch, NULL, err);
 }
 
-/* A condition can name instances, but neither groups nor operations. */
-bool cod_gcp_grant_role(struct cod_account *account, const json_t *group, struct cod_error *err)
+bool cod_gcp_grant_role(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
 {
 	(void)group;
-	cod_autofree char *role = role_name(account), *address = own_address(account);
-	cod_autofree char *title = cod_account_resource_name(account, "head");
+
+	/* A condition can name instances, but neither groups nor operations. */
 	cod_autofree char *prefix = cod_gcp_own_path(account, &cod_gcp_instances, "");
 	cod_autofree char *expression = cod_format(
 		"resource.type != 'compute.googleapis.com/Instance' || resource.name.startsWith('projects/%s/%s')",
-		cod_account_setting(account, "project-id"), prefix);
+		cod_gcp_state(account)->project, prefix);
+
+	cod_autofree char *role = role_name(account);
+	cod_autofree char *address = own_address(account);
+	cod_autofree char *title = cod_account_resource_name(account, "head");
 	json_auto_t *binding =
 		json_pack("{s:s, s:[s+], s:{s:s, s:s}}", "role", role, "members", "serviceAccount:", address,
 	                  "condition", "title", title, "expression", expression);
-	return cod_gcp_bind(account, role, binding, &(bool){ false }, err) || fail_with_remedy(err);
+	if (!cod_gcp_bind(account, role, binding, &(bool){ false }, err))
+		return fail_with_remedy(err);
+	return true;
 }
 
 static bool delete_at(struct cod_account *account, const char *what, const char *url, struct cod_error *err)
 {
-	return cod_gcp_call_iam(account, (struct cod_api_request){ .what = what, .method = "DELETE", .url = url }, NULL,
-	                        err);
+	struct cod_api_request request = { .what = what, .method = "DELETE", .url = url };
+	return cod_gcp_call_iam(account, request, NULL, err);
 }
 
 static bool remove_role(struct cod_account *account, bool *ret_found, struct cod_error *err)
 {
-	cod_autofree char *url = cod_format("/roles/" ROLE_ID, account->id);
 	if (!find_role(account, ret_found, err))
 		return false;
-	if (!*ret_found || delete_at(account, "delete the head's role", url, err))
+	if (!*ret_found)
 		return true;
-	/* A second deletion, as after a lost reply, is refused in words of its own. */
-	bool left = true;
-	return err->kind == COD_ERROR_INVALID && find_role(account, &left, &(struct cod_error){ 0 }) && !left;
+
+	cod_autofree char *url = cod_format("/roles/" ROLE_ID, account->id);
+	if (delete_at(account, "delete the head's role", url, err))
+		return true;
+	if (err->kind != COD_ERROR_INVALID)
+		return false;
+
+	/* GCP refuses a second deletion, such as the repeat after a lost reply, as invalid. */
+	bool is_left = true;
+	if (!find_role(account, &is_left, &(struct cod_error){ 0 }))
+		return false;
+	return !is_left;
 }
 
-/* By the list and by number, since GCP answers "permission denied" for an address that it does not know. */
+/* It goes by the list and by number, since GCP answers "permission denied" for an address that it does not know. */
 static bool remove_service_account(struct cod_account *account, bool *ret_found, struct cod_error *err)
 {
-	cod_autofree char *address = own_address(account);
 	json_auto_t *accounts = json_array();
 	if (!cod_gcp_list_service_accounts(account, accounts, err))
 		return false;
+
+	cod_autofree char *address = own_address(account);
 	const json_t *own = cod_json_find(accounts, "email", address);
-	cod_autofree char *number = cod_url_escape(cod_json_text(own, "uniqueId"));
-	cod_autofree char *url = cod_format("/serviceAccounts/%s", number);
 	*ret_found = own != NULL;
-	return !own || delete_at(account, "delete the head's service account", url, err);
+	if (!own)
+		return true;
+
+	const char *number;
+	if (!cod_api_need_text(account, "list the service accounts", own, "uniqueId", &number, err))
+		return false;
+
+	cod_autofree char *escaped = cod_url_escape(number);
+	cod_autofree char *url = cod_format("/serviceAccounts/%s", escaped);
+	return delete_at(account, "delete the head's service account", url, err);
+}
+
+static bool remove_all_three(struct cod_account *account, bool *ret_found, struct cod_error *err)
+{
+	cod_autofree char *role = role_name(account);
+	bool was_bound = false;
+	if (!cod_gcp_bind(account, role, NULL, &was_bound, err))
+		return false;
+
+	bool had_role = false;
+	if (!remove_role(account, &had_role, err))
+		return false;
+
+	bool had_account = false;
+	if (!remove_service_account(account, &had_account, err))
+		return false;
+
+	*ret_found = was_bound || had_role || had_account;
+	return true;
 }
 
 bool cod_gcp_remove_identity(struct cod_account *account, bool *ret_found, struct cod_error *err)
 {
-	bool expected = cod_account_grants_head(account), bound = false, has_role = false, has_account = false;
+	bool is_expected = cod_account_grants_head(account);
 	*ret_found = false;
-	if (account->cluster->folder && !expected)
+	if (!is_expected && !cod_account_lacks_record(account))
 		return true;
+
 	if (!cod_gcp_note_identity_mark(account, err))
 		return false;
-	bool marked = cod_json_flag(account->facts, "identity_marked");
-	if (!marked && !expected)
+	bool is_marked = cod_gcp_state(account)->identity_is_marked;
+	if (!is_marked && !is_expected)
 		return true;
-	cod_autofree char *role = role_name(account);
-	/* With no mark, a denial is that of a launch which ended before it made anything. */
-	if (!cod_gcp_bind(account, role, NULL, &bound, err) || !remove_role(account, &has_role, err) ||
-	    !remove_service_account(account, &has_account, err))
-		return !marked && err->kind == COD_ERROR_PERMISSION;
-	*ret_found = bound || has_role || has_account;
-	return true;
+
+	if (remove_all_three(account, ret_found, err))
+		return true;
+
+	/* With no mark, the launch was denied too, and ended before it made anything. */
+	return !is_marked && err->kind == COD_ERROR_PERMISSION;
 }

@@ -1,16 +1,16 @@
 /* The head, and what it and the nodes are made of. */
 #pragma once
 
-#include "providers/gcp/compute.h"
+#include "providers/cloud/api.h"
 
-bool cod_gcp_create_policy(struct cod_account *account, const json_t *group, struct cod_error *err);
+bool cod_gcp_create_policy(struct cod_account *account, const struct cod_group *group, struct cod_error *err);
+/* What an instance and a template's properties share. It has no service account but @group's identity. */
+bool cod_gcp_describe_machine(const struct cod_account *account, const struct cod_group *group, const char *type,
+                              json_t **ret, struct cod_error *err);
+
+bool cod_gcp_find_head(struct cod_account *account, const struct cod_group *group, bool *ret_found,
+                       struct cod_error *err);
 /* Creates the head, or starts one that is stopped. */
-bool cod_gcp_run_head(struct cod_account *account, const json_t *group, struct cod_error *err);
-bool cod_gcp_find_head(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err);
-/* What an instance and a template's properties share. It has no service account but @group's "identity". */
-bool cod_gcp_describe_machine(const struct cod_account *account, const json_t *group, const char *type, json_t **ret,
-                              struct cod_error *err);
-/* Whether an instance with @status runs, or is on its way to. */
-bool cod_gcp_is_up(const char *status);
-bool cod_gcp_console(struct cod_account *account, const json_t *machine, char **ret_text, struct cod_error *err);
-bool cod_gcp_list_types(struct cod_account *account, const json_t *wanted, json_t *types, struct cod_error *err);
+bool cod_gcp_run_head(struct cod_account *account, const struct cod_group *group, struct cod_error *err);
+bool cod_gcp_console(struct cod_account *account, const struct cod_machine *machine, char **ret_text,
+                     struct cod_error *err);

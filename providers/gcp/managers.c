@@ -1,181 +1,188 @@
 #include "providers/gcp/managers.h"
 
-#include "cluster/spec.h"
-#include "common/clock.h"
-#include "providers/gcp/templates.h"
+#include "providers/gcp/faults.h"
+#include "providers/gcp/resources.h"
 
-#define REMOVE_TIMEOUT_MS (15 * COD_MINUTE)
-#define CLEAN_LOOKS 3 /* a list may miss what is new */
+#define MEMBERS_PER_CALL 1000
+#define LIST_MEMBERS "list the nodes"
 
-/* A group's own name may end in a hyphen, which a resource's may not. There is room for four more characters. */
-static char *suffix_of(const json_t *group, size_t index)
+void cod_gcp_managers_clear(struct cod_gcp_managers *managers)
 {
-	const char *name = cod_json_text(group, "name");
-	return index == 0 ? cod_format("%s-mig", name) : cod_format("%s-m%zu", name, index + 1);
+	cod_each (manager, *managers) {
+		free(manager->path);
+		free(manager->group);
+	}
+	free(managers->items);
+	*managers = (struct cod_gcp_managers){ 0 };
 }
 
-static char *path_of(const struct cod_account *account, const json_t *group, size_t index)
+void cod_gcp_members_clear(struct cod_gcp_members *members)
 {
-	cod_autofree char *suffix = suffix_of(group, index);
+	cod_each (member, *members) {
+		free(member->path);
+		free(member->id);
+		free(member->status);
+		cod_fault_clear(&member->refusal);
+	}
+	free(members->items);
+	*members = (struct cod_gcp_members){ 0 };
+}
+
+struct cod_strings cod_gcp_manager_types(const struct cod_account *account, const struct cod_group *group)
+{
+	if (cod_spec_autoscales(account->spec))
+		return cod_account_types(account, group);
+
+	struct cod_strings types = { 0 };
+	cod_strings_add(&types, cod_account_type(account, group));
+	return types;
+}
+
+/* A group's own name may end in a hyphen, which a resource's may not. There is room for four more characters. */
+char *cod_gcp_manager_suffix(const struct cod_group *group, size_t index)
+{
+	if (index == 0)
+		return cod_format("%s-mig", group->name);
+	return cod_format("%s-m%zu", group->name, index + 1);
+}
+
+char *cod_gcp_manager_path(const struct cod_account *account, const struct cod_group *group, size_t index)
+{
+	cod_autofree char *suffix = cod_gcp_manager_suffix(group, index);
 	return cod_gcp_own_path(account, &cod_gcp_groups, suffix);
 }
 
-/* The type of each of @group's managers. */
-static json_t *types_of(const struct cod_account *account, const json_t *group)
+static void add_manager_once(struct cod_gcp_managers *managers, const char *path, const char *group)
 {
-	return cod_spec_autoscales(account->settings) ? cod_account_types(account, group)
-	                                              : json_pack("[s]", cod_account_type(account, group));
+	cod_each (manager, *managers)
+		if (cod_equal(manager->path, path))
+			return;
+
+	*cod_list_add(managers) = (struct cod_gcp_manager){ cod_copy(path), cod_copy(group) };
 }
 
-/* A member that is brought back must not come with a token that has since been replaced. */
-static json_t *repair_policy(void)
-{
-	return json_pack("{s:{s:s}}", "instanceLifecyclePolicy", "forceUpdateOnRepair", "YES");
-}
-
-static bool create_manager(struct cod_account *account, const json_t *group, size_t index, const char *template,
-                           struct cod_error *err)
-{
-	cod_autofree char *suffix = suffix_of(group, index);
-	cod_autofree char *base = cod_account_resource_name(account, cod_json_text(group, "name"));
-	/* Opportunistic, so that a change of template replaces no node; paginated, or it would stop at 1000. */
-	json_t *body = json_pack("{s:s, s:s, s:i, s:{s:s}, s:s}", "baseInstanceName", base, "instanceTemplate",
-	                         template, "targetSize", 0, "updatePolicy", "type", "OPPORTUNISTIC",
-	                         "listManagedInstancesResults", "PAGINATED");
-	json_object_update_new(body, repair_policy());
-	return cod_gcp_create(account, &cod_gcp_groups, suffix, group, body, err);
-}
-
-/* Fails with ENOENT if there is no manager at @path. */
-static bool use_template(struct cod_account *account, const char *path, const char *template, struct cod_error *err)
-{
-	json_auto_t *manager = NULL, *body = json_pack("{s:s}", "instanceTemplate", template),
-		    *policy = repair_policy();
-	if (!cod_gcp_get(account, "read the group", path, &manager, err) || !manager)
-		return false;
-	/* An earlier cod made its managers without. */
-	if (!cod_equal(cod_json_text_at(manager, "instanceLifecyclePolicy.forceUpdateOnRepair"), "YES") &&
-	    !cod_gcp_patch(account, "change how the group repairs", path, policy, err))
-		return false;
-	return cod_equal(cod_gcp_path_in(cod_json_text(manager, "instanceTemplate")), template) ||
-	       cod_gcp_act(account, "change the group's template", path, "setInstanceTemplate", body, err);
-}
-
-/* Adds the path of each manager's template to @templates. */
-static bool ensure_templates(struct cod_account *account, const json_t *group, json_t *templates, struct cod_error *err)
-{
-	json_auto_t *types = types_of(account, group);
-	cod_json_each (type, types) {
-		cod_autofree char *path = NULL;
-		if (!cod_gcp_ensure_template(account, group, json_string_value(type), &path, err))
-			return false;
-		json_array_append_new(templates, json_string(path));
-	}
-	return true;
-}
-
-static bool ensure_managers(struct cod_account *account, const json_t *group, const json_t *templates,
-                            struct cod_error *err)
-{
-	cod_json_each (template, templates) {
-		cod_autofree char *path = path_of(account, group, template_index);
-		if (!use_template(account, path, json_string_value(template), err) &&
-		    !(err->kind == COD_ERROR_NOT_FOUND &&
-		      create_manager(account, group, template_index, json_string_value(template), err)))
-			return false;
-	}
-	return true;
-}
-
-bool cod_gcp_create_templates(struct cod_account *account, const json_t *group, struct cod_error *err)
-{
-	json_auto_t *templates = json_array();
-	return ensure_templates(account, group, templates, err);
-}
-
-bool cod_gcp_create_managers(struct cod_account *account, const json_t *group, struct cod_error *err)
-{
-	json_auto_t *templates = json_array();
-	return ensure_templates(account, group, templates, err) && ensure_managers(account, group, templates, err);
-}
-
-bool cod_gcp_update_template(struct cod_account *account, const json_t *group, struct cod_error *err)
-{
-	json_auto_t *templates = json_array();
-	if (!ensure_templates(account, group, templates, err) || !ensure_managers(account, group, templates, err))
-		return false;
-	/* The managers of types that are no longer listed may still have nodes. They take the first type. */
-	for (size_t index = json_array_size(templates);; index++) {
-		cod_autofree char *path = path_of(account, group, index);
-		if (!use_template(account, path, json_string_value(json_array_get(templates, 0)), err))
-			return err->kind == COD_ERROR_NOT_FOUND &&
-			       cod_gcp_prune_templates(account, group, templates, err);
-	}
-}
-
-struct removal {
-	const json_t *group;
-	int clean_looks;
-};
-
-static bool try_removal(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
-{
-	static const struct cod_gcp_kind *const kinds[] = { &cod_gcp_groups, &cod_gcp_templates, &cod_gcp_policies };
-	struct removal *removal = context;
-	bool found = false;
-	for (size_t i = 0; i < COD_COUNT(kinds) && !found; i++)
-		if (!cod_gcp_remove_of(account, kinds[i], removal->group, &found, err) &&
-		    !(found && (err->kind == COD_ERROR_BUSY || err->kind == COD_ERROR_NOT_FOUND)))
-			return false;
-	removal->clean_looks = found ? 0 : removal->clean_looks + 1;
-	*ret_done = removal->clean_looks >= CLEAN_LOOKS;
-	return true;
-}
-
-bool cod_gcp_remove_group(struct cod_account *account, const json_t *group, struct cod_error *err)
-{
-	return cod_api_await(account, "the removal of the group", REMOVE_TIMEOUT_MS, try_removal,
-	                     &(struct removal){ group, 0 }, err);
-}
-
-/*
- * A spec knows them even when GCP's list does not yet. The list also has those of former types, and those from when
- * the cluster autoscaled.
- */
-bool cod_gcp_find_managers(struct cod_account *account, const json_t *group, json_t *managers, struct cod_error *err)
+bool cod_gcp_find_managers(struct cod_account *account, const struct cod_group *group,
+                           struct cod_gcp_managers *managers, struct cod_error *err)
 {
 	json_auto_t *listed = json_array();
-	if (!cod_gcp_list(account, &cod_gcp_groups, listed, err))
+	if (!cod_gcp_list(account, &cod_gcp_groups, group, listed, err))
 		return false;
-	const char *wanted = json_string_value(json_object_get(group, "name"));
-	cod_json_each (each, cod_spec_groups(account->settings)) {
-		const char *name = cod_json_text(each, "name");
-		json_auto_t *types = types_of(account, each);
-		for (size_t index = 0; index < json_array_size(types) && cod_equal(wanted ?: name, name); index++) {
-			cod_autofree char *path = path_of(account, each, index);
-			cod_json_set_text(managers, path, name);
+
+	/* The spec knows the managers even when GCP's list does not show them yet. */
+	cod_each (each, account->spec->groups) {
+		if (group && !cod_equal(each->name, group->name))
+			continue;
+
+		cod_autostrings struct cod_strings types = cod_gcp_manager_types(account, each);
+		for (size_t index = 0; index < types.count; index++) {
+			cod_autofree char *path = cod_gcp_manager_path(account, each, index);
+			add_manager_once(managers, path, each->name);
 		}
 	}
+
+	/* The list also has those of former types, and those from when the cluster autoscaled. */
 	cod_json_each (manager, listed) {
+		const char *path;
+		if (!cod_gcp_need_path(account, LIST_MEMBERS, manager, "selfLink", &path, err))
+			return false;
+
 		json_auto_t *tags = cod_gcp_tags_of(manager);
-		const char *name = cod_json_text(tags, COD_TAG_GROUP);
-		if (cod_equal(wanted ?: name, name))
-			cod_json_set_text(managers, cod_gcp_path_in(cod_json_text(manager, "selfLink")), name);
+		add_manager_once(managers, path, cod_json_text(tags, COD_TAG_GROUP));
 	}
 	return true;
 }
 
-bool cod_gcp_choose_manager(struct cod_account *account, const json_t *group, const char *type, char **ret_path,
+static bool read_member(const struct cod_account *account, const json_t *reply, struct cod_gcp_member *member,
+                        struct cod_error *err)
+{
+	const char *path;
+	if (!cod_gcp_need_path(account, LIST_MEMBERS, reply, "instance", &path, err))
+		return false;
+
+	const char *action;
+	if (!cod_api_need_text(account, LIST_MEMBERS, reply, "currentAction", &action, err))
+		return false;
+
+	/* GCP leaves out both while there is no instance. A member that is at rest cannot have only one of them. */
+	const char *id = cod_json_text(reply, "id");
+	const char *status = cod_json_text(reply, "instanceStatus");
+	if (cod_equal(action, "NONE") && (*id || *status)) {
+		if (!cod_api_need_text(account, LIST_MEMBERS, reply, "id", &id, err))
+			return false;
+		if (!cod_api_need_text(account, LIST_MEMBERS, reply, "instanceStatus", &status, err))
+			return false;
+	}
+
+	member->path = cod_copy(path);
+	member->id = *id ? cod_copy(id) : NULL;
+	member->status = *status ? cod_copy(status) : NULL;
+	member->is_leaving = cod_equal(action, "DELETING") || cod_equal(action, "ABANDONING");
+	member->is_recreating = cod_equal(action, "RECREATING");
+	/* An instance exists for a while before it turns out that there is no room for it. */
+	member->is_pending = cod_after(action, "CREATING") && !cod_equal(status, "RUNNING");
+
+	const json_t *error = cod_json_at(reply, "lastAttempt.errors.errors.0");
+	if (error)
+		cod_gcp_classify_error(error, &member->refusal);
+	return true;
+}
+
+bool cod_gcp_list_members(struct cod_account *account, const struct cod_gcp_managers *managers,
+                          struct cod_gcp_members *members, struct cod_error *err)
+{
+	cod_each (manager, *managers) {
+		cod_autofree char *path = cod_format("%s/listManagedInstances", manager->path);
+		json_auto_t *listed = json_array();
+		bool was_listed = cod_gcp_collect(account, LIST_MEMBERS, "POST", path, "managedInstances", listed, err);
+		if (!was_listed && err->kind != COD_ERROR_NOT_FOUND)
+			return false;
+
+		cod_json_each (reply, listed) {
+			struct cod_gcp_member member = { .manager = manager };
+			if (!read_member(account, reply, &member, err))
+				return false;
+
+			*cod_list_add(members) = member;
+		}
+	}
+	return true;
+}
+
+/* Sends @items as the "instances" of @body, in as few calls as GCP allows. */
+static bool act_on_members(struct cod_account *account, const char *what, const char *manager, const char *verb,
+                           json_t *body, const json_t *items, struct cod_error *err)
+{
+	for (size_t first = 0; first < json_array_size(items); first += MEMBERS_PER_CALL) {
+		json_t *batch = json_array();
+		for (size_t i = first; i < first + MEMBERS_PER_CALL && i < json_array_size(items); i++)
+			json_array_append(batch, json_array_get(items, i));
+
+		json_object_set_new(body, "instances", batch);
+		if (!cod_gcp_act(account, what, manager, verb, body, err))
+			return false;
+	}
+	return true;
+}
+
+bool cod_gcp_add_members(struct cod_account *account, const char *manager, const struct cod_strings *names,
+                         struct cod_error *err)
+{
+	json_auto_t *items = json_array();
+	cod_each (name, *names)
+		json_array_append_new(items, json_pack("{s:s}", "name", *name));
+
+	json_auto_t *body = json_object();
+	return act_on_members(account, "add nodes", manager, "createInstances", body, items, err);
+}
+
+/* A resize would pick its own victims, so this names them. */
+bool cod_gcp_remove_members(struct cod_account *account, const char *manager, const struct cod_strings *paths,
                             struct cod_error *err)
 {
-	json_auto_t *types = types_of(account, group);
-	size_t index = 0;
-	cod_json_each (each, types)
-		if (cod_equal(json_string_value(each), type))
-			index = each_index;
-	*ret_path = path_of(account, group, index);
-	cod_autofree char *template = NULL;
-	return account->on_head || cod_spec_autoscales(account->settings) ||
-	       (cod_gcp_ensure_template(account, group, type, &template, err) &&
-	        use_template(account, *ret_path, template, err));
+	json_auto_t *items = json_array();
+	cod_each (path, *paths)
+		json_array_append_new(items, json_string(*path));
+
+	json_auto_t *body = json_pack("{s:b}", "skipInstancesOnValidationError", true);
+	return act_on_members(account, "remove nodes", manager, "deleteInstances", body, items, err);
 }

@@ -1,7 +1,7 @@
 /* Buckets in Cloud Storage that each hold one disk. */
 #pragma once
 
-#include "providers/cloud/driver.h"
+#include "providers/cloud/account.h"
 
 #define COD_GCP_OBJECT "disk.tar.gz"
 

@@ -2,18 +2,19 @@
 #pragma once
 
 #include "common/clock.h"
-#include "providers/cloud/driver.h"
+#include "providers/cloud/api.h"
+#include "providers/oci/state.h"
 
 #define COD_OCI_WAIT_MS (20 * COD_MINUTE)
+#define COD_OCI_LISTING_WAIT_MS (2 * COD_MINUTE) /* for a list to show what is new */
 #define COD_OCI_SMALLEST_DISK_GB 50
-#define COD_OCI_REGION_PATTERN "[a-z]+(-[a-z0-9]+)+"
 
 enum cod_oci_service {
 	COD_OCI_CORE,
 	COD_OCI_IDENTITY,
-	COD_OCI_HOME_IDENTITY, /* in the region that the fact "home_region" names; no other takes changes */
+	COD_OCI_HOME_IDENTITY, /* in the state's home_region; no other region takes changes */
 	COD_OCI_STORAGE,
-	COD_OCI_TOKENS,
+	COD_OCI_TOKENS, /* in the state's instance_region; no other region knows the instance's certificate */
 };
 
 struct cod_oci_call {
@@ -24,10 +25,13 @@ struct cod_oci_call {
 	const char *collection, *id, *rest;
 	const json_t *json;
 	const struct cod_chunk *chunk; /* a body whose hash is not signed */
-	const char *etag;              /* it fails, with NoEtagMatch, if the resource has changed since it had this */
-	bool has_token;                /* a repeat of it, after a lost reply, does nothing more */
+	const char *etag; /* the call fails with COD_ERROR_STALE if the resource has changed since it had this */
+	bool has_token;   /* a repeat of it, after a lost reply, does nothing more */
 	bool awaits_sight;
-	/* OCI says "not found" for "not allowed" too. With this the caller gets ENOENT, and otherwise EACCES. */
+	/*
+	 * OCI says "not found" for "not allowed" too. With this the caller gets COD_ERROR_NOT_FOUND, and otherwise
+	 * COD_ERROR_PERMISSION.
+	 */
 	bool may_be_gone;
 	bool fails_busy;
 };
@@ -39,8 +43,10 @@ bool cod_oci_send(struct cod_account *account, const struct cod_oci_call *call, 
                   struct cod_error *err);
 /* @ret may be NULL. */
 bool cod_oci_json(struct cod_account *account, const struct cod_oci_call *call, json_t **ret, struct cod_error *err);
+/* The same, but if there is no such thing, it succeeds and leaves *@ret alone. */
+bool cod_oci_json_unless_gone(struct cod_account *account, const struct cod_oci_call *call, json_t **ret,
+                              struct cod_error *err);
+/* For a call that makes something. It replaces *@id with that thing's. */
+bool cod_oci_make(struct cod_account *account, const struct cod_oci_call *call, char **id, struct cod_error *err);
 /* Every page of a list. */
 bool cod_oci_pages(struct cod_account *account, const struct cod_oci_call *call, json_t **ret, struct cod_error *err);
-enum cod_error_kind cod_oci_classify(const struct cod_http_reply *reply, char **ret_message);
-/* What kind of fault an error's words tell of, or @otherwise. */
-enum cod_error_kind cod_oci_fault_in(const char *message, enum cod_error_kind otherwise);

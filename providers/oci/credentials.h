@@ -1,12 +1,11 @@
-/* Every kind of credential ends as the session's "key_id" and its private "key", in PEM. */
+/* Finds the key with which requests are signed, and its id. */
 #pragma once
 
 #include "providers/cloud/api.h"
 
 #define COD_OCI_TOKEN_PATTERN "[A-Za-z0-9_.=+/-]+"
+#define COD_OCI_TOKEN_PREFIX "ST$" /* a key's id is this and a token, unless it is a user's API key */
 
 bool cod_oci_log_in(struct cod_account *account, struct cod_error *err);
-/* Trades this machine's certificate for a token. Fails with ENOKEY unless the machine is one of OCI's. */
-bool cod_oci_log_in_as_instance(struct cod_account *account, struct cod_error *err);
 bool cod_oci_authorise(struct cod_account *account, const struct cod_api_request *request, struct cod_strings *headers,
                        struct cod_error *err);

@@ -1,15 +1,20 @@
-/* A node group is an instance pool. */
+/* A node group is an instance pool. The head calls these too. */
 #pragma once
 
-#include "providers/cloud/driver.h"
+#include "providers/cloud/api.h"
 
-bool cod_oci_find_pool(struct cod_account *account, const json_t *group, bool *ret_found, struct cod_error *err);
-bool cod_oci_create_pool(struct cod_account *account, const json_t *group, struct cod_error *err);
-bool cod_oci_remove_pools(struct cod_account *account, bool *ret_found, struct cod_error *err);
+char *cod_oci_pool_role(const char *group);
+/* Looks for the pool of @group, and notes its id in the account. */
+bool cod_oci_look_for_pool(struct cod_account *account, const char *group, bool *ret_found, struct cod_error *err);
+/* Gives the id, or fails if there is no such pool. */
+bool cod_oci_pool_of(struct cod_account *account, const char *group, char **ret_id, struct cod_error *err);
 
-bool cod_oci_grow(struct cod_account *account, const json_t *group, int64_t size, const char *type,
-                  struct cod_error *err);
-bool cod_oci_remove_machines(struct cod_account *account, const json_t *machines, struct cod_error *err);
-bool cod_oci_update_template(struct cod_account *account, const json_t *group, struct cod_error *err);
-bool cod_oci_remove_group(struct cod_account *account, const json_t *group, struct cod_error *err);
-bool cod_oci_stop(struct cod_account *account, struct cod_error *err);
+/* The instances in @pool but for those that are going. Each has an "id", a "state" in any case, and no tags. */
+bool cod_oci_list_members(struct cod_account *account, const char *pool, json_t **ret, struct cod_error *err);
+
+/* Takes over @changes. @etag may be NULL. */
+bool cod_oci_update_pool(struct cod_account *account, const char *pool, json_t *changes, const char *etag,
+                         struct cod_error *err);
+bool cod_oci_resize_pool(struct cod_account *account, const char *pool, int64_t size, struct cod_error *err);
+/* Waits until @pool has finished scaling. */
+bool cod_oci_await_pool(struct cod_account *account, const char *pool, struct cod_error *err);

@@ -1,17 +1,39 @@
 #include "providers/oci/resources.h"
 
+#include "providers/oci/work_requests.h"
+
+json_t *cod_oci_tags(const struct cod_account *account, const struct cod_group *group)
+{
+	cod_autopairs struct cod_pairs tags = cod_account_tags(account, group);
+	return cod_api_tags_object(&tags);
+}
+
+bool cod_oci_check_resource(const struct cod_account *account, const char *what, const char *collection,
+                            const json_t *resource, struct cod_error *err)
+{
+	const char *text;
+	if (!cod_api_need_text(account, what, resource, "id", &text, err))
+		return false;
+	if (cod_equal(collection, COD_OCI_CONFIGURATIONS))
+		return true;
+
+	return cod_api_need_text(account, what, resource, "lifecycleState", &text, err);
+}
+
 bool cod_oci_list(struct cod_account *account, const char *collection, const char *filter, json_t **ret,
                   struct cod_error *err)
 {
-	/* The compartment may be known only after that. */
+	/* It may be the log-in that finds the compartment. */
 	if (!cod_account_log_in(account, err))
 		return false;
+
 	cod_autofree char *what = cod_format("list %s", collection);
 	cod_autofree char *query =
-		cod_format("?compartmentId=%s%s", cod_account_setting(account, "oci-compartment"), filter ?: "");
+		cod_format("?compartmentId=%s%s", cod_oci_state(account)->compartment ?: "", filter ?: "");
 	json_auto_t *all = NULL;
 	if (!cod_oci_pages(account, &(struct cod_oci_call){ what, .collection = collection, .rest = query }, &all, err))
 		return false;
+
 	*ret = json_array();
 	cod_json_each (resource, all)
 		if (!cod_oci_in_state(resource, "TERMINATED"))
@@ -19,33 +41,43 @@ bool cod_oci_list(struct cod_account *account, const char *collection, const cha
 	return true;
 }
 
-bool cod_oci_list_of_group(struct cod_account *account, const char *collection, const json_t *group, json_t **ret,
-                           struct cod_error *err)
+bool cod_oci_list_own(struct cod_account *account, const char *collection, const struct cod_group *group, json_t **ret,
+                      struct cod_error *err)
 {
 	json_auto_t *all = NULL;
 	if (!cod_oci_list(account, collection, NULL, &all, err))
 		return false;
-	*ret = json_array();
-	cod_json_each (resource, all)
-		if (cod_equal(cod_json_text_at(resource, "freeformTags." COD_TAG_ID), account->id) &&
-		    (!group || cod_equal(cod_json_text_at(resource, "freeformTags." COD_TAG_GROUP),
-		                         cod_json_text(group, "name"))))
-			json_array_append(*ret, resource);
-	return true;
-}
 
-bool cod_oci_list_own(struct cod_account *account, const char *collection, json_t **ret, struct cod_error *err)
-{
-	return cod_oci_list_of_group(account, collection, NULL, ret, err);
+	cod_autofree char *what = cod_format("list %s", collection);
+	json_auto_t *own = json_array();
+	cod_json_each (resource, all) {
+		if (!cod_equal(cod_oci_tag(resource, COD_TAG_ID), account->id))
+			continue;
+		if (group && !cod_equal(cod_oci_tag(resource, COD_TAG_GROUP), group->name))
+			continue;
+
+		if (!cod_oci_check_resource(account, what, collection, resource, err))
+			return false;
+		json_array_append(own, resource);
+	}
+
+	*ret = cod_take(own);
+	return true;
 }
 
 bool cod_oci_get(struct cod_account *account, const char *collection, const char *id, json_t **ret,
                  struct cod_error *err)
 {
 	cod_autofree char *what = cod_format("read %s", id);
-	return cod_oci_json(account,
-	                    &(struct cod_oci_call){ what, .collection = collection, .id = id, .awaits_sight = true },
-	                    ret, err);
+	struct cod_oci_call call = { what, .collection = collection, .id = id, .awaits_sight = true };
+	json_auto_t *resource = NULL;
+	if (!cod_oci_json(account, &call, &resource, err))
+		return false;
+	if (!cod_oci_check_resource(account, what, collection, resource, err))
+		return false;
+
+	*ret = cod_take(resource);
+	return true;
 }
 
 struct awaited {
@@ -58,8 +90,9 @@ static bool check_state(struct cod_account *account, void *context, bool *ret_do
 	json_auto_t *resource = NULL;
 	if (!cod_oci_get(account, awaited->collection, awaited->id, &resource, err))
 		return false;
-	if (cod_oci_in_state(resource, "TERMINATING") || cod_oci_in_state(resource, "TERMINATED"))
+	if (cod_oci_is_going(resource))
 		return cod_oci_explain(account, awaited->id, cod_json_text(resource, "displayName"), err);
+
 	*ret_done = cod_oci_in_state(resource, awaited->state);
 	return true;
 }
@@ -71,70 +104,88 @@ bool cod_oci_await_state(struct cod_account *account, const char *collection, co
 	                     err);
 }
 
-static bool adopt(struct cod_account *account, const char *collection, const char *role, const json_t *resource,
-                  struct cod_error *err)
+static bool note_and_await(struct cod_account *account, const char *collection, const char *role,
+                           const json_t *resource, char **id, struct cod_error *err)
 {
-	const char *id = cod_json_text(resource, "id");
-	cod_json_set_text(account->facts, role, id);
-	return !cod_oci_in_state(resource, "PROVISIONING") || cod_equal(collection, "instances") ||
-	       cod_oci_await_state(account, collection, id,
-	                           cod_equal(collection, "instancePools") ? "RUNNING" : "AVAILABLE", role, err);
+	cod_set_text(id, cod_json_text(resource, "id"));
+	if (!cod_oci_in_state(resource, "PROVISIONING") || cod_equal(collection, COD_OCI_INSTANCES))
+		return true;
+
+	const char *ready = cod_equal(collection, COD_OCI_POOLS) ? "RUNNING" : "AVAILABLE";
+	return cod_oci_await_state(account, collection, *id, ready, role, err);
 }
 
-bool cod_oci_find(struct cod_account *account, const char *collection, const char *role, bool *ret_found,
+bool cod_oci_find(struct cod_account *account, const char *collection, const char *role, char **id, bool *ret_found,
                   struct cod_error *err)
 {
-	json_auto_t *own = NULL;
 	*ret_found = false;
-	if (!cod_oci_list_own(account, collection, &own, err))
+	json_auto_t *own = NULL;
+	if (!cod_oci_list_own(account, collection, NULL, &own, err))
 		return false;
-	/* By a tag, since a person may rename it in the console. */
+
 	cod_json_each (resource, own) {
-		if (cod_equal(cod_json_text_at(resource, "freeformTags.cod-role"), role) &&
-		    !cod_oci_in_state(resource, "TERMINATING")) {
+		if (cod_equal(cod_oci_tag(resource, COD_OCI_TAG_ROLE), role) && !cod_oci_is_going(resource)) {
 			*ret_found = true;
-			return adopt(account, collection, role, resource, err);
+			return note_and_await(account, collection, role, resource, id, err);
 		}
 	}
 	return true;
 }
 
-bool cod_oci_create(struct cod_account *account, const char *collection, const char *role, const json_t *group,
-                    json_t *details, struct cod_error *err)
+bool cod_oci_create(struct cod_account *account, const char *collection, const char *role,
+                    const struct cod_group *group, json_t *details, char **id, struct cod_error *err)
 {
-	json_auto_t *body = cod_must(details), *resource = NULL;
-	cod_autofree char *name = cod_account_resource_name(account, role), *what = cod_format("create %s", name);
-	json_t *tags = cod_account_tags(account, group);
-	cod_json_set_text(tags, "cod-role", role);
+	json_auto_t *body = cod_must(details);
+	cod_autofree char *name = cod_account_resource_name(account, role);
+	json_t *tags = cod_oci_tags(account, group);
+	cod_json_set_text(tags, COD_OCI_TAG_ROLE, role);
 	json_object_set_new(body, "freeformTags", tags);
 	cod_json_set_text(body, "displayName", name);
-	cod_json_set_text(body, "compartmentId", cod_account_setting(account, "oci-compartment"));
+	cod_json_set_text(body, "compartmentId", cod_oci_state(account)->compartment);
+
+	cod_autofree char *what = cod_format("create %s", name);
 	struct cod_oci_call call = {
 		what, "POST", .collection = collection, .json = body, .has_token = true, .awaits_sight = true,
 	};
-	return cod_oci_json(account, &call, &resource, err) && adopt(account, collection, role, resource, err);
+	json_auto_t *resource = NULL;
+	if (!cod_oci_json(account, &call, &resource, err))
+		return false;
+	if (!cod_oci_check_resource(account, what, collection, resource, err))
+		return false;
+
+	return note_and_await(account, collection, role, resource, id, err);
 }
 
-bool cod_oci_delete_all(struct cod_account *account, const char *collection, const json_t *group, bool *ret_found,
-                        struct cod_error *err)
+static bool delete_one(struct cod_account *account, const char *collection, const json_t *resource,
+                       struct cod_error *err)
+{
+	cod_autofree char *what = cod_format("delete %s", cod_json_text(resource, "displayName"));
+	struct cod_oci_call call = {
+		.what = what,
+		.method = "DELETE",
+		.collection = collection,
+		.id = cod_json_text(resource, "id"),
+		.rest = cod_equal(collection, COD_OCI_INSTANCES) ? "?preserveBootVolume=false" : NULL,
+		.may_be_gone = true,
+		.fails_busy = true,
+	};
+	return cod_oci_json(account, &call, NULL, err);
+}
+
+bool cod_oci_delete_all(struct cod_account *account, const char *collection, const struct cod_group *group,
+                        bool *ret_found, struct cod_error *err)
 {
 	json_auto_t *own = NULL;
-	if (!cod_oci_list_of_group(account, collection, group, &own, err))
+	if (!cod_oci_list_own(account, collection, group, &own, err))
 		return false;
 	*ret_found = json_array_size(own) > 0;
+
 	bool all_accepted = true;
 	cod_json_each (resource, own) {
-		cod_autofree char *what = cod_format("delete %s", cod_json_text(resource, "displayName"));
-		struct cod_oci_call call = {
-			.what = what,
-			.method = "DELETE",
-			.collection = collection,
-			.id = cod_json_text(resource, "id"),
-			.rest = cod_equal(collection, "instances") ? "?preserveBootVolume=false" : NULL,
-			.may_be_gone = true,
-			.fails_busy = true,
-		};
-		if (cod_oci_in_state(resource, "TERMINATING") || cod_oci_json(account, &call, NULL, err))
+		if (cod_oci_is_going(resource))
+			continue;
+
+		if (delete_one(account, collection, resource, err))
 			continue;
 		if (err->kind != COD_ERROR_BUSY && err->kind != COD_ERROR_NOT_FOUND)
 			return false;
@@ -143,6 +194,7 @@ bool cod_oci_delete_all(struct cod_account *account, const char *collection, con
 	return all_accepted;
 }
 
+/* The collection whose resources keep those of @collection from being deleted, or NULL. */
 static const char *user_of(const char *collection)
 {
 	static const struct {
@@ -152,10 +204,11 @@ static const char *user_of(const char *collection)
 		{ "natGateways", "routeTables" },
 		{ "routeTables", "subnets" },
 		{ "securityLists", "subnets" },
-		{ "subnets", "instancePools" },
-		{ "instanceConfigurations", "instancePools" },
-		{ "networkSecurityGroups", "instances" },
+		{ "subnets", COD_OCI_POOLS },
+		{ COD_OCI_CONFIGURATIONS, COD_OCI_POOLS },
+		{ "networkSecurityGroups", COD_OCI_INSTANCES },
 	};
+
 	for (size_t i = 0; i < COD_COUNT(users); i++)
 		if (cod_equal(collection, users[i].collection))
 			return users[i].user;
@@ -166,56 +219,11 @@ bool cod_oci_remove(struct cod_account *account, const char *collection, bool *r
 {
 	if (cod_oci_delete_all(account, collection, NULL, ret_found, err))
 		return true;
+
 	/* What holds it may have been too new to be listed in its own turn, and then no waiting would help. */
 	struct cod_error failure = *err;
-	bool found;
-	while (failure.kind == COD_ERROR_BUSY && (collection = user_of(collection)))
-		if (cod_oci_delete_all(account, collection, NULL, &found, &failure))
+	for (const char *user = user_of(collection); user && failure.kind == COD_ERROR_BUSY; user = user_of(user))
+		if (cod_oci_delete_all(account, user, NULL, &(bool){ false }, &failure))
 			break;
 	return false;
-}
-
-bool cod_oci_list_members(struct cod_account *account, const char *pool, json_t **ret, struct cod_error *err)
-{
-	cod_autofree char *id = cod_url_escape(pool), *collection = cod_format("instancePools/%s/instances", id);
-	json_auto_t *all = NULL;
-	if (!cod_oci_list(account, collection, NULL, &all, err))
-		return false;
-	*ret = json_array();
-	cod_json_each (member, all)
-		if (strncasecmp(cod_json_text(member, "state"), "TERMINAT", strlen("TERMINAT")) != 0)
-			json_array_append(*ret, member);
-	return true;
-}
-
-bool cod_oci_check_work(struct cod_account *account, const char *id, const char *what, struct cod_error *err)
-{
-	json_auto_t *errors = NULL;
-	struct cod_oci_call call = { "read a work request", .collection = "workRequests", .id = id, .rest = "/errors" };
-	if (!cod_oci_pages(account, &call, &errors, err))
-		return false;
-	if (json_array_size(errors) == 0)
-		return true;
-	cod_autofree char *message =
-		cod_format("%s: %s", cod_json_text_at(errors, "0.code"), cod_json_text_at(errors, "0.message"));
-	enum cod_error_kind otherwise = strstr(message, "NotAuthorized") ? COD_ERROR_PERMISSION : COD_ERROR_INVALID;
-	return cod_api_fail(account, cod_oci_fault_in(message, otherwise), what, message, err);
-}
-
-bool cod_oci_list_work(struct cod_account *account, const char *resource, json_t **ret, struct cod_error *err)
-{
-	cod_autofree char *id = cod_url_escape(resource), *filter = cod_format("&resourceId=%s", id);
-	return cod_oci_list(account, "workRequests", filter, ret, err);
-}
-
-bool cod_oci_explain(struct cod_account *account, const char *resource, const char *what, struct cod_error *err)
-{
-	json_auto_t *requests = NULL;
-	if (!cod_oci_list_work(account, resource, &requests, err))
-		return false;
-	cod_json_each (request, requests)
-		if (!cod_oci_check_work(account, cod_json_text(request, "id"), what, err))
-			return false;
-	return cod_api_fail(account, COD_ERROR_INVALID, what,
-	                    "it is gone, with no reason given; see the audit log in OCI's console", err);
 }

@@ -3,43 +3,62 @@
 
 #include "providers/oci/api.h"
 
-/* All of @collection in the compartment but what is terminated. @filter is NULL, or starts with '&'. */
-bool cod_oci_list(struct cod_account *account, const char *collection, const char *filter, json_t **ret,
-                  struct cod_error *err);
-/* Those of them that are the cluster's. */
-bool cod_oci_list_own(struct cod_account *account, const char *collection, json_t **ret, struct cod_error *err);
-/* And of those, @group's, unless that is NULL. */
-bool cod_oci_list_of_group(struct cod_account *account, const char *collection, const json_t *group, json_t **ret,
-                           struct cod_error *err);
-bool cod_oci_get(struct cod_account *account, const char *collection, const char *id, json_t **ret,
-                 struct cod_error *err);
-bool cod_oci_await_state(struct cod_account *account, const char *collection, const char *id, const char *state,
-                         const char *what, struct cod_error *err);
+#define COD_OCI_INSTANCES "instances"
+#define COD_OCI_CONFIGURATIONS "instanceConfigurations"
+#define COD_OCI_POOLS "instancePools"
 
-/*
- * A resource's @role, such as "nodes-subnet", ends its name, and is the fact that holds its id once either of these
- * has succeeded. They wait for what is being provisioned, unless it is a machine. Creating takes over @details.
- */
-bool cod_oci_find(struct cod_account *account, const char *collection, const char *role, bool *ret_found,
-                  struct cod_error *err);
-bool cod_oci_create(struct cod_account *account, const char *collection, const char *role, const json_t *group,
-                    json_t *details, struct cod_error *err);
-/* Starts to delete what cod_oci_list_of_group() gives. EBUSY and ENOENT are "look again". */
-bool cod_oci_delete_all(struct cod_account *account, const char *collection, const json_t *group, bool *ret_found,
-                        struct cod_error *err);
-/* As a step's remove(). */
-bool cod_oci_remove(struct cod_account *account, const char *collection, bool *ret_found, struct cod_error *err);
+/* What a resource is for, such as "nodes-subnet". It also ends the name, but a person may change that. */
+#define COD_OCI_TAG_ROLE "cod-role"
 
-/* The instances in @pool but for those that are going. Each has a "state", in any case, and no tags. */
-bool cod_oci_list_members(struct cod_account *account, const char *pool, json_t **ret, struct cod_error *err);
+/* The tags of the account's cluster, and of @group unless that is NULL. */
+json_t *cod_oci_tags(const struct cod_account *account, const struct cod_group *group);
 
-/* Fails with the first error of a work request, if it has one. */
-bool cod_oci_check_work(struct cod_account *account, const char *id, const char *what, struct cod_error *err);
-bool cod_oci_list_work(struct cod_account *account, const char *resource, json_t **ret, struct cod_error *err);
-/* Fails with whatever @resource's work requests say of why it did not come about. */
-bool cod_oci_explain(struct cod_account *account, const char *resource, const char *what, struct cod_error *err);
+/* A free-form tag, or "". */
+static inline const char *cod_oci_tag(const json_t *resource, const char *name)
+{
+	return cod_json_text(json_object_get(resource, "freeformTags"), name);
+}
 
 static inline bool cod_oci_in_state(const json_t *resource, const char *state)
 {
 	return cod_equal(cod_json_text(resource, "lifecycleState"), state);
 }
+
+static inline bool cod_oci_is_going(const json_t *resource)
+{
+	return cod_oci_in_state(resource, "TERMINATING") || cod_oci_in_state(resource, "TERMINATED");
+}
+
+/* Fails unless @resource, which is of @collection, has an id, and a state if its kind has states. */
+bool cod_oci_check_resource(const struct cod_account *account, const char *what, const char *collection,
+                            const json_t *resource, struct cod_error *err);
+
+/* All of @collection in the compartment but what is terminated, unchecked. @filter is NULL, or starts with '&'. */
+bool cod_oci_list(struct cod_account *account, const char *collection, const char *filter, json_t **ret,
+                  struct cod_error *err);
+
+/* What these two give has passed cod_oci_check_resource(). */
+
+/* The cluster's resources of @collection, or only those of @group unless that is NULL. */
+bool cod_oci_list_own(struct cod_account *account, const char *collection, const struct cod_group *group, json_t **ret,
+                      struct cod_error *err);
+bool cod_oci_get(struct cod_account *account, const char *collection, const char *id, json_t **ret,
+                 struct cod_error *err);
+
+bool cod_oci_await_state(struct cod_account *account, const char *collection, const char *id, const char *state,
+                         const char *what, struct cod_error *err);
+
+/*
+ * These replace *@id with that of the cluster's resource for @role. They wait for what is being provisioned, unless it
+ * is a machine. Creating takes over @details.
+ */
+bool cod_oci_find(struct cod_account *account, const char *collection, const char *role, char **id, bool *ret_found,
+                  struct cod_error *err);
+bool cod_oci_create(struct cod_account *account, const char *collection, const char *role,
+                    const struct cod_group *group, json_t *details, char **id, struct cod_error *err);
+
+/* Starts to delete what cod_oci_list_own() gives. COD_ERROR_BUSY and COD_ERROR_NOT_FOUND mean "look again". */
+bool cod_oci_delete_all(struct cod_account *account, const char *collection, const struct cod_group *group,
+                        bool *ret_found, struct cod_error *err);
+/* The same as a step's remove(). */
+bool cod_oci_remove(struct cod_account *account, const char *collection, bool *ret_found, struct cod_error *err);

@@ -14,13 +14,27 @@ static bool key_of(const char *pem, EVP_PKEY **ret, struct cod_error *err)
 		EVP_PKEY *key;
 		if (!cod_key_parse(pem, &key, err))
 			return false;
+
 		EVP_PKEY_free(kept);
 		free(kept_pem);
 		kept = key;
 		kept_pem = cod_copy(pem);
 	}
+
 	*ret = kept;
 	return true;
+}
+
+static bool sign_with_rsa(EVP_PKEY *key, const char *text, unsigned char *signature, size_t *size)
+{
+	if (!EVP_PKEY_is_a(key, "RSA"))
+		return false;
+
+	cod_cleanup(EVP_MD_CTX_freep) EVP_MD_CTX *context = cod_must(EVP_MD_CTX_new());
+	if (EVP_DigestSignInit(context, NULL, EVP_sha256(), NULL, key) != 1)
+		return false;
+
+	return EVP_DigestSign(context, signature, size, (const unsigned char *)text, strlen(text)) == 1;
 }
 
 static bool sign_text(const char *text, const char *key_pem, char **ret_base64, struct cod_error *err)
@@ -28,17 +42,17 @@ static bool sign_text(const char *text, const char *key_pem, char **ret_base64, 
 	EVP_PKEY *key;
 	if (!key_of(key_pem, &key, err))
 		return false;
+
 	size_t size = (size_t)EVP_PKEY_get_size(key);
 	cod_autofree unsigned char *signature = cod_new(size, 1);
-	cod_cleanup(EVP_MD_CTX_freep) EVP_MD_CTX *context = cod_must(EVP_MD_CTX_new());
-	if (!EVP_PKEY_is_a(key, "RSA") || EVP_DigestSignInit(context, NULL, EVP_sha256(), NULL, key) != 1 ||
-	    EVP_DigestSign(context, signature, &size, (const unsigned char *)text, strlen(text)) != 1)
+	if (!sign_with_rsa(key, text, signature, &size))
 		return cod_fail(err, COD_ERROR_INVALID, "cannot sign with the key; OCI's API keys are RSA keys");
+
 	*ret_base64 = cod_base64(signature, size);
 	return true;
 }
 
-/* Not by strftime(), whose names follow the locale. */
+/* This avoids strftime(), whose names follow the locale. */
 static char *date_now(void)
 {
 	struct tm now;
@@ -53,7 +67,9 @@ bool cod_oci_sign(const struct cod_api_request *request, const char *key_id, con
 {
 	const char *host = strstr(request->url, "://") + 3;
 	int host_length = (int)strcspn(host, "/");
-	cod_autofree char *date = date_now(), *method = cod_lower(cod_copy(request->method));
+	cod_autofree char *date = date_now();
+	cod_autofree char *method = cod_lower(cod_copy(request->method));
+
 	/* The names and their order are those of Oracle's TypeScript signer, so that the two can be compared. */
 	bool federates = cod_equal(request->service, COD_OCI_UNSIGNED_HOST);
 	const char *date_name = federates ? "date" : "x-date";
@@ -61,12 +77,14 @@ bool cod_oci_sign(const struct cod_api_request *request, const char *key_id, con
 	cod_autofree char *text =
 		cod_format("%s: %s\n(request-target): %s %s", date_name, date, method, host + host_length);
 	cod_strings_addf(headers, "%s: %s", date_name, date);
+
 	/* libcurl would drop a default port, which the signature has. */
 	cod_strings_addf(headers, "Host: %.*s", host_length, host);
 	if (!federates) {
 		cod_append(&names, " host");
 		cod_append(&text, "\nhost: %.*s", host_length, host);
 	}
+
 	if (request->body && !cod_equal(request->service, COD_OCI_UNSIGNED_BODY)) {
 		unsigned char sum[SHA256_DIGEST_LENGTH];
 		cod_autofree char *hash = cod_base64(SHA256(request->body, request->body_size, sum), sizeof(sum));
@@ -75,9 +93,11 @@ bool cod_oci_sign(const struct cod_api_request *request, const char *key_id, con
 		cod_append(&text, "\ncontent-type: application/json\ncontent-length: %zu\nx-content-sha256: %s",
 		           request->body_size, hash);
 	}
+
 	cod_autofree char *signature = NULL;
 	if (!sign_text(text, key_pem, &signature, err))
 		return false;
+
 	cod_strings_addf(headers,
 	                 "Authorization: Signature version=\"1\",headers=\"%s\",keyId=\"%s\","
 	                 "algorithm=\"rsa-sha256\",signature=\"%s\"",

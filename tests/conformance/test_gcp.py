@@ -115,7 +115,6 @@ def test_the_calls_for_identities_a_kept_home_and_an_interconnect(scratch):
         cod.run("cod-launch", *clouds.launch_words(fake, fake.add_image(), "--max-nodes", 4, "--node-type",
                                                    ",".join(fake.TYPES), "--stop-after", "1h", "--identity",
                                                    fake.add_job_identity()))
-        del fake.all("instanceGroupManagers")[0]["instanceLifecyclePolicy"]
         clouds.rotate_token(fake, cod)
         [role] = fake.iam.roles.values()
         role["includedPermissions"].remove(gcp_iam.STOP_PERMISSION)
@@ -125,7 +124,7 @@ def test_the_calls_for_identities_a_kept_home_and_an_interconnect(scratch):
         cod.run("cod-launch", *clouds.launch_words(fake, fake.add_image(), "--interconnect", "--node-type",
                                                    fake.FAST_TYPE, "--home-from", "lab"))
     called = {check(request, reply) for _, request, reply in fake.exchanges if request.host != "oauth2.googleapis.com"}
-    assert called >= {"compute.instanceGroupManagers.patch", "compute.disks.setLabels", "compute.disks.aggregatedList",
+    assert called >= {"compute.disks.setLabels", "compute.disks.aggregatedList",
                       *(f"cloudresourcemanager.projects.{verb}IamPolicy" for verb in ("get", "set")),
                       *(f"iam.projects.serviceAccounts.{verb}" for verb in ("create", "list", "delete")),
                       *(f"iam.projects.roles.{verb}" for verb in ("create", "get", "patch", "delete"))}

@@ -261,8 +261,6 @@ class Cloud(Disks, Storage, Fake):
         try:
             if request.method == "DELETE":
                 self.delete(path)
-            elif request.method == "PATCH":
-                self.things[path].update(body)
             elif verb:
                 getattr(self, f"on_{verb}")(path, {**request.query, **body})
             else:

@@ -1,20 +1,22 @@
-#include "providers/gcp/gcp.h"
+#include "providers/gcp/provider.h"
 
 #include "providers/cloud/cloud.h"
 #include "providers/cloud/homes.h"
-#include "providers/gcp/access.h"
-#include "providers/gcp/disks.h"
-#include "providers/gcp/groups.h"
+#include "providers/gcp/group_driver.h"
+#include "providers/gcp/group_setup.h"
+#include "providers/gcp/homes.h"
 #include "providers/gcp/identity.h"
 #include "providers/gcp/images.h"
 #include "providers/gcp/machines.h"
-#include "providers/gcp/managers.h"
 #include "providers/gcp/network.h"
+#include "providers/gcp/options.h"
+#include "providers/gcp/resources.h"
+#include "providers/gcp/types.h"
 
 #define DEFINE_REMOVAL(kind)                                                                                           \
 	static bool remove_##kind(struct cod_account *account, bool *ret_found, struct cod_error *err)                 \
 	{                                                                                                              \
-		return cod_gcp_remove_all(account, &cod_gcp_##kind, ret_found, err);                                   \
+		return cod_gcp_remove_all(account, &cod_gcp_##kind, NULL, ret_found, err);                             \
 	}
 
 DEFINE_REMOVAL(networks)
@@ -25,21 +27,29 @@ DEFINE_REMOVAL(policies)
 DEFINE_REMOVAL(templates)
 DEFINE_REMOVAL(groups)
 
-/* A group that no list had shown yet would replace its members for ever. */
 static bool remove_instances(struct cod_account *account, bool *ret_found, struct cod_error *err)
 {
-	return cod_gcp_remove_all(account, &cod_gcp_instances, ret_found, err) &&
-	       (!*ret_found || remove_groups(account, &(bool){ false }, err));
+	if (!cod_gcp_remove_all(account, &cod_gcp_instances, NULL, ret_found, err))
+		return false;
+	if (!*ret_found)
+		return true;
+
+	/* A group that was too new to be listed in its own turn would replace its members for ever. */
+	return remove_groups(account, &(bool){ false }, err);
 }
 
-/* A rule is the mark by which the head's identity is found, so the rules stay for as long as that does. */
+/* A firewall rule says whether the cluster has an identity to remove, so the rules go only after the identity. */
 static bool remove_identity_and_firewalls(struct cod_account *account, bool *ret_found, struct cod_error *err)
 {
-	return cod_gcp_remove_identity(account, ret_found, err) &&
-	       (*ret_found || cod_gcp_remove_all(account, &cod_gcp_firewalls, ret_found, err));
+	if (!cod_gcp_remove_identity(account, ret_found, err))
+		return false;
+	if (*ret_found)
+		return true;
+
+	return cod_gcp_remove_all(account, &cod_gcp_firewalls, NULL, ret_found, err);
 }
 
-/* They come before the head, so once that exists a restart needs no IAM rights. */
+/* These steps come before the head and are skipped once it exists, so a restart needs no IAM rights. */
 #define FOR_NEW_HEAD .wanted = cod_account_grants_head, .find = cod_gcp_find_head
 
 /* Names are fixed, and each create() leaves alone what exists, so no step needs a find() of its own. */
@@ -79,24 +89,11 @@ static const struct cod_stock_image stock_images[] = {
 };
 
 static const struct cod_cloud_driver driver = {
-	.title = "GCP",
-	.head_type = "n2-standard-4",
-	.node_type = "n2-standard-2",
-	.image_id_pattern = "(https://[a-z.]+/compute/v1/)?(projects/[^/]+/)?global/images/(family/)?[a-z0-9-]+",
-	.poll_ms = 2 * COD_SECOND,
 	.interconnect = { "gVNIC" },
-	.stock_images = stock_images,
-	.locate = cod_gcp_locate,
-	.log_in = cod_gcp_log_in,
-	.authorise = cod_gcp_authorise,
-	.classify = cod_gcp_classify,
 	.steps = steps,
-	.list_machines = cod_gcp_list_machines,
-	.grow = cod_gcp_grow,
-	.remove_machines = cod_gcp_remove_machines,
+	.use_type = cod_gcp_use_type,
 	.update_template = cod_gcp_update_template,
 	.remove_group = cod_gcp_remove_group,
-	.stop = cod_gcp_stop,
 	.console = cod_gcp_console,
 	.find_clusters = cod_gcp_find_clusters,
 	.list_homes = cod_gcp_list_homes,
@@ -111,8 +108,10 @@ static const struct cod_cloud_driver driver = {
 };
 
 const struct cod_provider cod_provider_gcp = {
-	.name = "gcp",
-	COD_CLOUD_PROVIDER(&driver),
+	COD_CLOUD_PROVIDER("gcp", &driver, &cod_gcp_group_driver),
+	.options = cod_gcp_options,
 	.image = { COD_FORMAT_RAW_TAR_GZ, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "gcp") },
 	.user_data_max = 192 * COD_KIB, /* 256 KiB in base64 */
+	.image_id_pattern = "(https://[a-z.]+/compute/v1/)?(projects/[^/]+/)?global/images/(family/)?[a-z0-9-]+",
+	.stock_images = stock_images,
 };

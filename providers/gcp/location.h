@@ -1,0 +1,8 @@
+/* The project, the zone and the services' addresses. */
+#pragma once
+
+#include "providers/cloud/account.h"
+
+#define COD_GCP_PROJECT_PATTERN "[a-z0-9][a-z0-9.:-]{0,127}"
+
+bool cod_gcp_locate(struct cod_account *account, struct cod_error *err);

@@ -1,0 +1,13 @@
+#include "providers/gcp/options.h"
+
+#include "providers/gcp/state.h"
+
+const struct cod_option cod_gcp_options[] = {
+	{ COD_PROVIDER_OPTION(struct cod_gcp_state, project, COD_OF_LOCATION, "project-id", "PROJECT",
+	                      "GCP: the project", .heading = "For GCP"),
+	  COD_WORD_OPTION },
+	{ COD_PROVIDER_OPTION(struct cod_gcp_state, key_file, COD_OF_CREDENTIAL, "gcp-key-file", "FILE",
+	                      "GCP: a service account's key"),
+	  COD_LINE_OPTION },
+	{ .flag = { 0 } },
+};

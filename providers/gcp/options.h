@@ -1,0 +1,5 @@
+#pragma once
+
+#include "cluster/options.h"
+
+extern const struct cod_option cod_gcp_options[];

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "providers/cloud/group_driver.h"
+
+extern const struct cod_group_driver cod_oci_group_driver;

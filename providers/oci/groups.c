@@ -1,0 +1,157 @@
+#include "providers/oci/groups.h"
+
+#include "providers/oci/addresses.h"
+#include "providers/oci/machines.h"
+#include "providers/oci/pools.h"
+#include "providers/oci/resources.h"
+
+/* @tagged is the instance itself, or its pool. */
+static void add_machine(struct cod_machines *machines, const json_t *instance, const char *state, const json_t *tagged)
+{
+	struct cod_machine machine = {
+		.instance = (char *)cod_json_text(instance, "id"),
+		.group = (char *)json_string_value(cod_json_at(tagged, "freeformTags." COD_TAG_GROUP)),
+		.address = "",
+		.running = strncasecmp(state, "STOP", strlen("STOP")) != 0,
+		.type = (char *)cod_json_text(instance, "shape"),
+	};
+	cod_machines_add(machines, &machine);
+}
+
+static bool list_by_tags(struct cod_account *account, struct cod_machines *machines, struct cod_error *err)
+{
+	json_auto_t *instances = NULL;
+	if (!cod_oci_list_own(account, COD_OCI_INSTANCES, NULL, &instances, err))
+		return false;
+
+	cod_json_each (instance, instances)
+		if (!cod_oci_is_going(instance))
+			add_machine(machines, instance, cod_json_text(instance, "lifecycleState"), instance);
+	return true;
+}
+
+static bool list_by_pools(struct cod_account *account, struct cod_machines *machines, struct cod_error *err)
+{
+	json_auto_t *pools = NULL;
+	if (!cod_oci_list_own(account, COD_OCI_POOLS, NULL, &pools, err))
+		return false;
+
+	struct cod_machine head = {
+		.instance = cod_oci_ids(account)->head, .address = "", .running = true, .type = ""
+	};
+	cod_machines_add(machines, &head);
+
+	cod_json_each (pool, pools) {
+		json_auto_t *members = NULL;
+		if (!cod_oci_list_members(account, cod_json_text(pool, "id"), &members, err))
+			return false;
+
+		cod_json_each (member, members)
+			add_machine(machines, member, cod_json_text(member, "state"), pool);
+	}
+	return true;
+}
+
+bool cod_oci_list_machines(struct cod_account *account, struct cod_machines *machines, struct cod_error *err)
+{
+	/* The list of instances has everyone's user-data in it, so the head may not read that. */
+	if (account->on_head) {
+		if (!list_by_pools(account, machines, err))
+			return false;
+	} else if (!list_by_tags(account, machines, err)) {
+		return false;
+	}
+
+	return cod_oci_add_addresses(account, machines, err);
+}
+
+static bool detach(struct cod_account *account, const char *pool, const char *id, struct cod_error *err)
+{
+	json_auto_t *body =
+		json_pack("{s:s, s:b, s:b}", "instanceId", id, "isDecrementSize", true, "isAutoTerminate", true);
+	struct cod_oci_call call = {
+		.what = "remove a node",
+		.method = "POST",
+		.collection = COD_OCI_POOLS,
+		.id = pool,
+		.rest = "/actions/detachInstance",
+		.json = body,
+		.has_token = true,
+	};
+	return cod_oci_json(account, &call, NULL, err);
+}
+
+static bool terminate(struct cod_account *account, const char *id, struct cod_error *err)
+{
+	struct cod_oci_call call = {
+		.what = "remove a node",
+		.method = "DELETE",
+		.collection = COD_OCI_INSTANCES,
+		.id = id,
+		.rest = "?preserveBootVolume=false",
+	};
+	return cod_oci_json_unless_gone(account, &call, NULL, err);
+}
+
+static bool remove_machine(struct cod_account *account, const char *pool, const char *id, struct cod_error *err)
+{
+	/* A pool takes one change at a time, and lets go of one instance in each. */
+	if (!cod_oci_await_pool(account, pool, err))
+		return false;
+
+	json_auto_t *members = NULL;
+	if (!cod_oci_list_members(account, pool, &members, err))
+		return false;
+	if (cod_json_find(members, "id", id))
+		return detach(account, pool, id, err);
+
+	/* Someone has detached it by hand, and left it running. The head has no right to terminate it. */
+	if (account->on_head)
+		return true;
+	return terminate(account, id, err);
+}
+
+bool cod_oci_remove_machines(struct cod_account *account, const struct cod_machines *machines, struct cod_error *err)
+{
+	cod_autofree char *pool = NULL;
+	const char *its_group = NULL;
+	cod_each (machine, *machines) {
+		const char *group = machine->group ?: "";
+		if (!cod_equal(group, its_group)) {
+			free(cod_take(pool));
+			if (!cod_oci_pool_of(account, group, &pool, err))
+				return false;
+			its_group = group;
+		}
+
+		if (!remove_machine(account, pool, machine->instance, err))
+			return false;
+	}
+	return true;
+}
+
+bool cod_oci_stop(struct cod_account *account, struct cod_error *err)
+{
+	json_auto_t *pools = NULL;
+	if (!cod_oci_list_own(account, COD_OCI_POOLS, NULL, &pools, err))
+		return false;
+
+	cod_json_each (pool, pools) {
+		if (cod_json_integer(pool, "size") <= 0)
+			continue;
+		if (!cod_oci_resize_pool(account, cod_json_text(pool, "id"), 0, err))
+			return false;
+	}
+
+	if (!cod_oci_stop_head(account, err))
+		return false;
+
+	/* The pools empty themselves whether or not the head is there to see it. */
+	if (account->on_head)
+		return true;
+
+	cod_json_each (pool, pools)
+		if (!cod_oci_await_pool(account, cod_json_text(pool, "id"), err))
+			return false;
+	return true;
+}

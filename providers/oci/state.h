@@ -1,0 +1,44 @@
+/* What an account holds that is particular to OCI. A text is NULL until it is known. */
+#pragma once
+
+#include "providers/cloud/account.h"
+
+/* The OCIDs of what the steps of a launch have found or made. */
+struct cod_oci_ids {
+	char *vcn, *internet_gateway, *nat_gateway;
+	char *head_routes, *nodes_routes, *head_rules, *nodes_rules, *head_subnet, *nodes_subnet;
+	char *head_firewall, *cluster_firewall; /* network security groups, in the user's subnet */
+	char *head;                             /* the head itself learns this as it logs in */
+	char *dynamic_group;
+	struct cod_pairs pools;          /* by the group's name */
+	struct cod_pairs configurations; /* by their role, GROUP-TYPE */
+};
+
+struct cod_oci_state {
+	/* These are the options. */
+	char *compartment, *tenancy, *user, *fingerprint, *key_file;
+
+	/* Every kind of credential ends as these two. They are never stored or logged. */
+	char *key_id, *key_pem;
+
+	bool region_is_default; /* nobody has chosen one, so an instance's own region takes its place */
+	char *instance_region;  /* of the instance as which the account has logged in */
+	char *home_region;      /* the tenancy's */
+	char *domain;           /* the full name of the availability domain */
+
+	struct cod_oci_ids ids;
+	struct cod_machines addressed; /* the machines of the last list whose addresses are known */
+
+	bool identity_was_refused; /* this command has told the user that they lack rights in IAM */
+	int identity_denials;      /* how often in a row a removal could not look there */
+};
+
+static inline struct cod_oci_state *cod_oci_state(const struct cod_account *account)
+{
+	return account->own;
+}
+
+static inline struct cod_oci_ids *cod_oci_ids(const struct cod_account *account)
+{
+	return &cod_oci_state(account)->ids;
+}
