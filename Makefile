@@ -44,7 +44,7 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 SIM_SOURCES := $(wildcard tests/sim/*.c)
 UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: all units deps demo check test test-local test-clouds test-vm test-full full-machines full-clouds test-sanitized \
+.PHONY: all units deps demo check test test-vm test-full full-machines full-clouds test-sanitized \
 	conformance bench soak lint tidy format clean help
 .SECONDARY:
 .SECONDEXPANSION:
@@ -101,22 +101,32 @@ include tests/fuzz/fuzz.mk
 pytest = COD_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS) --junitxml=$(BUILD)/results/$(1).xml
 
 # What needs no image and no cloud.
-QUICK_TESTS := tests/unit tests/fuzz tests/lint tests/sim
+QUICK_TESTS := tests/unit tests/fuzz tests/lint tests/sim/test_histories.py::test_a_short_run_holds
 check: deps ## Run the quick tests, which need no image
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all units
-	COD_TEST_QUICK=1 $(call pytest,check) $(QUICK_TESTS)
+	$(call pytest,check) $(QUICK_TESTS)
 
 test: deps ## Run the unit, image and end-to-end tests
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all units
-	@$(MAKE) --no-print-directory -k -j2 --output-sync=target test-local test-clouds
+	@$(MAKE) --no-print-directory -k -j4 --output-sync=target $(TEST_LANES)
 
-# These mostly wait, so they run side by side. Status 5 is that PYTEST_FLAGS left one of them no test.
+# The tests mostly wait, so these lanes run side by side. Status 5 is that PYTEST_FLAGS left one of them no test.
+TEST_LANES := test-local-long test-local test-clouds-booting test-clouds test-images
+LOCAL_LONG := $(addprefix tests/e2e/,test_autoscaling.py test_ledger.py test_examples.py test_users.py)
+CLOUDS_BOOTING := $(addprefix tests/cloud/,test_cluster.py test_update_and_kept_home.py test_following_the_queue.py)
+.PHONY: $(TEST_LANES)
+test-local-long:
+	$(call pytest,$@) $(LOCAL_LONG) || [ $$? = 5 ]
 test-local:
-	$(call pytest,local) tests/unit tests/fuzz tests/lint tests/e2e || [ $$? = 5 ]
+	$(call pytest,$@) tests/e2e $(addprefix --ignore=,$(LOCAL_LONG)) || [ $$? = 5 ]
+test-clouds-booting:
+	$(call pytest,$@) $(CLOUDS_BOOTING) || [ $$? = 5 ]
 test-clouds:
-	$(call pytest,clouds) tests/sim tests/image tests/cloud || [ $$? = 5 ]
+	$(call pytest,$@) tests/cloud $(addprefix --ignore=,$(CLOUDS_BOOTING)) || [ $$? = 5 ]
+test-images:
+	$(call pytest,$@) tests/unit tests/fuzz tests/lint tests/sim tests/image || [ $$? = 5 ]
 
 test-vm: deps ## Boot the disks in QEMU
 	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES)

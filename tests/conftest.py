@@ -8,7 +8,7 @@ import tempfile
 import pytest
 
 from harness import clouds, ordinary_user, seal
-from harness.cod import ROOT, Cluster, Cod
+from harness.cod import BUILD, ROOT, Cluster, Cod
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -93,11 +93,16 @@ def booting(name, image, scratch):
 
 @pytest.fixture(scope="session")
 def rootless(session_scratch):
-    """cod as an ordinary user has it: built from the sources by them, with an image of their own."""
+    """cod as an ordinary user has it: made by them, with an image of their own.
+
+    Only `make test-full` has them compile it too. Otherwise they get the objects that are built already.
+    """
     if os.environ["COD_TEST_OUTER_UID"] != "0":
         pytest.skip("only root can make up another user")
     home, prefix = ordinary_user.make(session_scratch)
     shutil.copytree(ROOT, home / "cod", symlinks=True, ignore=shutil.ignore_patterns("build", ".git"))
+    if not os.environ.get("COD_TEST_FULL"):
+        shutil.copytree(BUILD / "objects", home / "cod/build/objects")
     subprocess.run(["chown", "-hR", f"{ordinary_user.UID}:{ordinary_user.UID}", home], check=True)
     subprocess.run([*prefix, "env", "-u", "MAKEFLAGS", "make", "-s", "-j2", "-C", home / "cod"], check=True)
     cod = Cod(home / "state", home / "cache", home / "cod/build/bin", prefix)

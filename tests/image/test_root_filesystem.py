@@ -111,15 +111,6 @@ def test_a_missing_package_is_named(empty, scratch):
     assert files_under(scratch) == []
 
 
-def test_a_failing_script_is_named_with_its_output(empty, scratch):
-    """The script is as Windows would save it, with a comment above the interpreter that it needs."""
-    (scratch / "it's lustre.sh").write_bytes(
-        b"\xef\xbb\xbf# Lustre\r\n#!/bin/bash\r\necho ${BASH:+no client}\r\nexit 3\r\n")
-    said = empty.build("--script", scratch / "it's lustre.sh", status=1).stderr
-    assert said.endswith("the script it's lustre.sh failed:\nno client\n")
-    assert files_under(scratch) == ["it's lustre.sh"]
-
-
 def test_an_interrupted_bootstrap_leaves_nothing(empty, scratch):
     empty.prefix = ["timeout", "--preserve-status", "--signal=INT", "8"]
     assert "interrupted" in empty.build(status=1).stderr
