@@ -51,7 +51,7 @@ static bool read_request(struct exchange *self, struct cod_error *err)
 
 static bool answer(const char *name, char **ret_envelope, struct cod_error *err)
 {
-	const struct cod_handler *handler = cod_handler_find(cod_api_table, name);
+	const struct cod_handler *handler = cod_handler_find(cod_head_api_table, name);
 	if (!handler)
 		return cod_fail(err, COD_ERROR_HEAD_TOO_OLD, "cod " COD_VERSION " on the head has no route '%.80s'",
 		                name);
@@ -65,7 +65,7 @@ static bool answer(const char *name, char **ret_envelope, struct cod_error *err)
 	if (!read_request(&self, err))
 		return false;
 
-	if (!cod_api_call(route, self.request, self.reply, err))
+	if (!cod_head_api_call(route, self.request, self.reply, err))
 		return false;
 
 	const struct cod_schema *schema = route->reply;

@@ -22,11 +22,11 @@ static bool print_status(const struct cod_head_status *status, struct cod_error 
 static bool call_and_print(const struct cod_route *route, const void *request, struct cod_error *err)
 {
 	cod_auto(cod_head_status, status);
-	if (!cod_api_call(route, request, &status, err))
+	if (!cod_head_api_call(route, request, &status, err))
 		return false;
 
 	if (!route->reply)
-		cod_api_add_host_status(&status);
+		cod_head_api_add_host_status(&status);
 	return print_status(&status, err);
 }
 
@@ -36,7 +36,7 @@ static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
 	struct cod_backoff backoff = { 8, COD_SECOND };
 	for (int64_t deadline = cod_now_ms() + FOLLOW_LIMIT_MS; cod_now_ms() < deadline;) {
 		cod_auto(cod_head_status, status);
-		if (!cod_api_call(&cod_route_status, &request, &status, err))
+		if (!cod_head_api_call(&cod_route_status, &request, &status, err))
 			return false;
 
 		/* It is no failure if the reader has gone. */
@@ -107,13 +107,13 @@ static bool apply(struct cod_arguments *arguments, struct cod_error *err)
 		return false;
 
 	cod_auto(cod_uids, uids);
-	return cod_api_call(&cod_route_apply, &request, &uids, err);
+	return cod_head_api_call(&cod_route_apply, &request, &uids, err);
 }
 
 static bool reload(struct cod_arguments *arguments, struct cod_error *err)
 {
 	struct cod_reload_request request = { .accounts_only = cod_flag_given(arguments, "accounts-only") };
-	return cod_api_call(&cod_route_reload, &request, NULL, err);
+	return cod_head_api_call(&cod_route_reload, &request, NULL, err);
 }
 
 static bool warn(struct cod_arguments *arguments, struct cod_error *err)
@@ -125,7 +125,7 @@ static bool wind_down(struct cod_arguments *arguments, struct cod_error *err)
 {
 	(void)arguments;
 	cod_auto(cod_head_status, status);
-	return cod_api_call(&cod_route_wind_down, NULL, &status, err);
+	return cod_head_api_call(&cod_route_wind_down, NULL, &status, err);
 }
 
 /* A prolog that fails requeues its job, and this one only saves time, so it never fails. */
@@ -138,7 +138,7 @@ static bool prolog(struct cod_arguments *arguments, struct cod_error *err)
 
 	for (int64_t deadline = cod_now_ms() + PROLOG_LIMIT_MS; cod_now_ms() < deadline;) {
 		struct cod_prolog_reply reply = { 0 };
-		if (!cod_api_call(&cod_route_prolog, &(struct cod_prolog_request){ nodes }, &reply, err))
+		if (!cod_head_api_call(&cod_route_prolog, &(struct cod_prolog_request){ nodes }, &reply, err))
 			break;
 		if (!reply.waiting || !cod_sleep(COD_SECOND))
 			break;

@@ -29,7 +29,7 @@ struct cod_head {
 /* For machines, over TLS. */
 extern const struct cod_handler cod_registrar_table[];
 /* For root and Slurm on the head, over a Unix socket. */
-extern const struct cod_handler cod_api_table[];
+extern const struct cod_handler cod_head_api_table[];
 
 /* Opens the keys and ports as root, then serves as Slurm's user until it is told to stop. */
 bool cod_head_serve(bool exports_home, struct cod_error *err);

@@ -181,7 +181,7 @@ static bool open_services(struct daemon *self, struct cod_error *err)
 	if (serves_names(head))
 		self->names = cod_names_serve(self->base, self->dns_fd, head);
 
-	struct cod_server_options api = { .table = cod_api_table, .http.body_max = API_BODY_MAX };
+	struct cod_server_options api = { .table = cod_head_api_table, .http.body_max = API_BODY_MAX };
 	if (!cod_server_start(self->base, self->api_fd, head, &api, &self->api, err))
 		return false;
 

@@ -39,7 +39,7 @@ static bool check_none_drained(const struct cod_head_status *before, struct cod_
 	return true;
 }
 
-bool cod_api_run_check(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_check(const void *request, void *reply, struct cod_error *err)
 {
 	(void)reply;
 	const struct cod_names_request *groups = request;
@@ -66,7 +66,7 @@ static bool release_held_jobs(struct cod_error *err)
 	return true;
 }
 
-bool cod_api_run_forgive(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_forgive(const void *request, void *reply, struct cod_error *err)
 {
 	(void)reply;
 	const struct cod_names_request *exceptions = request;
@@ -136,7 +136,7 @@ static bool answer_when_up(struct cod_call *call, bool out_of_time)
 	return true;
 }
 
-void cod_api_serve_prolog(struct cod_call *call)
+void cod_head_api_serve_prolog(struct cod_call *call)
 {
 	cod_call_hold(call, answer_when_up, PROLOG_WAIT_MS);
 }

@@ -41,7 +41,7 @@ static bool mark(struct cod_roster *roster, const char *key, enum cod_member_sta
 	return true;
 }
 
-void cod_api_serve_mark(struct cod_call *call)
+void cod_head_api_serve_mark(struct cod_call *call)
 {
 	const struct cod_mark_request *request = call->request;
 	struct cod_error err;
@@ -51,14 +51,14 @@ void cod_api_serve_mark(struct cod_call *call)
 			return;
 		}
 	}
-	cod_api_answer_when_settled(call);
+	cod_head_api_answer_when_settled(call);
 }
 
-void cod_api_serve_growth(struct cod_call *call)
+void cod_head_api_serve_growth(struct cod_call *call)
 {
 	const struct cod_growth_request *request = call->request;
 	cod_instance_cache_pause(call->head->instance_cache, request->paused);
-	cod_api_answer_when_settled(call);
+	cod_head_api_answer_when_settled(call);
 }
 
 static bool call_off_removals(struct cod_roster *roster, struct cod_error *err)
@@ -78,7 +78,7 @@ static bool call_off_removals(struct cod_roster *roster, struct cod_error *err)
 }
 
 /* Undoes what a command has begun, and not lived to finish. */
-void cod_api_serve_call_off(struct cod_call *call)
+void cod_head_api_serve_call_off(struct cod_call *call)
 {
 	struct cod_head *head = call->head;
 	if (cod_instance_cache_is_paused(head->instance_cache))
@@ -86,7 +86,7 @@ void cod_api_serve_call_off(struct cod_call *call)
 
 	struct cod_error err;
 	if (call_off_removals(head->roster, &err))
-		cod_api_answer_when_settled(call);
+		cod_head_api_answer_when_settled(call);
 	else
 		cod_call_fail(call, &err);
 }
@@ -113,7 +113,7 @@ static bool accept_token(struct cod_roster *roster, const struct cod_token_reque
 	return true;
 }
 
-void cod_api_serve_token(struct cod_call *call)
+void cod_head_api_serve_token(struct cod_call *call)
 {
 	struct cod_error err;
 	if (!accept_token(call->head->roster, call->request, &err)) {

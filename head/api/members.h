@@ -3,7 +3,7 @@
 
 #include "head/server.h"
 
-void cod_api_serve_mark(struct cod_call *call);
-void cod_api_serve_growth(struct cod_call *call);
-void cod_api_serve_call_off(struct cod_call *call);
-void cod_api_serve_token(struct cod_call *call);
+void cod_head_api_serve_mark(struct cod_call *call);
+void cod_head_api_serve_growth(struct cod_call *call);
+void cod_head_api_serve_call_off(struct cod_call *call);
+void cod_head_api_serve_token(struct cod_call *call);

@@ -59,7 +59,7 @@ static bool resume_resize(struct cod_call *call, bool out_of_time)
 	return follow(call, out_of_time, look_at_resize, &reply);
 }
 
-void cod_api_serve_resize(struct cod_call *call)
+void cod_head_api_serve_resize(struct cod_call *call)
 {
 	cod_call_hold(call, resume_resize, ANSWER_WITHIN_MS);
 }
@@ -76,7 +76,7 @@ static bool resume_eviction(struct cod_call *call, bool out_of_time)
 	return follow(call, out_of_time, look_at_eviction, &reply);
 }
 
-void cod_api_serve_evict(struct cod_call *call)
+void cod_head_api_serve_evict(struct cod_call *call)
 {
 	cod_call_hold(call, resume_eviction, ANSWER_WITHIN_MS);
 }

@@ -4,7 +4,7 @@
 #include "head/setup/apply.h"
 #include "head/setup/reload.h"
 
-bool cod_api_run_uids(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_uids(const void *request, void *reply, struct cod_error *err)
 {
 	(void)request;
 	cod_auto(cod_node_config, config);
@@ -20,15 +20,15 @@ bool cod_api_run_uids(const void *request, void *reply, struct cod_error *err)
 	return true;
 }
 
-bool cod_api_run_apply(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_apply(const void *request, void *reply, struct cod_error *err)
 {
 	if (!cod_apply(request, err))
 		return false;
 
-	return cod_api_run_uids(NULL, reply, err);
+	return cod_head_api_run_uids(NULL, reply, err);
 }
 
-bool cod_api_run_reload(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_reload(const void *request, void *reply, struct cod_error *err)
 {
 	(void)reply;
 	const struct cod_reload_request *reload = request;
@@ -36,7 +36,7 @@ bool cod_api_run_reload(const void *request, void *reply, struct cod_error *err)
 }
 
 /* The threads hold the groups and their limits, so for a change of those cod-head ends, and is started again. */
-void cod_api_serve_spec(struct cod_call *call)
+void cod_head_api_serve_spec(struct cod_call *call)
 {
 	struct cod_head *head = call->head;
 	const struct cod_spec_request *request = call->request;

@@ -3,7 +3,7 @@
 
 #include "head/server.h"
 
-void cod_api_serve_spec(struct cod_call *call);
-bool cod_api_run_apply(const void *request, void *reply, struct cod_error *err);
-bool cod_api_run_uids(const void *request, void *reply, struct cod_error *err);
-bool cod_api_run_reload(const void *request, void *reply, struct cod_error *err);
+void cod_head_api_serve_spec(struct cod_call *call);
+bool cod_head_api_run_apply(const void *request, void *reply, struct cod_error *err);
+bool cod_head_api_run_uids(const void *request, void *reply, struct cod_error *err);
+bool cod_head_api_run_reload(const void *request, void *reply, struct cod_error *err);

@@ -80,7 +80,7 @@ static bool describe_outcome(struct cod_head *head, const struct cod_outcome *ou
 	return true;
 }
 
-bool cod_api_describe(struct cod_head *head, struct cod_head_status *ret, struct cod_error *err)
+static bool describe(struct cod_head *head, struct cod_head_status *ret, struct cod_error *err)
 {
 	*ret = (struct cod_head_status){ .answered = true, .is_current = true };
 	cod_cleanup(cod_member_details_free) struct cod_member_details details = { 0 };
@@ -110,7 +110,7 @@ static void answer_status(struct cod_call *call)
 {
 	struct cod_error err;
 	cod_auto(cod_head_status, status);
-	if (cod_api_describe(call->head, &status, &err))
+	if (describe(call->head, &status, &err))
 		cod_call_answer(call, &status);
 	else
 		cod_call_fail(call, &err);
@@ -138,13 +138,13 @@ static bool answer_after_settled_pass(struct cod_call *call, bool out_of_time)
 	return answer_if_due(call, true, out_of_time);
 }
 
-void cod_api_answer_when_settled(struct cod_call *call)
+void cod_head_api_answer_when_settled(struct cod_call *call)
 {
 	call->awaited_pass = cod_reconciler_wake(call->head->reconciler);
 	cod_call_hold(call, answer_after_settled_pass, SETTLE_WAIT_MS);
 }
 
-void cod_api_serve_status(struct cod_call *call)
+void cod_head_api_serve_status(struct cod_call *call)
 {
 	const struct cod_status_request *request = call->request;
 	call->awaited_pass = request->pass;
@@ -153,7 +153,7 @@ void cod_api_serve_status(struct cod_call *call)
 	cod_call_hold(call, answer_after_pass, PASS_WAIT_MS);
 }
 
-void cod_api_add_host_status(struct cod_head_status *status)
+void cod_head_api_add_host_status(struct cod_head_status *status)
 {
 	cod_auto(cod_boot_report, boot);
 	if (cod_boot_report_load(&boot, &(struct cod_error){ 0 }))
@@ -163,17 +163,17 @@ void cod_api_add_host_status(struct cod_head_status *status)
 	cod_stop_timer_describe(&status->running_for_s, &status->stops_in_s);
 }
 
-bool cod_api_run_status(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_status(const void *request, void *reply, struct cod_error *err)
 {
 	struct cod_head_status *status = reply;
 	if (!cod_daemon_call(&cod_route_status, request, status, err))
 		status->error = cod_copy(err->message);
 
-	cod_api_add_host_status(status);
+	cod_head_api_add_host_status(status);
 	return true;
 }
 
-bool cod_api_run_queue(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_queue(const void *request, void *reply, struct cod_error *err)
 {
 	(void)request;
 	struct cod_queue *queue = reply;

@@ -10,7 +10,7 @@
 #define WIND_DOWN_MS (45 * COD_SECOND) /* Slurm kills a job 30 s after signalling it */
 #define WIND_DOWN_POLL_MS 500
 
-void cod_api_serve_warn(struct cod_call *call)
+void cod_head_api_serve_warn(struct cod_call *call)
 {
 	const struct cod_warn_request *request = call->request;
 	cod_event(call->head->roster, "stopping", COD_HEAD_NAME, "%s", request->text);
@@ -18,7 +18,7 @@ void cod_api_serve_warn(struct cod_call *call)
 }
 
 /* The jobs are told even if the daemon is down. */
-bool cod_api_run_warn(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_warn(const void *request, void *reply, struct cod_error *err)
 {
 	(void)reply;
 	const struct cod_warn_request *warning = request;
@@ -42,13 +42,13 @@ static bool interrupt_members(struct cod_roster *roster, struct cod_error *err)
 	return true;
 }
 
-void cod_api_serve_wind_down(struct cod_call *call)
+void cod_head_api_serve_wind_down(struct cod_call *call)
 {
 	cod_instance_cache_pause(call->head->instance_cache, true);
 
 	struct cod_error err;
 	if (interrupt_members(call->head->roster, &err))
-		cod_api_answer_when_settled(call);
+		cod_head_api_answer_when_settled(call);
 	else
 		cod_call_fail(call, &err);
 }
@@ -61,7 +61,7 @@ static bool is_quiet(const struct cod_head_status *status)
 	return status->settled;
 }
 
-bool cod_api_run_wind_down(const void *request, void *reply, struct cod_error *err)
+bool cod_head_api_run_wind_down(const void *request, void *reply, struct cod_error *err)
 {
 	for (int64_t deadline = cod_now_ms() + WIND_DOWN_MS; cod_now_ms() < deadline; cod_sleep(WIND_DOWN_POLL_MS)) {
 		if (!cod_daemon_call(&cod_route_wind_down, request, reply, err))

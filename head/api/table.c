@@ -11,35 +11,35 @@
 #include "head/api/stopping.h"
 #include "head/head.h"
 
-const struct cod_handler cod_api_table[] = {
-	{ &cod_route_status, COD_BY_ROOT_OR_SLURM, .serve = cod_api_serve_status, .run = cod_api_run_status },
-	{ &cod_route_queue, COD_BY_ROOT, .run = cod_api_run_queue },
+const struct cod_handler cod_head_api_table[] = {
+	{ &cod_route_status, COD_BY_ROOT_OR_SLURM, .serve = cod_head_api_serve_status, .run = cod_head_api_run_status },
+	{ &cod_route_queue, COD_BY_ROOT, .run = cod_head_api_run_queue },
 
-	{ &cod_route_mark, COD_BY_ROOT, .serve = cod_api_serve_mark },
-	{ &cod_route_growth, COD_BY_ROOT, .serve = cod_api_serve_growth },
-	{ &cod_route_call_off, COD_BY_ROOT, .serve = cod_api_serve_call_off },
-	{ &cod_route_token, COD_BY_ROOT, .serve = cod_api_serve_token },
+	{ &cod_route_mark, COD_BY_ROOT, .serve = cod_head_api_serve_mark },
+	{ &cod_route_growth, COD_BY_ROOT, .serve = cod_head_api_serve_growth },
+	{ &cod_route_call_off, COD_BY_ROOT, .serve = cod_head_api_serve_call_off },
+	{ &cod_route_token, COD_BY_ROOT, .serve = cod_head_api_serve_token },
 
-	{ &cod_route_resize, COD_BY_ROOT, .serve = cod_api_serve_resize },
-	{ &cod_route_evict, COD_BY_ROOT, .serve = cod_api_serve_evict },
+	{ &cod_route_resize, COD_BY_ROOT, .serve = cod_head_api_serve_resize },
+	{ &cod_route_evict, COD_BY_ROOT, .serve = cod_head_api_serve_evict },
 
-	{ &cod_route_apply, COD_BY_ROOT, .run = cod_api_run_apply },
-	{ &cod_route_uids, COD_BY_ROOT, .run = cod_api_run_uids },
-	{ &cod_route_reload, COD_BY_ROOT, .run = cod_api_run_reload },
-	{ &cod_route_spec, COD_BY_ROOT, .serve = cod_api_serve_spec },
+	{ &cod_route_apply, COD_BY_ROOT, .run = cod_head_api_run_apply },
+	{ &cod_route_uids, COD_BY_ROOT, .run = cod_head_api_run_uids },
+	{ &cod_route_reload, COD_BY_ROOT, .run = cod_head_api_run_reload },
+	{ &cod_route_spec, COD_BY_ROOT, .serve = cod_head_api_serve_spec },
 
-	{ &cod_route_check, COD_BY_ROOT, .run = cod_api_run_check },
-	{ &cod_route_forgive, COD_BY_ROOT, .run = cod_api_run_forgive },
-	{ &cod_route_prolog, COD_BY_ROOT_OR_SLURM, .serve = cod_api_serve_prolog },
+	{ &cod_route_check, COD_BY_ROOT, .run = cod_head_api_run_check },
+	{ &cod_route_forgive, COD_BY_ROOT, .run = cod_head_api_run_forgive },
+	{ &cod_route_prolog, COD_BY_ROOT_OR_SLURM, .serve = cod_head_api_serve_prolog },
 
-	{ &cod_route_warn, COD_BY_ROOT, .serve = cod_api_serve_warn, .run = cod_api_run_warn },
-	{ &cod_route_wind_down, COD_BY_ROOT, .serve = cod_api_serve_wind_down, .run = cod_api_run_wind_down },
+	{ &cod_route_warn, COD_BY_ROOT, .serve = cod_head_api_serve_warn, .run = cod_head_api_run_warn },
+	{ &cod_route_wind_down, COD_BY_ROOT, .serve = cod_head_api_serve_wind_down, .run = cod_head_api_run_wind_down },
 	{ 0 },
 };
 
-bool cod_api_call(const struct cod_route *route, const void *request, void *ret_reply, struct cod_error *err)
+bool cod_head_api_call(const struct cod_route *route, const void *request, void *ret_reply, struct cod_error *err)
 {
-	const struct cod_handler *handler = cod_handler_find(cod_api_table, route->name);
+	const struct cod_handler *handler = cod_handler_find(cod_head_api_table, route->name);
 	if (handler->run)
 		return handler->run(request, ret_reply, err);
 
@@ -47,6 +47,6 @@ bool cod_api_call(const struct cod_route *route, const void *request, void *ret_
 		return false;
 
 	if (route->reply == &cod_head_status_schema)
-		cod_api_add_host_status(ret_reply);
+		cod_head_api_add_host_status(ret_reply);
 	return true;
 }

@@ -10,7 +10,7 @@
 #define REOPENED "GrpSubmitJobs=-1"
 #define PATIENCE_MS (10 * COD_MINUTE)
 
-const char *cod_account_of(const struct cod_user *user)
+const char *cod_slurm_account_of(const struct cod_user *user)
 {
 	return user->account ?: DEFAULT_ACCOUNT;
 }
@@ -58,11 +58,11 @@ static void forget_closed(struct cod_accounted_user *user, const char *account)
 }
 
 /* The old account takes jobs until the new one has its limits and is the default, so it is closed only later. */
-bool cod_account_move_begin(const char *cluster, struct cod_associations *database, struct cod_accounted_user *last,
-                            const char *to, struct cod_error *err)
+bool cod_slurm_move_begin(const char *cluster, struct cod_associations *database, struct cod_accounted_user *last,
+                          const char *to, struct cod_error *err)
 {
 	const char *name = last->given.name;
-	const char *from = cod_account_of(&last->given);
+	const char *from = cod_slurm_account_of(&last->given);
 	bool returns = cod_strings_contain(&last->closed, to);
 	bool reopens = returns && has_setting(database, name, to, ":" CLOSED);
 	if (reopens && !modify_user(name, to, REOPENED, err))
@@ -78,10 +78,9 @@ bool cod_account_move_begin(const char *cluster, struct cod_associations *databa
 }
 
 /* `sacctmgr load` does not tell slurmctld of a new default properly. */
-bool cod_account_move_default(const struct cod_associations *database, const struct cod_user *user,
-                              struct cod_error *err)
+bool cod_slurm_move_default(const struct cod_associations *database, const struct cod_user *user, struct cod_error *err)
 {
-	const char *account = cod_account_of(user);
+	const char *account = cod_slurm_account_of(user);
 	cod_autofree char *as_dumped = cod_format(":DefaultAccount='%s'", account);
 	if (!cod_associations_have(database, NULL, user->name) || has_setting(database, user->name, account, as_dumped))
 		return true;
@@ -95,7 +94,7 @@ bool cod_account_move_default(const struct cod_associations *database, const str
  * Slurm lets nobody change the account of a scrontab's job, so the table is submitted again. If that fails, as when it
  * names the old account, the entries stay as they are.
  */
-void cod_account_move_scrontab(const char *name)
+void cod_slurm_move_scrontab(const char *name)
 {
 	cod_autofree char *table = NULL;
 	cod_autoclose int input = -1;
@@ -154,7 +153,7 @@ static bool leave_account(const struct cod_associations *database, const struct 
 	if (!is_closed && !modify_user(user->name, account, CLOSED, err))
 		return false;
 
-	if (!move_waiting_jobs(user->name, account, cod_account_of(user), err))
+	if (!move_waiting_jobs(user->name, account, cod_slurm_account_of(user), err))
 		return false;
 
 	cod_autofree char *jobs = NULL;
@@ -169,8 +168,8 @@ static bool leave_account(const struct cod_associations *database, const struct 
 	return cod_check_interrupt(err);
 }
 
-bool cod_account_move_finish(const struct cod_associations *database, struct cod_accounted_user *user,
-                             struct cod_error *err)
+bool cod_slurm_move_finish(const struct cod_associations *database, struct cod_accounted_user *user,
+                           struct cod_error *err)
 {
 	cod_autostrings struct cod_strings accounts = { 0 };
 	cod_strings_extend(&accounts, cod_strings_argv(&user->closed));

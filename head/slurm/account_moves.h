@@ -5,19 +5,19 @@
 #include "head/slurm/associations.h"
 
 /* The account that @user has, or else the default one. */
-const char *cod_account_of(const struct cod_user *user);
+const char *cod_slurm_account_of(const struct cod_user *user);
 
 /*
  * Gives the user the account @to, with the limits that they have now, and notes the old one in @last as closed.
  * @database is read again if that has changed it.
  */
-bool cod_account_move_begin(const char *cluster, struct cod_associations *database, struct cod_accounted_user *last,
-                            const char *to, struct cod_error *err);
+bool cod_slurm_move_begin(const char *cluster, struct cod_associations *database, struct cod_accounted_user *last,
+                          const char *to, struct cod_error *err);
 /* Has Slurm take the user's account as their default. */
-bool cod_account_move_default(const struct cod_associations *database, const struct cod_user *user,
-                              struct cod_error *err);
+bool cod_slurm_move_default(const struct cod_associations *database, const struct cod_user *user,
+                            struct cod_error *err);
 /* Submits their scrontab again, under that default. */
-void cod_account_move_scrontab(const char *name);
+void cod_slurm_move_scrontab(const char *name);
 /* Takes the user out of each of their closed accounts in which they have no job left. */
-bool cod_account_move_finish(const struct cod_associations *database, struct cod_accounted_user *user,
-                             struct cod_error *err);
+bool cod_slurm_move_finish(const struct cod_associations *database, struct cod_accounted_user *user,
+                           struct cod_error *err);

@@ -33,7 +33,6 @@ struct following {
 	const char *cluster;
 	struct cod_associations database;
 	struct cod_users users;
-	struct cod_map accounted; /* by name */
 	struct {
 		struct visit *items;
 		size_t count;
@@ -44,7 +43,6 @@ static void following_free(struct following *self)
 {
 	cod_associations_free(&self->database);
 	cod_users_clear(&self->users);
-	cod_map_free(&self->accounted);
 	free(self->visits.items);
 }
 
@@ -96,7 +94,7 @@ static bool account_is_due(const struct visit *visit)
 
 static bool changes_account(const struct visit *visit)
 {
-	return !cod_equal(cod_account_of(&visit->last->given), cod_account_of(visit->user));
+	return !cod_equal(cod_slurm_account_of(&visit->last->given), cod_slurm_account_of(visit->user));
 }
 
 static bool is_due(const struct visit *visit)
@@ -108,7 +106,7 @@ static bool is_due(const struct visit *visit)
 }
 
 /* Each user gets an entry in @state first, as that list must not grow once it has been indexed. */
-static void plan_visits(struct following *self, struct cod_accounting_state *state)
+static void list_visits(struct following *self, struct cod_accounting_state *state)
 {
 	cod_automap struct cod_map known = { 0 };
 	cod_map_index(&known, state->users, given.name);
@@ -117,9 +115,10 @@ static void plan_visits(struct following *self, struct cod_accounting_state *sta
 			*cod_list_add(&state->users) =
 				(struct cod_accounted_user){ .given.name = cod_copy(user->name), .is_new = true };
 
-	cod_map_index(&self->accounted, state->users, given.name);
+	cod_automap struct cod_map accounted = { 0 };
+	cod_map_index(&accounted, state->users, given.name);
 	cod_each (user, self->users) {
-		struct visit visit = { user, cod_map_get(&self->accounted, user->name) };
+		struct visit visit = { user, cod_map_get(&accounted, user->name) };
 		if (is_due(&visit))
 			*cod_list_add(&self->visits) = visit;
 	}
@@ -156,7 +155,7 @@ static bool add_accounts(const struct following *self, struct cod_error *err)
 
 	cod_autofree char *lines = NULL;
 	cod_each (visit, self->visits) {
-		const char *account = cod_account_of(visit->user);
+		const char *account = cod_slurm_account_of(visit->user);
 		if (cod_strings_contain(&added, account) || cod_associations_have(&self->database, account, NULL))
 			continue;
 
@@ -169,7 +168,7 @@ static bool add_accounts(const struct following *self, struct cod_error *err)
 static void describe_user(const struct following *self, const struct visit *visit, char **lines)
 {
 	const char *name = visit->user->name;
-	const char *account = cod_account_of(visit->user);
+	const char *account = cod_slurm_account_of(visit->user);
 	bool arrives = changes_account(visit) || !cod_associations_have(&self->database, account, name);
 	cod_autofree char *own = due_limits(visit, arrives);
 	cod_append(lines, "Parent - '%s'\nUser - '%s'", account, name);
@@ -206,8 +205,8 @@ static bool give_users(struct following *self, struct cod_error *err)
 
 	cod_autofree char *lines = NULL;
 	cod_each (visit, self->visits) {
-		const char *account = cod_account_of(visit->user);
-		if (moves(visit) && !cod_account_move_begin(self->cluster, &self->database, visit->last, account, err))
+		const char *account = cod_slurm_account_of(visit->user);
+		if (moves(visit) && !cod_slurm_move_begin(self->cluster, &self->database, visit->last, account, err))
 			return false;
 		describe_user(self, visit, &lines);
 	}
@@ -215,10 +214,10 @@ static bool give_users(struct following *self, struct cod_error *err)
 		return false;
 
 	cod_each (visit, self->visits) {
-		if (account_is_due(visit) && !cod_account_move_default(&self->database, visit->user, err))
+		if (account_is_due(visit) && !cod_slurm_move_default(&self->database, visit->user, err))
 			return false;
 		if (moves(visit))
-			cod_account_move_scrontab(visit->user->name);
+			cod_slurm_move_scrontab(visit->user->name);
 		remember(visit);
 	}
 	return true;
@@ -260,6 +259,16 @@ static bool add_admin(const struct following *self, const struct cod_spec *spec,
 		"Parent - 'root'\nUser - '" COD_ADMIN_USER "':DefaultAccount='root':AdminLevel='Administrator'\n", err);
 }
 
+static bool finish_moves(const struct following *self, struct cod_accounting_state *state, struct cod_error *err)
+{
+	cod_automap struct cod_map current = { 0 };
+	cod_map_index(&current, self->users, name);
+	cod_each (user, state->users)
+		if (cod_map_get(&current, user->given.name) && !cod_slurm_move_finish(&self->database, user, err))
+			return false;
+	return true;
+}
+
 bool cod_accounting_users_follow(const struct cod_spec *spec, struct cod_accounting_state *state, struct cod_error *err)
 {
 	cod_cleanup(following_free) struct following self = { .cluster = spec->name };
@@ -269,7 +278,7 @@ bool cod_accounting_users_follow(const struct cod_spec *spec, struct cod_account
 		cod_schema_clear_list(&cod_accounted_user_schema, &state->users);
 
 	list_users(spec, &self.users);
-	plan_visits(&self, state);
+	list_visits(&self, state);
 	if (!give_users(&self, err))
 		return false;
 
@@ -281,12 +290,9 @@ bool cod_accounting_users_follow(const struct cod_spec *spec, struct cod_account
 	if (self.visits.count > 0 && !cod_accounting_state_store(state, err))
 		return false;
 
-	cod_each (user, self.users)
-		if (!cod_account_move_finish(&self.database, cod_map_get(&self.accounted, user->name), err))
-			return false;
-
 	cod_each (former, spec->derived.former_users)
 		if (!cod_users_find(&spec->users, former->name))
 			remove_former_user(&self, former->name, state);
-	return true;
+
+	return finish_moves(&self, state, err);
 }

@@ -39,7 +39,7 @@ def test_an_error_has_a_kind(cluster):
 
 def test_an_unknown_route_is_named(cluster):
     failure = call(cluster, "teleport", status=1)
-    assert failure["kind"] == "head-too-old" and "teleport" in failure["error"]
+    assert failure["kind"] == "head_too_old" and "teleport" in failure["error"]
 
 
 def test_an_ordinary_user_is_refused_by_uid(cluster):
@@ -63,7 +63,7 @@ def test_the_status_has_the_boot_report_while_the_daemon_is_away(cluster):
         status = call(cluster, "status")
         assert "not answering" in status["error"] and "nodes" not in status and status["boot"]["timings"]
         assert call(cluster, "uids") == {"users": {}, "former_users": {}}
-        assert call(cluster, "call-off", status=1)["kind"] == "no-process"
+        assert call(cluster, "call-off", status=1)["kind"] == "no_process"
     finally:
         cluster.shell("mv /run/cod/away /run/cod/admin.sock", user="root")
     until(lambda: call(cluster, "status").get("slurm_answers"))
