@@ -210,6 +210,24 @@ def test_a_group_asks_for_no_more_than_it_was_granted(cloud):
     assert [len(members) for members in fake.members.values()] == [len(fake.machines) - 1]
 
 
+def test_a_reply_without_an_id_or_a_state_is_an_error(cloud):
+    fake, cod, image = cloud
+    cod.run("cod-launch", *launch_words(fake, image))
+    fake.settle()
+    before, answer = list(fake.machines), fake.answer
+
+    def damaged(request):
+        reply = answer(request)
+        if not request.path.endswith(path):
+            return reply
+        return reply._replace(body=json.loads(json.dumps(reply.body).replace(f'"{key}":', '"other":')))
+    fake.answer = damaged
+    for path, key in [("/instances", "id"), ("/instances", "status"), ("/listManagedInstances", "id"),
+                      ("/listManagedInstances", "instanceStatus"), ("/listManagedInstances", "currentAction")]:
+        assert f"the answer has no {key}" in cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
+        assert fake.machines == before
+
+
 def test_a_cluster_is_found_from_another_zone(cloud):
     fake, cod, image = cloud
     cod.run("cod-launch", *launch_words(fake, image, "--zone", "asia-east1-a"))

@@ -1,4 +1,5 @@
 """What is particular to OCI: its credentials, its firewall, and how options reach it."""
+import json
 import ssl
 
 import pytest
@@ -156,6 +157,23 @@ def test_options_reach_the_cloud_and_only_ssh_reaches_the_head(cloud):
     assert {(each.view["freeformTags"]["team"], each.view["compartmentId"])
             for each in fake.live.values() if not each.foreign and each.collection != "volumeAttachments"
             } == {("hpc", COMPARTMENT)}
+
+
+def test_a_reply_without_an_id_or_a_state_is_an_error(cloud):
+    fake, cod, image = cloud
+    cod.run("cod-launch", *launch_words(fake, image))
+    fake.settle()
+    before, answer = list(fake.machines), fake.answer
+
+    def damaged(request):
+        reply = answer(request)
+        if not request.path.endswith(path):
+            return reply
+        return reply._replace(body=json.loads(json.dumps(reply.body).replace(f'"{key}":', '"other":')))
+    fake.answer = damaged
+    for path, key in [("/instances", "id"), ("/instances", "lifecycleState"), ("/instancePools", "id")]:
+        assert f"the answer has no {key}" in cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
+        assert fake.machines == before
 
 
 def test_no_outbound_leaves_the_nodes_no_route(cloud):
