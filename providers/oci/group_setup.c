@@ -1,5 +1,6 @@
 #include "providers/oci/group_setup.h"
 
+#include "providers/oci/configurations.h"
 #include "providers/oci/location.h"
 #include "providers/oci/pools.h"
 #include "providers/oci/resources.h"

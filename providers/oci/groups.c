@@ -1,8 +1,8 @@
 #include "providers/oci/groups.h"
 
 #include "providers/oci/addresses.h"
-#include "providers/oci/machines.h"
 #include "providers/oci/pools.h"
+#include "providers/oci/power.h"
 #include "providers/oci/resources.h"
 
 /* @tagged is the instance itself, or its pool. */

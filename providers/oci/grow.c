@@ -1,9 +1,9 @@
 #include "providers/oci/grow.h"
 
 #include "common/map.h"
+#include "providers/oci/configurations.h"
 #include "providers/oci/pools.h"
 #include "providers/oci/resources.h"
-#include "providers/oci/templates.h"
 #include "providers/oci/work_requests.h"
 
 void cod_oci_clear_growth(void *state)

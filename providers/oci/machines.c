@@ -4,9 +4,9 @@
 #include "providers/oci/job_identity.h"
 #include "providers/oci/location.h"
 #include "providers/oci/network.h"
+#include "providers/oci/power.h"
 #include "providers/oci/resources.h"
 #include "providers/oci/types.h"
-#include "providers/oci/work_requests.h"
 
 #define HISTORIES "instanceConsoleHistories"
 
@@ -36,13 +36,6 @@ bool cod_oci_launch_details(struct cod_account *account, const struct cod_group 
 
 	*ret = details;
 	return true;
-}
-
-bool cod_oci_find_head(struct cod_account *account, const struct cod_group *group, bool *ret_found,
-                       struct cod_error *err)
-{
-	(void)group;
-	return cod_oci_find(account, COD_OCI_INSTANCES, "head", &cod_oci_ids(account)->head, ret_found, err);
 }
 
 /* Its public address is an ephemeral one, which OCI keeps through a stop and releases with the instance. */
@@ -110,70 +103,6 @@ bool cod_oci_recall_launch(struct cod_account *account, struct cod_error *err)
 		return cod_fail(err, COD_ERROR_NOT_FOUND, "OCI has no %s for this cluster; 'cod start' makes it anew",
 		                has_head ? "security group" : "head");
 	return await_head_address(account, err);
-}
-
-/* A change of the head's state, which is asked for once the head is in the state @from. */
-struct power {
-	const char *from, *action, *to, *what;
-	bool was_asked;
-};
-
-static bool ask_power(struct cod_account *account, const struct power *power, struct cod_error *err)
-{
-	struct cod_oci_call call = {
-		.what = power->what,
-		.method = "POST",
-		.collection = COD_OCI_INSTANCES,
-		.id = cod_oci_ids(account)->head,
-		.rest = power->action,
-		.has_token = true,
-	};
-	return cod_oci_json(account, &call, NULL, err);
-}
-
-static bool check_power(struct cod_account *account, void *context, bool *ret_done, struct cod_error *err)
-{
-	struct power *power = context;
-	const char *id = cod_oci_ids(account)->head;
-	json_auto_t *head = NULL;
-	if (!cod_oci_get(account, COD_OCI_INSTANCES, id, &head, err))
-		return false;
-	if (cod_oci_is_going(head))
-		return cod_oci_explain(account, id, power->what, err);
-
-	*ret_done = cod_oci_in_state(head, power->to);
-	if (power->was_asked || !cod_oci_in_state(head, power->from))
-		return true;
-
-	power->was_asked = true;
-	return ask_power(account, power, err);
-}
-
-bool cod_oci_start_head(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
-{
-	(void)group;
-	struct power power = { "STOPPED", "?action=START", "RUNNING", "start the head", false };
-	return cod_api_await(account, "the head to start", COD_OCI_WAIT_MS, check_power, &power, err);
-}
-
-bool cod_oci_stop_head(struct cod_account *account, struct cod_error *err)
-{
-	struct power power = { "RUNNING", "?action=SOFTSTOP", "STOPPED", "stop the head", false };
-
-	/* The head may not read its own instance, and would not live to see it stopped. The log-in finds its id. */
-	if (account->on_head) {
-		if (!cod_account_log_in(account, err))
-			return false;
-		return ask_power(account, &power, err);
-	}
-
-	bool found;
-	if (!cod_oci_find_head(account, NULL, &found, err))
-		return false;
-	if (!found)
-		return true;
-
-	return cod_api_await(account, "the head to stop", COD_OCI_WAIT_MS, check_power, &power, err);
 }
 
 static bool check_capture(struct cod_account *account, void *id, bool *ret_done, struct cod_error *err)

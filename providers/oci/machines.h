@@ -9,13 +9,8 @@ bool cod_oci_launch_details(struct cod_account *account, const struct cod_group 
 /* Learns again what a node's launch details need, and starts nothing. */
 bool cod_oci_recall_launch(struct cod_account *account, struct cod_error *err);
 
-bool cod_oci_find_head(struct cod_account *account, const struct cod_group *group, bool *ret_found,
-                       struct cod_error *err);
 bool cod_oci_create_head(struct cod_account *account, const struct cod_group *group, struct cod_error *err);
 bool cod_oci_learn_head_address(struct cod_account *account, const struct cod_group *group, struct cod_error *err);
-bool cod_oci_start_head(struct cod_account *account, const struct cod_group *group, struct cod_error *err);
-/* The head calls this too. */
-bool cod_oci_stop_head(struct cod_account *account, struct cod_error *err);
 
 bool cod_oci_console(struct cod_account *account, const struct cod_machine *machine, char **ret_text,
                      struct cod_error *err);

@@ -2,6 +2,7 @@
 
 #include "providers/cloud/cloud.h"
 #include "providers/cloud/homes.h"
+#include "providers/oci/configurations.h"
 #include "providers/oci/group_driver.h"
 #include "providers/oci/group_setup.h"
 #include "providers/oci/homes.h"
@@ -11,6 +12,7 @@
 #include "providers/oci/machines.h"
 #include "providers/oci/network.h"
 #include "providers/oci/options.h"
+#include "providers/oci/power.h"
 #include "providers/oci/resources.h"
 #include "providers/oci/templates.h"
 #include "providers/oci/types.h"

@@ -1,71 +1,10 @@
 #include "providers/oci/templates.h"
 
+#include "providers/oci/configurations.h"
 #include "providers/oci/image_capabilities.h"
 #include "providers/oci/machines.h"
 #include "providers/oci/resources.h"
 #include "providers/oci/types.h"
-
-static char *role_for(const struct cod_group *group, const char *type)
-{
-	return cod_format("%s-%s", group->name, type);
-}
-
-/* NULL unless it has been found or made. */
-static const char *known_id(const struct cod_account *account, const struct cod_group *group, const char *type)
-{
-	cod_autofree char *role = role_for(group, type);
-	return cod_pairs_get(&cod_oci_ids(account)->configurations, role);
-}
-
-/* While they are being replaced, a type has two. */
-static const json_t *newest(const json_t *configurations, const char *role)
-{
-	const json_t *found = NULL;
-	cod_json_each (each, configurations) {
-		if (!cod_equal(cod_oci_tag(each, COD_OCI_TAG_ROLE), role))
-			continue;
-		if (strcmp(cod_json_text(each, "timeCreated"), cod_json_text(found, "timeCreated")) >= 0)
-			found = each;
-	}
-	return found;
-}
-
-bool cod_oci_find_configurations(struct cod_account *account, const struct cod_group *group, bool *ret_found,
-                                 struct cod_error *err)
-{
-	json_auto_t *listed = NULL;
-	if (!cod_oci_list_own(account, COD_OCI_CONFIGURATIONS, group, &listed, err))
-		return false;
-
-	*ret_found = true;
-	cod_autostrings struct cod_strings types = cod_account_types(account, group);
-	cod_each (type, types) {
-		cod_autofree char *role = role_for(group, *type);
-		const char *id = json_string_value(json_object_get(newest(listed, role), "id"));
-		cod_pairs_set(&cod_oci_ids(account)->configurations, role, id);
-		if (!id)
-			*ret_found = false;
-	}
-	return true;
-}
-
-bool cod_oci_configuration_for(struct cod_account *account, const struct cod_group *group, const char *type,
-                               char **ret_id, struct cod_error *err)
-{
-	/* The head outlives them, so it looks every time. */
-	bool must_look = account->on_head || !known_id(account, group, type);
-	if (must_look && !cod_oci_find_configurations(account, group, &(bool){ false }, err))
-		return false;
-
-	const char *id = known_id(account, group, type);
-	if (!id)
-		return cod_fail(err, COD_ERROR_NOT_FOUND,
-		                "OCI has no instance configuration for %s in group %s; 'cod start' makes it anew", type,
-		                group->name);
-
-	*ret_id = cod_copy(id);
-	return true;
-}
 
 static bool create(struct cod_account *account, const struct cod_group *group, const char *type, struct cod_error *err)
 {
@@ -77,7 +16,7 @@ static bool create(struct cod_account *account, const struct cod_group *group, c
 
 	json_t *details = json_pack("{s:s, s:{s:s, s:o}}", "source", "NONE", "instanceDetails", "instanceType",
 	                            "compute", "launchDetails", launch);
-	cod_autofree char *role = role_for(group, type);
+	cod_autofree char *role = cod_oci_configuration_role(group, type);
 	cod_autofree char *id = NULL;
 	if (!cod_oci_create(account, COD_OCI_CONFIGURATIONS, role, group, details, &id, err))
 		return false;
@@ -95,7 +34,7 @@ static bool check_listed(struct cod_account *account, void *group, bool *ret_don
 	*ret_done = true;
 	cod_autostrings struct cod_strings types = cod_account_types(account, group);
 	cod_each (type, types)
-		if (!cod_json_find(listed, "id", known_id(account, group, *type)))
+		if (!cod_json_find(listed, "id", cod_oci_known_configuration(account, group, *type)))
 			*ret_done = false;
 	return true;
 }
@@ -104,7 +43,7 @@ bool cod_oci_create_configurations(struct cod_account *account, const struct cod
 {
 	cod_autostrings struct cod_strings types = cod_account_types(account, group);
 	cod_each (type, types)
-		if (!known_id(account, group, *type) && !create(account, group, *type, err))
+		if (!cod_oci_known_configuration(account, group, *type) && !create(account, group, *type, err))
 			return false;
 
 	/* The head and the next command find them by the list. */
@@ -123,7 +62,7 @@ bool cod_oci_renew_configurations(struct cod_account *account, const struct cod_
 	const char *successor = cod_account_type(account, group);
 	cod_autostrings struct cod_strings types = cod_account_types(account, group);
 	cod_each (type, types) {
-		cod_autofree char *role = role_for(group, *type);
+		cod_autofree char *role = cod_oci_configuration_role(group, *type);
 		cod_pairs_set(&cod_oci_ids(account)->configurations, role, NULL);
 		if (cod_equal(role, present_role))
 			successor = *type;
