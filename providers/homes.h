@@ -43,5 +43,6 @@ struct cod_home_operations {
 	bool (*remove)(const struct cod_provider *provider, const struct cod_access *access,
 	               const struct cod_home *home, struct cod_error *err);
 	/* Call it with cod_provider_can_keep_home(). */
-	bool (*can_keep)(struct cod_cluster *cluster, bool *ret, struct cod_error *err);
+	bool (*can_keep)(const struct cod_provider *provider, struct cod_cluster *cluster, bool *ret,
+	                 struct cod_error *err);
 };

@@ -37,7 +37,7 @@ bool cod_provider_can_keep_home(const struct cod_provider *provider, struct cod_
 	*ret = true;
 	if (!provider->homes->can_keep)
 		return true;
-	return provider->homes->can_keep(cluster, ret, err);
+	return provider->homes->can_keep(provider, cluster, ret, err);
 }
 
 bool cod_provider_enter(const struct cod_provider *provider, const struct cod_cluster *cluster, const char *instance,

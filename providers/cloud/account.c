@@ -93,7 +93,7 @@ static bool open_session(struct cod_cluster *cluster, struct cod_error *err)
 	return true;
 }
 
-bool cod_account_for_groups(struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err)
+bool cod_account_of(struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err)
 {
 	if (!cluster->session && !open_session(cluster, err))
 		return false;
@@ -106,14 +106,6 @@ bool cod_account_for_groups(struct cod_cluster *cluster, struct cod_account **re
 	account->image_id = cluster->record.image_id;
 	*ret = account;
 	return true;
-}
-
-bool cod_account_of(struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err)
-{
-	if (!cod_account_for_groups(cluster, ret, err))
-		return false;
-
-	return cod_provider_find(cluster->spec->provider, &(*ret)->provider, err);
 }
 
 bool cod_account_log_in(struct cod_account *account, struct cod_error *err)

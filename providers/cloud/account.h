@@ -46,10 +46,11 @@ COD_DEFINE_CLEANUP(struct cod_account *, cod_account_free)
 /* @spec may be NULL. It uses no network; the first call logs in. */
 bool cod_account_open(const struct cod_provider *provider, const struct cod_access *access, const struct cod_spec *spec,
                       struct cod_account **ret, struct cod_error *err);
-/* The account of @cluster, which keeps it as its session, so that a command logs in once. */
+/*
+ * The account of @cluster, which keeps it as its session, so that a command logs in once. A caller that needs .provider
+ * sets it: looking it up here would link every provider, and their libraries, into cod-head.
+ */
 bool cod_account_of(struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err);
-/* The same for the group operations. It does not set .provider, so that its callers link no more than they need. */
-bool cod_account_for_groups(struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err);
 bool cod_account_log_in(struct cod_account *account, struct cod_error *err);
 
 /* Sets *@setting, such as account->location.region, to a copy of @value, unless it is set or @value is NULL or "". */

@@ -9,6 +9,14 @@
 
 const struct cod_check *const cod_cloud_checks[] = { NULL };
 
+static bool whole_account_of(struct cod_cluster *cluster, struct cod_account **ret, struct cod_error *err)
+{
+	if (!cod_account_of(cluster, ret, err))
+		return false;
+
+	return cod_provider_find(cluster->spec->provider, &(*ret)->provider, err);
+}
+
 bool cod_cloud_keeps_image(const struct cod_cluster *cluster)
 {
 	return cluster->record.image_id != NULL;
@@ -69,7 +77,7 @@ static bool note_head(struct cod_account *account, void *context, bool *ret_done
 bool cod_cloud_start(struct cod_cluster *cluster, const struct cod_image_file *image_file, struct cod_error *err)
 {
 	struct cod_account *account;
-	if (!cod_account_of(cluster, &account, err))
+	if (!whole_account_of(cluster, &account, err))
 		return false;
 
 	account->resumes = cod_cloud_keeps_image(cluster) || cluster->record.head;
@@ -92,7 +100,7 @@ bool cod_cloud_start(struct cod_cluster *cluster, const struct cod_image_file *i
 bool cod_cloud_grow_from_launcher(struct cod_cluster *cluster, const char *group, int64_t size, struct cod_error *err)
 {
 	struct cod_account *account;
-	if (!cod_account_of(cluster, &account, err))
+	if (!whole_account_of(cluster, &account, err))
 		return false;
 
 	return cod_cloud_grow(account, group, size, err);
@@ -102,7 +110,7 @@ bool cod_cloud_stop(struct cod_cluster *cluster, struct cod_error *err)
 {
 	cod_schema_free(&cod_machine_schema, cod_take(cluster->record.head));
 	struct cod_account *account;
-	if (!cod_account_of(cluster, &account, err))
+	if (!whole_account_of(cluster, &account, err))
 		return false;
 
 	if (!account->driver->stop(account, err))
@@ -117,7 +125,7 @@ bool cod_cloud_stop(struct cod_cluster *cluster, struct cod_error *err)
 bool cod_cloud_update_templates(struct cod_cluster *cluster, struct cod_error *err)
 {
 	struct cod_account *account;
-	if (!cod_account_of(cluster, &account, err))
+	if (!whole_account_of(cluster, &account, err))
 		return false;
 
 	cod_each (group, account->spec->groups)
@@ -132,7 +140,7 @@ bool cod_cloud_remove_group(struct cod_cluster *cluster, const struct cod_group 
 		return true;
 
 	struct cod_account *account;
-	if (!cod_account_of(cluster, &account, err))
+	if (!whole_account_of(cluster, &account, err))
 		return false;
 
 	return account->provider->driver->remove_group(account, group, err);
@@ -146,7 +154,7 @@ bool cod_cloud_destroy(struct cod_cluster *cluster, struct cod_error *err)
 		return true;
 
 	struct cod_account *account;
-	if (!cod_account_of(cluster, &account, err))
+	if (!whole_account_of(cluster, &account, err))
 		return false;
 
 	bool found_any = false;
@@ -168,7 +176,7 @@ bool cod_cloud_destroy(struct cod_cluster *cluster, struct cod_error *err)
 bool cod_cloud_console(struct cod_cluster *cluster, const char *instance, char **ret_text, struct cod_error *err)
 {
 	struct cod_account *account;
-	if (!cod_account_of(cluster, &account, err))
+	if (!whole_account_of(cluster, &account, err))
 		return false;
 
 	cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };

@@ -5,7 +5,7 @@
 bool cod_cloud_list(struct cod_cluster *cluster, struct cod_machines *ret, struct cod_error *err)
 {
 	struct cod_account *account;
-	if (!cod_account_for_groups(cluster, &account, err))
+	if (!cod_account_of(cluster, &account, err))
 		return false;
 
 	if (!account->driver->list_machines(account, ret, err)) {
@@ -18,7 +18,7 @@ bool cod_cloud_list(struct cod_cluster *cluster, struct cod_machines *ret, struc
 bool cod_cloud_grow_from_head(struct cod_cluster *cluster, const char *group, int64_t size, struct cod_error *err)
 {
 	struct cod_account *account;
-	if (!cod_account_for_groups(cluster, &account, err))
+	if (!cod_account_of(cluster, &account, err))
 		return false;
 
 	return cod_cloud_grow(account, group, size, err);
@@ -52,7 +52,7 @@ static bool check_gone(struct cod_account *account, void *instances, bool *ret_d
 bool cod_cloud_remove(struct cod_cluster *cluster, const struct cod_strings *instances, struct cod_error *err)
 {
 	struct cod_account *account;
-	if (!cod_account_for_groups(cluster, &account, err))
+	if (!cod_account_of(cluster, &account, err))
 		return false;
 
 	cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };
@@ -71,7 +71,7 @@ bool cod_cloud_remove(struct cod_cluster *cluster, const struct cod_strings *ins
 bool cod_cloud_halt(struct cod_cluster *cluster, struct cod_error *err)
 {
 	struct cod_account *account;
-	if (!cod_account_for_groups(cluster, &account, err))
+	if (!cod_account_of(cluster, &account, err))
 		return false;
 
 	return account->driver->stop(account, err);

@@ -223,7 +223,7 @@ static bool remove_kept(const struct cod_provider *provider, const struct cod_ac
 	return remove_by_owner(account, home->owner, err);
 }
 
-static bool can_keep(struct cod_cluster *cluster, bool *ret, struct cod_error *err)
+static bool can_keep(const struct cod_provider *provider, struct cod_cluster *cluster, bool *ret, struct cod_error *err)
 {
 	if (cluster->source == COD_FROM_RECORD) {
 		*ret = cluster->spec->home_size_gb > 0;
@@ -234,6 +234,7 @@ static bool can_keep(struct cod_cluster *cluster, bool *ret, struct cod_error *e
 	if (!cod_account_of(cluster, &account, err))
 		return false;
 
+	account->provider = provider;
 	return cod_home_find(account, NULL, ret, err);
 }
 

@@ -32,3 +32,9 @@ def test_the_head_links_nothing_that_publishes_or_destroys():
 @pytest.mark.parametrize("cloud", CLOUDS)
 def test_the_head_can_resize_on_each_cloud(cloud):
     assert f"cod_{cloud}_group_driver" in symbols("cod-head")
+
+
+def test_the_head_needs_no_library_that_only_the_launcher_uses():
+    listing = subprocess.run(["readelf", "--dynamic", BUILD / "bin/cod-head"], capture_output=True, text=True,
+                             check=True).stdout
+    assert "libcurl" in listing and "libarchive" not in listing
