@@ -1,7 +1,7 @@
 #include "providers/azure/grow.h"
 
 #include "providers/azure/resource_group.h"
-#include "providers/azure/templates.h"
+#include "providers/azure/types.h"
 
 #define WITHDRAW_LOOKS 5
 

@@ -110,6 +110,60 @@ const char *cod_azure_disk_controller(bool needs_nvme)
 	return needs_nvme ? "NVMe" : "SCSI";
 }
 
+/* To list the sizes takes a right on the whole subscription, so a head learns from tags which ones need NVMe. */
+bool cod_azure_tag_types(struct cod_account *account, const struct cod_group *group, json_t *tags,
+                         struct cod_error *err)
+{
+	if (!cod_spec_empowers_head(account->spec))
+		return true;
+
+	cod_autostrings struct cod_strings types = cod_account_types(account, group);
+	cod_each (type, types) {
+		const struct cod_azure_size *size;
+		if (!cod_azure_find_size(account, *type, &size, err))
+			return false;
+
+		cod_autofree char *name = cod_format(COD_AZURE_NVME_TAG "%s", *type);
+		if (size->needs_nvme)
+			cod_json_set_text(tags, name, "true");
+	}
+	return true;
+}
+
+static bool needs_nvme(struct cod_account *account, const json_t *set, const char *type, bool *ret,
+                       struct cod_error *err)
+{
+	if (account->on_head) {
+		cod_autofree char *tag = cod_format(COD_AZURE_NVME_TAG "%s", type);
+		*ret = json_object_get(json_object_get(set, "tags"), tag);
+		return true;
+	}
+
+	const struct cod_azure_size *size;
+	if (!cod_azure_find_size(account, type, &size, err))
+		return false;
+
+	*ret = size->needs_nvme;
+	return true;
+}
+
+bool cod_azure_change_type(struct cod_account *account, const json_t *set, const char *type, json_t *patch,
+                           struct cod_error *err)
+{
+	if (cod_equal(type, cod_json_text_at(set, "sku.name")))
+		return true;
+
+	bool nvme;
+	if (!needs_nvme(account, set, type, &nvme, err))
+		return false;
+
+	json_auto_t *change =
+		json_pack("{s:{s:s}, s:{s:{s:{s:s}}}}", "sku", "name", type, "properties", "virtualMachineProfile",
+	                  "storageProfile", "diskControllerType", cod_azure_disk_controller(nvme));
+	json_object_update_recursive(patch, change);
+	return true;
+}
+
 bool cod_azure_list_types(struct cod_account *account, const struct cod_strings *wanted,
                           struct cod_machine_types *types, struct cod_error *err)
 {

@@ -4,6 +4,7 @@
 #include "providers/azure/api.h"
 
 #define COD_AZURE_INTERCONNECT "InfiniBand"
+#define COD_AZURE_NVME_TAG "cod-nvme-" /* on a scale set; a type follows */
 
 /* What all of a group's types have. */
 struct cod_azure_networking {
@@ -16,6 +17,13 @@ bool cod_azure_find_size(struct cod_account *account, const char *type, const st
 bool cod_azure_networking_of(struct cod_account *account, const struct cod_group *group,
                              struct cod_azure_networking *ret, struct cod_error *err);
 const char *cod_azure_disk_controller(bool needs_nvme);
+
+/* Adds to the scale set's @tags what the head has to know of @group's types. */
+bool cod_azure_tag_types(struct cod_account *account, const struct cod_group *group, json_t *tags,
+                         struct cod_error *err);
+/* Adds to @patch what makes the new members of @set be of @type, if they are not. */
+bool cod_azure_change_type(struct cod_account *account, const json_t *set, const char *type, json_t *patch,
+                           struct cod_error *err);
 
 bool cod_azure_list_types(struct cod_account *account, const struct cod_strings *wanted,
                           struct cod_machine_types *types, struct cod_error *err);
