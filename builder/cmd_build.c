@@ -4,95 +4,155 @@
 #include "builder/commands.h"
 #include "builder/format.h"
 #include "builder/recipe.h"
-#include "cluster/image.h"
-#include "cluster/spec.h"
 #include "common/progress.h"
 #include "common/table.h"
 
 #define PROVIDERS_MAX 32
 
-static bool choose_providers(const json_t *names, const struct cod_provider *ret[PROVIDERS_MAX], struct cod_error *err)
+/* The result shows a part of the image's manifest. */
+static const struct cod_field result_file_fields[] = {
+	COD_FIELD(struct cod_image_file, provider, "provider"),
+	COD_FIELD(struct cod_image_file, path, "path"),
+	COD_FIELD(struct cod_image_file, sha256, "sha256"),
+	COD_FIELD(struct cod_image_file, size, "size", .always = true),
+	{ 0 },
+};
+
+static const struct cod_schema result_file_schema = { .size = sizeof(struct cod_image_file),
+	                                              .fields = result_file_fields };
+
+static const struct cod_field result_fields[] = {
+	COD_FIELD(struct cod_image, name, "name"),
+	COD_LIST(struct cod_image, files, "files", &result_file_schema),
+	{ 0 },
+};
+
+static const struct cod_schema result_schema = { .size = sizeof(struct cod_image), .fields = result_fields };
+
+/* With no --provider it is the first one. They come in the order of cod_providers. */
+static bool choose_providers(const struct cod_arguments *arguments, const struct cod_provider *ret[PROVIDERS_MAX],
+                             struct cod_error *err)
 {
-	cod_json_each (name, names)
-		if (!cod_equal(json_string_value(name), "all") && !cod_provider_find(json_string_value(name), ret, err))
+	cod_autostrings struct cod_strings names = { 0 };
+	cod_flag_texts(arguments, "provider", &names);
+	if (names.count == 0)
+		cod_strings_add(&names, cod_providers[0]->name);
+
+	cod_each (name, names) {
+		const struct cod_provider *provider;
+		if (!cod_equal(*name, "all") && !cod_provider_find(*name, &provider, err))
 			return false;
+	}
+
 	size_t count = 0;
 	for (const struct cod_provider *const *provider = cod_providers; *provider; provider++)
-		if (names ? cod_json_contains(names, "all") || cod_json_contains(names, (*provider)->name) : count == 0)
+		if (cod_strings_contain(&names, "all") || cod_strings_contain(&names, (*provider)->name))
 			ret[count++] = *provider;
 	ret[count] = NULL;
 	return true;
 }
 
 /* Points @file at a copy of it in @folder. */
-static bool export_file(json_t *file, const char *folder, struct cod_error *err)
+static bool export_file(struct cod_image_file *file, const char *folder, struct cod_error *err)
 {
 	if (!cod_folder_make(folder, 0777, err))
 		return false;
+
 	cod_autofree char *absolute = realpath(folder, NULL);
-	cod_autofree char *path = cod_format("%s/%s", absolute ?: folder, cod_json_text(file, "file"));
-	cod_progress("Copying %s", cod_json_text(file, "file"));
-	if (!cod_file_copy(cod_json_text(file, "path"), path, 0644, err))
+	cod_autofree char *path = cod_format("%s/%s", absolute ?: folder, file->name);
+	cod_progress("Copying %s", file->name);
+	if (!cod_file_copy(file->path, path, 0644, err))
 		return false;
-	cod_json_set_text(file, "path", path);
+
+	cod_set_text(&file->path, path);
 	return true;
 }
 
 /* Only a command that says what the image is to have replaces what it has. */
 static bool make(const struct cod_arguments *arguments, const char *name, const struct cod_provider *const *providers,
-                 json_t **ret_manifest, struct cod_error *err)
+                 struct cod_image *ret, struct cod_error *err)
 {
-	bool is_bare = cod_flag_given(arguments, "bare"), has_recipe = cod_recipe_is_given(arguments->flags);
+	bool is_bare = cod_flag_given(arguments, "bare");
+	bool has_recipe = cod_recipe_is_given(arguments);
 	if (is_bare && has_recipe)
 		return cod_fail_usage(
 			err, "--bare adds nothing to the image; leave it out, or --with, --package and --script");
-	json_auto_t *recipe = NULL;
-	if (!cod_recipe_from_flags(arguments->flags, &recipe, err))
+
+	cod_auto(cod_recipe, recipe);
+	if (!cod_recipe_from_flags(arguments, &recipe, err))
 		return false;
-	struct cod_build build = { name, recipe, providers, .fresh = cod_flag_given(arguments, "fresh"),
-		                   .replaces = is_bare || has_recipe };
-	return build.replaces ? cod_build_image(&build, ret_manifest, err)
-	                      : cod_rebuild_image(&build, ret_manifest, err);
+
+	struct cod_build build = {
+		.name = name,
+		.recipe = &recipe,
+		.providers = providers,
+		.fresh = cod_flag_given(arguments, "fresh"),
+		.replaces = is_bare || has_recipe,
+	};
+	if (build.replaces)
+		return cod_build_image(&build, ret, err);
+	return cod_rebuild_image(&build, ret, err);
+}
+
+static void print_files(const struct cod_image *image)
+{
+	cod_autotable(table, "provider", "path");
+	cod_each (file, image->files) {
+		cod_table_add(&table, file->provider);
+		cod_table_add(&table, file->path);
+	}
+	cod_table_print(&table);
 }
 
 static bool build(struct cod_arguments *arguments, struct cod_error *err)
 {
-	const struct cod_provider *providers[PROVIDERS_MAX];
-	const char *name = cod_flag_text(arguments, "name") ?: COD_DEFAULT_IMAGE,
-		   *output = cod_flag_text(arguments, "output");
-	json_auto_t *manifest = NULL, *files = json_array();
-	if (!cod_name_check("an image", name, err) ||
-	    !choose_providers(json_object_get(arguments->flags, "provider"), providers, err) ||
-	    !make(arguments, name, providers, &manifest, err))
+	const char *name = cod_flag_text(arguments, "name") ?: COD_DEFAULT_IMAGE;
+	if (!cod_name_check("an image", name, err))
 		return false;
 
+	const struct cod_provider *providers[PROVIDERS_MAX];
+	if (!choose_providers(arguments, providers, err))
+		return false;
+
+	cod_auto(cod_image, image);
+	if (!make(arguments, name, providers, &image, err))
+		return false;
+
+	const char *output = cod_flag_text(arguments, "output");
+	cod_auto(cod_image, result);
+	result.name = cod_copy(name);
 	for (size_t i = 0; providers[i]; i++) {
-		json_t *file = cod_image_file(manifest, providers[i]->name);
+		struct cod_image_file *file = cod_list_add(&result.files);
+		cod_schema_copy(&cod_image_file_schema, cod_image_file(&image, providers[i]->name), file);
 		if (output && !export_file(file, output, err))
 			return false;
-		json_array_append_new(files,
-		                      json_pack("{s:s, s:s, s:s, s:O}", "provider", providers[i]->name, "path",
-		                                cod_json_text(file, "path"), "sha256", cod_json_text(file, "sha256"),
-		                                "size", json_object_get(file, "size")));
 	}
-	json_auto_t *result = json_pack("{s:s, s:O}", "name", name, "files", files);
+
 	if (cod_flag_given(arguments, "json"))
-		cod_json_print(result);
+		cod_schema_print(&result_schema, &result);
 	else
-		cod_table_print(files, COD_ARGV("provider", "path"));
+		print_files(&result);
 	return true;
+}
+
+static bool refresh(const struct cod_arguments *arguments, struct cod_image *ret, struct cod_error *err)
+{
+	const struct cod_provider *provider;
+	if (!cod_provider_find(arguments->words[0], &provider, err))
+		return false;
+
+	cod_autostrings struct cod_strings features = { 0 };
+	for (int i = 2; i < arguments->word_count; i++)
+		cod_strings_add(&features, arguments->words[i]);
+	return cod_refresh_image(provider, arguments->words[1], &features, ret, err);
 }
 
 /* Progress goes straight to the user, and an error to the launcher, which gives it as its own. */
 static bool provide(struct cod_arguments *arguments, struct cod_error *err)
 {
-	const struct cod_provider *provider;
-	json_auto_t *manifest = NULL, *features = json_array();
-	for (int i = 2; i < arguments->word_count; i++)
-		json_array_append_new(features, json_string(arguments->words[i]));
-	if (cod_provider_find(arguments->words[0], &provider, err) &&
-	    cod_refresh_image(provider, arguments->words[1], features, &manifest, err)) {
-		puts(cod_json_text(manifest, "name"));
+	cod_auto(cod_image, image);
+	if (refresh(arguments, &image, err)) {
+		puts(image.name);
 	} else {
 		printf("%s: %s\n", program_invocation_short_name, err->message);
 		arguments->exit_status = COD_EXIT_FAILURE;
@@ -103,8 +163,12 @@ static bool provide(struct cod_arguments *arguments, struct cod_error *err)
 static bool check(struct cod_arguments *arguments, struct cod_error *err)
 {
 	const struct cod_provider *provider;
-	return cod_provider_find(arguments->words[0], &provider, err) && cod_base_check_tools(err) &&
-	       cod_file_format_check_tools(provider->image.format, err);
+	if (!cod_provider_find(arguments->words[0], &provider, err))
+		return false;
+	if (!cod_base_check_tools(err))
+		return false;
+
+	return cod_file_format_check_tools(provider->image.format, err);
 }
 
 const struct cod_verb cod_image_build_verb = {

@@ -3,14 +3,33 @@
 #include "builder/package.h"
 #include "cluster/stock.h"
 
-/* The launcher holds the cluster's lock while it runs this. */
+struct result {
+	char sha256[COD_SHA256_HEX];
+	int64_t size;
+	char *path;
+};
+
+static const struct cod_field result_fields[] = {
+	COD_FIELD(struct result, sha256, "sha256"),
+	COD_FIELD(struct result, size, "size"),
+	COD_FIELD(struct result, path, "path"),
+	{ 0 },
+};
+
+static const struct cod_schema result_schema = { .size = sizeof(struct result), .fields = result_fields };
+
+/* It takes no lock, since the launcher holds the cluster's while it runs this. */
 static bool obtain(const char *name, struct cod_bytes *ret, struct cod_error *err)
 {
-	cod_autocluster struct cod_cluster *cluster = NULL;
 	if (!name)
 		return cod_package_make(true, ret, err);
-	if (!cod_cluster_open(name, false, &cluster, err) || !cod_package_keep(cluster, err))
+
+	cod_autocluster struct cod_cluster *cluster = NULL;
+	if (!cod_cluster_open(name, false, &cluster, err))
 		return false;
+	if (!cod_package_keep(cluster, err))
+		return false;
+
 	cod_autofree char *path = cod_stock_path(cluster, COD_STOCK_PACKAGE);
 	return cod_file_read(path, COD_STOCK_PACKAGE_MAX, ret, err);
 }
@@ -18,21 +37,22 @@ static bool obtain(const char *name, struct cod_bytes *ret, struct cod_error *er
 static bool run(struct cod_arguments *arguments, struct cod_error *err)
 {
 	const char *output = cod_flag_text(arguments, "output");
-	cod_cleanup(cod_bytes_free) struct cod_bytes package = { 0 };
 	struct stat status;
 	if (output && stat(output, &status) == 0 && !S_ISREG(status.st_mode))
 		return cod_fail_usage(err, "--output: %s is not a plain file; name one", output);
-	if (!obtain(cod_flag_text(arguments, "cluster"), &package, err) ||
-	    (output && !cod_file_store(output, package.data, package.size, 0644, err)))
+
+	cod_cleanup(cod_bytes_free) struct cod_bytes package = { 0 };
+	if (!obtain(cod_flag_text(arguments, "cluster"), &package, err))
 		return false;
-	char hash[COD_SHA256_HEX];
-	cod_sha256(package.data, package.size, hash);
-	json_auto_t *result = json_pack("{s:s, s:I}", "sha256", hash, "size", (json_int_t)package.size);
-	cod_json_set_text(result, "path", output);
+	if (output && !cod_file_store(output, package.data, package.size, 0644, err))
+		return false;
+
+	struct result result = { .size = (int64_t)package.size, .path = (char *)output };
+	cod_sha256(package.data, package.size, result.sha256);
 	if (cod_flag_given(arguments, "json"))
-		cod_json_print(result);
+		cod_schema_print(&result_schema, &result);
 	else
-		puts(hash);
+		puts(result.sha256);
 	return true;
 }
 

@@ -1,76 +1,128 @@
 /* cod-image publish, and the list and delete of what it has published. */
 #include "builder/build.h"
 #include "builder/commands.h"
-#include "cluster/image.h"
-#include "cluster/spec.h"
 #include "common/progress.h"
 #include "common/table.h"
 
-static bool open_cloud(const struct cod_arguments *arguments, const struct cod_provider **ret, struct cod_error *err)
+/* The cloud that the flags name, and the images that cod has published there. */
+struct cloud {
+	const struct cod_provider *provider;
+	struct cod_access access;
+	struct cod_published_images images;
+};
+
+struct result {
+	char *name, *provider, *id;
+};
+
+static const struct cod_field result_fields[] = {
+	COD_FIELD(struct result, name, "name"),
+	COD_FIELD(struct result, provider, "provider"),
+	COD_FIELD(struct result, id, "id"),
+	{ 0 },
+};
+
+static const struct cod_schema result_schema = { .size = sizeof(struct result), .fields = result_fields };
+
+static void cloud_free(struct cloud *cloud)
 {
-	return cod_access_from_flags(arguments->flags, err) &&
-	       cod_provider_find_cloud(cod_flag_text(arguments, "provider"), ret, err);
+	cod_access_clear(&cloud->access);
+	cod_published_images_clear(&cloud->images);
+}
+
+static bool open_cloud(const struct cod_arguments *arguments, struct cloud *cloud, struct cod_error *err)
+{
+	if (!cod_access_from_flags(&arguments->flags, cod_provider_options(), &cloud->access, err))
+		return false;
+	if (!cod_provider_find_cloud(cod_flag_text(arguments, "provider"), &cloud->provider, err))
+		return false;
+
+	return cloud->provider->catalog->list_images(cloud->provider, &cloud->access, &cloud->images, err);
 }
 
 static bool publish(struct cod_arguments *arguments, struct cod_error *err)
 {
-	const char *name = arguments->word_count ? arguments->words[0] : COD_DEFAULT_IMAGE;
-	const struct cod_provider *provider;
-	json_auto_t *manifest = NULL, *published = json_array();
-	cod_autofree char *id = NULL;
-	/* The listing tries the credentials before a build that may take minutes. */
-	if (!open_cloud(arguments, &provider, err) || !provider->service->list_images(provider, NULL, published, err) ||
-	    !cod_refresh_image(provider, name, NULL, &manifest, err) ||
-	    !provider->service->publish(provider, NULL, name, cod_image_file(manifest, provider->name), &id, err))
+	/* Listing the images tries the credentials before a build that may take minutes. */
+	cod_cleanup(cloud_free) struct cloud cloud = { 0 };
+	if (!open_cloud(arguments, &cloud, err))
 		return false;
-	json_auto_t *result = json_pack("{s:s, s:s, s:s}", "name", name, "provider", provider->name, "id", id);
+
+	const struct cod_provider *provider = cloud.provider;
+	const char *name = arguments->word_count ? arguments->words[0] : COD_DEFAULT_IMAGE;
+	cod_auto(cod_image, image);
+	if (!cod_refresh_image(provider, name, &(struct cod_strings){ 0 }, &image, err))
+		return false;
+
+	struct cod_image_file *file = cod_image_file(&image, provider->name);
+	cod_autofree char *id = NULL;
+	if (!provider->catalog->publish(provider, &cloud.access, name, file, &id, err))
+		return false;
+
 	cod_progress_clear();
 	if (cod_flag_given(arguments, "json"))
-		cod_json_print(result);
+		cod_schema_print(&result_schema, &(struct result){ image.name, file->provider, id });
 	else
 		printf("Image %s is on %s as %s.\n", name, provider->name, id);
 	return true;
 }
 
+static void print_published(const struct cod_published_images *images)
+{
+	cod_autotable(table, "name", "digest", "id");
+	cod_each (image, *images) {
+		cod_table_add(&table, image->name);
+		cod_table_add(&table, image->digest);
+		cod_table_add(&table, image->id);
+	}
+	cod_table_print(&table);
+}
+
 bool cod_list_published(struct cod_arguments *arguments, struct cod_error *err)
 {
-	const struct cod_provider *provider;
-	json_auto_t *images = json_array();
-	if (!open_cloud(arguments, &provider, err) || !provider->service->list_images(provider, NULL, images, err))
+	cod_cleanup(cloud_free) struct cloud cloud = { 0 };
+	if (!open_cloud(arguments, &cloud, err))
 		return false;
+
 	if (cod_flag_given(arguments, "json"))
-		cod_json_print(images);
-	else if (json_array_size(images) == 0)
-		cod_note("cod has published no image there; 'cod-image publish --provider %s' does.", provider->name);
+		cod_schema_print_array(&cod_published_image_schema, cloud.images.items, cloud.images.count);
+	else if (cloud.images.count == 0)
+		cod_note("cod has published no image there; 'cod-image publish --provider %s' does.",
+		         cloud.provider->name);
 	else
-		cod_table_print(images, COD_ARGV("name", "digest", "id"));
+		print_published(&cloud.images);
 	return true;
+}
+
+/* A name stands for each build that was published under it, a colleague's too. */
+static bool is_meant(const struct cod_published_image *image, const char *name_or_id)
+{
+	return cod_equal(image->name, name_or_id) || cod_equal(image->id, name_or_id);
 }
 
 bool cod_delete_published(struct cod_arguments *arguments, struct cod_error *err)
 {
-	const char *wanted = arguments->words[0];
-	const struct cod_provider *provider;
-	json_auto_t *images = json_array(), *chosen = json_array();
-	if (!open_cloud(arguments, &provider, err) || !provider->service->list_images(provider, NULL, images, err))
+	cod_cleanup(cloud_free) struct cloud cloud = { 0 };
+	if (!open_cloud(arguments, &cloud, err))
 		return false;
-	cod_json_each (image, images)
-		if (cod_equal(cod_json_text(image, "name"), wanted) || cod_equal(cod_json_text(image, "id"), wanted))
-			json_array_append(chosen, image);
-	if (json_array_size(chosen) == 0)
+
+	const struct cod_provider *provider = cloud.provider;
+	const char *wanted = arguments->words[0];
+	cod_autofree char *ids = NULL;
+	cod_each (image, cloud.images)
+		if (is_meant(image, wanted))
+			cod_append_item(&ids, ", ", image->id);
+	if (!ids)
 		return cod_fail(err, COD_ERROR_NOT_FOUND,
 		                "cod has published no image %.200s there; see 'cod-image list --provider %s'", wanted,
 		                provider->name);
-	/* Each build that was published under the name goes, a colleague's too. */
-	cod_autofree char *ids = NULL;
-	cod_json_each (image, chosen)
-		cod_append_item(&ids, ", ", cod_json_text(image, "id"));
+
 	cod_autofree char *warning = cod_format(
 		"This erases %s. A cluster that was launched from this image will be unable to start more nodes", ids);
 	if (!cod_confirm(cod_flag_given(arguments, "yes"), warning, err))
 		return false;
-	cod_json_each (image, chosen)
-		if (!provider->service->delete_image(provider, NULL, image, err))
+
+	cod_each (image, cloud.images)
+		if (is_meant(image, wanted) && !provider->catalog->delete_image(provider, &cloud.access, image, err))
 			return false;
 	return true;
 }

@@ -1,92 +1,153 @@
 /* cod-image list, inspect and delete. */
-#include "builder/build.h"
 #include "builder/commands.h"
+#include "builder/store.h"
 #include "cluster/image.h"
-#include "cluster/spec.h"
 #include "common/progress.h"
 #include "common/table.h"
+#include "providers/provider.h"
 
-static json_t *summarise(const json_t *manifest)
+/* A row of the list. */
+struct summary {
+	char *name;
+	struct cod_strings providers;
+	int64_t size;
+	char *built;
+};
+
+struct summaries {
+	struct summary *items;
+	size_t count;
+};
+
+static const struct cod_field summary_fields[] = {
+	COD_FIELD(struct summary, name, "name"),
+	COD_FIELD(struct summary, providers, "providers", .always = true),
+	COD_FIELD(struct summary, size, "size", .always = true),
+	COD_FIELD(struct summary, built, "built", .always = true),
+	{ 0 },
+};
+
+static const struct cod_schema summary_schema = { .size = sizeof(struct summary), .fields = summary_fields };
+
+struct deletion {
+	char *name, *state;
+};
+
+static const struct cod_field deletion_fields[] = {
+	COD_FIELD(struct deletion, name, "name"),
+	COD_FIELD(struct deletion, state, "state"),
+	{ 0 },
+};
+
+static const struct cod_schema deletion_schema = { .size = sizeof(struct deletion), .fields = deletion_fields };
+
+static void summarise(const struct cod_image *image, struct summary *ret)
 {
-	json_t *providers = json_array();
-	json_int_t size = 0;
-	cod_json_each (file, json_object_get(manifest, "files")) {
-		json_array_append(providers, json_object_get(file, "provider"));
-		size += cod_json_integer(file, "size");
+	ret->name = cod_copy(image->name);
+	ret->built = cod_copy(image->built);
+	cod_each (file, image->files) {
+		cod_strings_add(&ret->providers, file->provider);
+		ret->size += file->size;
 	}
-	return json_pack("{s:s, s:o, s:I, s:s}", "name", cod_json_text(manifest, "name"), "providers", providers,
-	                 "size", size, "built", cod_json_text(manifest, "built"));
 }
 
-static void print_with_sizes(const json_t *rows, const char *const *keys)
+static void add_size(struct cod_table *table, int64_t size)
 {
-	cod_json_each (row, rows)
-		json_object_set_new(row, "size",
-		                    json_sprintf("%zu MiB", (size_t)cod_json_integer(row, "size") / COD_MIB));
-	cod_table_print(rows, keys);
+	cod_table_addf(table, "%zu MiB", (size_t)size / COD_MIB);
+}
+
+static void print_summaries(const struct summaries *summaries)
+{
+	cod_autotable(table, "name", "providers", "size", "built");
+	cod_each (summary, *summaries) {
+		cod_table_add(&table, summary->name);
+		cod_table_add_list(&table, &summary->providers);
+		add_size(&table, summary->size);
+		cod_table_add(&table, summary->built);
+	}
+	cod_table_print(&table);
 }
 
 static bool list(struct cod_arguments *arguments, struct cod_error *err)
 {
 	if (cod_flag_given(arguments, "provider"))
 		return cod_list_published(arguments, err);
-	json_auto_t *manifests = NULL, *rows = json_array();
-	if (!cod_image_load_all(&manifests, err))
+
+	cod_cleanup(cod_images_clear) struct cod_images images = { 0 };
+	if (!cod_image_load_all(&images, err))
 		return false;
-	cod_json_each (manifest, manifests)
-		json_array_append_new(rows, summarise(manifest));
+
+	struct summaries summaries = { 0 };
+	cod_each (image, images)
+		summarise(image, cod_list_add(&summaries));
+
 	if (cod_flag_given(arguments, "json"))
-		cod_json_print(rows);
-	else if (json_array_size(rows) == 0)
+		cod_schema_print_array(&summary_schema, summaries.items, summaries.count);
+	else if (summaries.count == 0)
 		cod_note("There is no image; 'cod-image build' makes one, and so does the first 'cod-launch'.");
 	else
-		print_with_sizes(rows, COD_ARGV("name", "providers", "size", "built"));
+		print_summaries(&summaries);
+
+	cod_schema_clear_list(&summary_schema, &summaries);
 	return true;
 }
 
-static void print_manifest(const json_t *manifest)
+static void print_image(const struct cod_image *image)
 {
-	const json_t *recipe = json_object_get(manifest, "recipe");
-	printf("Image %s, built %s by cod %s.\n", cod_json_text(manifest, "name"), cod_json_text(manifest, "built"),
-	       cod_json_text(manifest, "cod_version"));
-	cod_json_each (feature, json_object_get(recipe, "features"))
-		printf("Feature: %s\n", json_string_value(feature));
-	cod_json_each (package, json_object_get(recipe, "packages"))
-		printf("Added package: %s\n", json_string_value(package));
-	cod_json_each (script, json_object_get(recipe, "scripts"))
-		printf("Script: %s\n", cod_json_text(script, "name"));
-	putchar('\n');
-	print_with_sizes(json_object_get(manifest, "files"), COD_ARGV("provider", "size", "sha256", "path"));
+	printf("Image %s, built %s by cod %s.\n", image->name, image->built, image->cod_version);
+	cod_each (feature, image->recipe.features)
+		printf("Feature: %s\n", *feature);
+	cod_each (package, image->recipe.packages)
+		printf("Added package: %s\n", *package);
+	cod_each (script, image->recipe.scripts)
+		printf("Script: %s\n", script->name);
 
-	json_auto_t *packages = json_array();
-	const char *name;
-	json_t *version;
-	json_object_foreach (json_object_get(manifest, "packages"), name, version)
-		json_array_append_new(packages, json_pack("{s:s, s:O}", "package", name, "version", version));
+	cod_autotable(files, "provider", "size", "sha256", "path");
+	cod_each (file, image->files) {
+		cod_table_add(&files, file->provider);
+		add_size(&files, file->size);
+		cod_table_add(&files, file->sha256);
+		cod_table_add(&files, file->path);
+	}
 	putchar('\n');
-	cod_table_print(packages, COD_ARGV("package", "version"));
+	cod_table_print(&files);
+
+	cod_autotable(packages, "package", "version");
+	cod_each (package, image->packages) {
+		cod_table_add(&packages, package->key);
+		cod_table_add(&packages, package->value);
+	}
+	putchar('\n');
+	cod_table_print(&packages);
 }
 
 static bool inspect(struct cod_arguments *arguments, struct cod_error *err)
 {
-	json_auto_t *manifest = NULL;
-	if (!cod_image_load(arguments->word_count ? arguments->words[0] : COD_DEFAULT_IMAGE, &manifest, err))
+	cod_auto(cod_image, image);
+	if (!cod_image_load(arguments->word_count ? arguments->words[0] : COD_DEFAULT_IMAGE, &image, err))
 		return false;
+
 	if (cod_flag_given(arguments, "json"))
-		cod_json_print(manifest);
+		cod_schema_print(&cod_image_schema, &image);
 	else
-		print_manifest(manifest);
+		print_image(&image);
 	return true;
+}
+
+static bool remove_image(struct cod_arguments *arguments, struct cod_error *err)
+{
+	if (cod_flag_given(arguments, "provider"))
+		return cod_delete_published(arguments, err);
+	return cod_store_delete_image(arguments->words[0], err);
 }
 
 static bool delete_image(struct cod_arguments *arguments, struct cod_error *err)
 {
-	if (cod_flag_given(arguments, "provider") ? !cod_delete_published(arguments, err)
-	                                          : !cod_delete_image(arguments->words[0], err))
+	if (!remove_image(arguments, err))
 		return false;
-	json_auto_t *result = json_pack("{s:s, s:s}", "name", arguments->words[0], "state", "deleted");
+
 	if (cod_flag_given(arguments, "json"))
-		cod_json_print(result);
+		cod_schema_print(&deletion_schema, &(struct deletion){ arguments->words[0], "deleted" });
 	else
 		printf("Image %s is deleted.\n", arguments->words[0]);
 	return true;

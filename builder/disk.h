@@ -6,4 +6,4 @@
 #define COD_SECTOR 512
 
 /* Writes the image to @path, as a sparse file whose size is a multiple of @unit, which is a multiple of 1 MiB. */
-bool cod_disk_write(const struct cod_build_root *shop, const char *path, int64_t unit, struct cod_error *err);
+bool cod_disk_write(const struct cod_build_root *root, const char *path, int64_t unit, struct cod_error *err);

@@ -12,6 +12,7 @@ bool cod_elf_strip(struct cod_bytes *program, struct cod_error *err)
 	if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_X86_64 ||
 	    header.e_phoff > program->size || end > program->size)
 		return cod_fail(err, COD_ERROR_FAILED, "it is not a program for x86-64");
+
 	for (size_t i = 0; i < header.e_phnum; i++) {
 		Elf64_Phdr segment;
 		memcpy(&segment, program->data + header.e_phoff + i * sizeof(segment), sizeof(segment));
@@ -19,8 +20,12 @@ bool cod_elf_strip(struct cod_bytes *program, struct cod_error *err)
 			return cod_fail(err, COD_ERROR_FAILED, "it is cut short");
 		end = (size_t)cod_max((int64_t)end, (int64_t)(segment.p_offset + segment.p_filesz));
 	}
-	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+
+	header.e_shoff = 0;
+	header.e_shnum = 0;
+	header.e_shstrndx = 0;
 	memcpy(program->data, &header, sizeof(header));
-	program->data[program->size = end] = '\0';
+	program->size = end;
+	program->data[end] = '\0';
 	return true;
 }

@@ -2,146 +2,157 @@
 
 #include "builder/recipe.h"
 #include "builder/source.h"
-#include "cluster/image.h"
-#include "cluster/options.h"
 
 #define DERIVED_PREFIX "with-"
 
-static int by_text(const json_t *a, const json_t *b)
+bool cod_features_add(struct cod_recipe *recipe, const char *list, struct cod_error *err)
 {
-	return strcmp(json_string_value(a), json_string_value(b));
-}
-
-bool cod_features_add(json_t *recipe, const char *list, struct cod_error *err)
-{
-	cod_autofree char *copy = cod_lower(cod_copy(list)), *folder = cod_source_path("features");
-	cod_cleanup(cod_strings_free) struct cod_strings known = { 0 };
+	cod_autofree char *folder = cod_source_path("features");
+	cod_autostrings struct cod_strings known = { 0 };
 	cod_folder_list(folder, &known);
-	/* A recipe with none has no such key, and so stays equal to one from before there were any. */
-	json_auto_t *features = json_incref(json_object_get(recipe, "features")) ?: json_array();
-	for (char *rest = copy, *name; (name = strsep(&rest, ", "));) {
-		if (!*name || cod_json_contains(features, name))
-			continue;
-		size_t i = 0;
-		while (i < known.count && !cod_equal(known.items[i], name))
-			i++;
-		cod_autofree char *choices = cod_strings_join(cod_strings_argv(&known), ", ");
-		if (i == known.count)
-			return cod_fail_usage(err, "--with: there is no feature '%.80s'; there are: %s", name, choices);
-		json_array_append_new(features, json_string(name));
-		json_object_set(recipe, "features", features);
+
+	cod_autostrings struct cod_strings names = { 0 };
+	cod_strings_split(&names, list, ", ");
+	cod_each (name, names) {
+		cod_lower(*name);
+		if (!cod_strings_contain(&known, *name)) {
+			cod_autofree char *choices = cod_strings_join(cod_strings_argv(&known), ", ");
+			return cod_fail_usage(err, "--with: there is no feature '%.80s'; there are: %s", *name,
+			                      choices);
+		}
+		cod_strings_add_once(&recipe->features, *name);
 	}
-	cod_json_sort(features, by_text);
+
+	cod_strings_sort(&recipe->features);
 	return true;
 }
 
-char *cod_feature_file(const json_t *feature, const char *name)
+char *cod_feature_file(const char *feature, const char *name)
 {
-	cod_autofree char *relative = cod_format("features/%s/%s", json_string_value(feature), name),
-			  *path = cod_source_path(relative);
+	cod_autofree char *relative = cod_format("features/%s/%s", feature, name);
+	cod_autofree char *path = cod_source_path(relative);
 	return cod_file_exists(path) ? cod_take(path) : NULL;
 }
 
-static void drop(struct cod_strings *list, const char *item)
+bool cod_features_amend(const struct cod_recipe *recipe, const char *name, struct cod_strings *list,
+                        struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings old = *list;
-	*list = (struct cod_strings){ 0 };
-	for (size_t i = 0; i < old.count; i++)
-		if (!cod_equal(old.items[i], item))
-			cod_strings_add(list, old.items[i]);
-}
-
-bool cod_features_amend(const json_t *recipe, const char *name, struct cod_strings *list, struct cod_error *err)
-{
-	cod_json_each (feature, json_object_get(recipe, "features")) {
-		cod_autofree char *path = cod_feature_file(feature, name);
-		cod_cleanup(cod_strings_free) struct cod_strings lines = { 0 };
+	cod_each (feature, recipe->features) {
+		cod_autofree char *path = cod_feature_file(*feature, name);
+		cod_autostrings struct cod_strings lines = { 0 };
 		if (path && !cod_source_read_list(path, &lines, err))
 			return false;
-		for (size_t i = 0; i < lines.count; i++)
-			if (*lines.items[i] == '-')
-				drop(list, lines.items[i] + 1);
+
+		cod_each (line, lines) {
+			if (**line == '-')
+				cod_strings_remove(list, *line + 1);
 			else
-				cod_strings_add(list, lines.items[i]);
+				cod_strings_add(list, *line);
+		}
 	}
 	return true;
 }
 
-static const char *first_missing(const json_t *recipe, const json_t *features)
+static const char *first_missing(const struct cod_recipe *recipe, const struct cod_strings *features)
 {
-	cod_json_each (feature, features)
-		if (!cod_json_contains(json_object_get(recipe, "features"), json_string_value(feature)))
-			return json_string_value(feature);
+	cod_each (feature, *features)
+		if (!cod_strings_contain(&recipe->features, *feature))
+			return *feature;
 	return NULL;
 }
 
-static bool differ_in_features_only(const json_t *a, const json_t *b)
+/* Whether @image was made from @recipe for an earlier launch, and has all of @features too. */
+static bool was_derived(const struct cod_image *image, const struct cod_recipe *recipe,
+                        const struct cod_strings *features)
 {
-	json_auto_t *first = json_deep_copy(a), *second = json_deep_copy(b);
-	json_object_del(first, "features");
-	json_object_del(second, "features");
-	return json_equal(first, second);
+	if (!cod_after(image->name, DERIVED_PREFIX))
+		return false;
+	if (first_missing(&image->recipe, features) || first_missing(&image->recipe, &recipe->features))
+		return false;
+
+	struct cod_recipe with_its_features = *recipe;
+	with_its_features.features = image->recipe.features;
+	return cod_schema_equal(&cod_recipe_schema, &with_its_features, &image->recipe);
+}
+
+static bool is_free_name(const char *name, const struct cod_images *images)
+{
+	cod_each (image, *images)
+		if (cod_equal(image->name, name))
+			return false;
+	return cod_matches(name, COD_NAME_PATTERN);
 }
 
 /* An image that has the usual name has another recipe, and may be the user's own, so it is not built over. */
-static char *derived_name(const json_t *recipe, const json_t *manifests)
+static char *derived_name(const struct cod_recipe *recipe, const struct cod_images *images)
 {
-	cod_autofree char *features = cod_json_join(json_object_get(recipe, "features"), "-");
-	cod_autofree char *seed = cod_copy(features);
-	char *name = cod_format(DERIVED_PREFIX "%s", features);
-	while (!cod_matches(name, COD_NAME_PATTERN) || cod_json_find(manifests, "name", name)) {
+	cod_autofree char *seed = cod_strings_join(cod_strings_argv(&recipe->features), "-");
+	char *name = cod_format(DERIVED_PREFIX "%s", seed);
+	while (!is_free_name(name, images)) {
 		char hash[COD_SHA256_HEX];
 		cod_sha256(seed, strlen(seed), hash);
 		cod_append(&seed, "+");
+
 		free(name);
 		name = cod_format(DERIVED_PREFIX "%.8s", hash);
 	}
 	return name;
 }
 
-static bool derive(json_t *recipe, const json_t *features, char **ret_name, json_t **ret_recipe, struct cod_error *err)
+/* Replaces @recipe, the default image's, with one that has @features too. */
+static bool derive(struct cod_recipe *recipe, const struct cod_strings *features, char **ret_name,
+                   struct cod_error *err)
 {
-	json_auto_t *manifests = NULL;
-	if (!cod_image_load_all(&manifests, err))
+	cod_cleanup(cod_images_clear) struct cod_images images = { 0 };
+	if (!cod_image_load_all(&images, err))
 		return false;
-	cod_json_each (manifest, manifests) {
-		json_t *other = json_object_get(manifest, "recipe");
-		if (cod_after(cod_json_text(manifest, "name"), DERIVED_PREFIX) &&
-		    differ_in_features_only(recipe, other) && !first_missing(other, features) &&
-		    !first_missing(other, json_object_get(recipe, "features"))) {
-			*ret_name = cod_copy(cod_json_text(manifest, "name"));
-			*ret_recipe = json_incref(other);
+
+	cod_each (image, images) {
+		if (was_derived(image, recipe, features)) {
+			*ret_name = cod_copy(image->name);
+			cod_recipe_clear(recipe);
+			cod_schema_copy(&cod_recipe_schema, &image->recipe, recipe);
 			return true;
 		}
 	}
-	cod_autofree char *list = cod_json_join(features, ",");
-	if (!cod_features_add(recipe, list, err))
-		return false;
-	*ret_name = derived_name(recipe, manifests);
-	*ret_recipe = json_incref(recipe);
+
+	cod_each (feature, *features)
+		if (!cod_features_add(recipe, *feature, err))
+			return false;
+
+	*ret_name = derived_name(recipe, &images);
 	return true;
 }
 
 /* Only the default image is made from nothing: any other name that is missing is more likely a slip. */
-bool cod_features_choose_image(const char *asked, const json_t *features, char **ret_name, json_t **ret_recipe,
-                               struct cod_error *err)
+static bool find_recipe(const char *name, struct cod_recipe *ret, struct cod_error *err)
 {
-	bool is_default = cod_equal(asked, COD_DEFAULT_IMAGE);
-	json_auto_t *existing = NULL, *recipe = NULL;
-	if (cod_image_load(asked, &existing, err))
-		recipe = json_incref(json_object_get(existing, "recipe"));
-	else if (err->kind != COD_ERROR_NOT_FOUND || !is_default || !cod_recipe_from_flags(NULL, &recipe, err))
+	cod_auto(cod_image, image);
+	if (cod_image_load(name, &image, err)) {
+		cod_schema_copy(&cod_recipe_schema, &image.recipe, ret);
+		return true;
+	}
+	if (err->kind != COD_ERROR_NOT_FOUND || !cod_equal(name, COD_DEFAULT_IMAGE))
 		return false;
 
-	const char *missing = first_missing(recipe, features);
-	if (missing && is_default)
-		return derive(recipe, features, ret_name, ret_recipe, err);
+	return cod_recipe_read_epoch(ret, err);
+}
+
+bool cod_features_choose_image(const char *asked, const struct cod_strings *features, char **ret_name,
+                               struct cod_recipe *ret_recipe, struct cod_error *err)
+{
+	if (!find_recipe(asked, ret_recipe, err))
+		return false;
+
+	const char *missing = first_missing(ret_recipe, features);
+	if (missing && cod_equal(asked, COD_DEFAULT_IMAGE))
+		return derive(ret_recipe, features, ret_name, err);
 	if (missing)
 		return cod_fail_usage(err,
 		                      "image %s lacks the feature %s; build it again, adding --with %s to the flags "
 		                      "that it was built with",
 		                      asked, missing, missing);
+
 	*ret_name = cod_copy(asked);
-	*ret_recipe = cod_take(recipe);
 	return true;
 }

@@ -8,41 +8,52 @@
 /* GCP insists on this name. */
 #define RAW "disk.raw"
 
-static bool write_tar(const struct cod_build_root *shop, const char *path, struct cod_error *err)
+static bool write_tar(const struct cod_build_root *root, const char *path, struct cod_error *err)
 {
 	cod_autoclose int output = open(path, O_WRONLY | O_CLOEXEC);
-	if (output < 0 || chdir(COD_WORKSHOP_ROOT) < 0)
+	if (output < 0 || chdir(COD_BUILD_ROOT) < 0)
 		return cod_fail_errno(err, "cannot write the root filesystem: %m");
-	return cod_archive_pack(output, shop->epoch, err);
+	return cod_archive_pack(output, root->epoch, err);
 }
 
-static bool write_raw(const struct cod_build_root *shop, const char *path, struct cod_error *err)
+static bool write_raw(const struct cod_build_root *root, const char *path, struct cod_error *err)
 {
-	return cod_disk_write(shop, path, COD_MIB, err);
+	return cod_disk_write(root, path, COD_MIB, err);
 }
 
-static bool write_qcow2(const struct cod_build_root *shop, const char *path, struct cod_error *err)
+static bool write_qcow2(const struct cod_build_root *root, const char *path, struct cod_error *err)
 {
 	struct cod_command convert = {
 		.argv = COD_ARGV("qemu-img", "convert", "-f", "raw", "-O", "qcow2", RAW, path),
-		.timeout_ms = COD_WORKSHOP_TIMEOUT_MS,
+		.timeout_ms = COD_TOOL_TIMEOUT_MS,
 	};
-	return write_raw(shop, RAW, err) && cod_process_run(&convert, NULL, err) && cod_tree_remove(RAW, err);
+	if (!write_raw(root, RAW, err))
+		return false;
+	if (!cod_process_run(&convert, NULL, err))
+		return false;
+
+	return cod_tree_remove(RAW, err);
 }
 
-static bool write_vhd(const struct cod_build_root *shop, const char *path, struct cod_error *err)
+static bool write_vhd(const struct cod_build_root *root, const char *path, struct cod_error *err)
 {
-	return write_raw(shop, path, err) && cod_vhd_add_footer(shop, path, err);
+	if (!write_raw(root, path, err))
+		return false;
+	return cod_vhd_add_footer(root, path, err);
 }
 
-static bool write_raw_tar_gz(const struct cod_build_root *shop, const char *path, struct cod_error *err)
+static bool write_raw_tar_gz(const struct cod_build_root *root, const char *path, struct cod_error *err)
 {
-	cod_autofree char *mtime = cod_format("--mtime=@%lld", (long long)shop->epoch);
+	if (!cod_disk_write(root, RAW, 1024 * COD_MIB, err))
+		return false;
+
 	/* Holes are found by reading, as the host's file system may have its own idea of where they are. */
-	return cod_disk_write(shop, RAW, 1024 * COD_MIB, err) &&
-	       cod_tool(shop, err, "tar", "--create", "--format=oldgnu", "--sparse", "--hole-detection=raw", mtime,
-	                "--use-compress-program=gzip --fast --no-name", "--file", path, RAW) &&
-	       cod_tree_remove(RAW, err);
+	cod_autofree char *mtime = cod_format("--mtime=@%lld", (long long)root->epoch);
+	if (!cod_tool(root, err, "tar", "--create", "--format=oldgnu", "--sparse", "--hole-detection=raw", mtime,
+	              "--use-compress-program=gzip --fast --no-name", "--file", path, RAW))
+		return false;
+
+	return cod_tree_remove(RAW, err);
 }
 
 static const struct cod_file_format formats[] = {

@@ -5,23 +5,23 @@
 #include <endian.h>
 
 #define LOADER "loader"
-#define BOOT_SECTOR COD_WORKSHOP_ROOT "/usr/lib/grub/i386-pc/boot.img"
+#define BOOT_SECTOR COD_BUILD_ROOT "/usr/lib/grub/i386-pc/boot.img"
 /* From GRUB's include/grub/i386/pc/boot.h. */
 #define BOOT_CODE_SIZE 440
 #define BOOT_NEXT_SECTOR_AT 0x5c
 #define BOOT_DRIVE_CHECK_AT 0x66
 #define CORE_NEXT_SECTOR_AT 0x1f4
 
-static bool make_loader(const struct cod_build_root *shop, const char *platform, const char *const *own_modules,
+static bool make_loader(const struct cod_build_root *root, const char *platform, const char *const *own_modules,
                         const struct cod_grub_places *places, struct cod_error *err)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings argv = { 0 };
+	cod_autostrings struct cod_strings argv = { 0 };
 	cod_strings_add(&argv, "grub-mkimage", "--format", platform, "--output", LOADER);
 	/* With no drive named, it is the one that the firmware started from. */
 	cod_strings_addf(&argv, "--prefix=(,gpt%d)/boot/cod", places->root_partition);
 	cod_strings_add(&argv, "part_gpt", "ext2", "normal", "configfile", "probe", "test", "linux", "boot");
 	cod_strings_extend(&argv, own_modules);
-	return cod_build_root_run(shop, cod_strings_argv(&argv), 0, err);
+	return cod_build_root_run(root, cod_strings_argv(&argv), 0, err);
 }
 
 static bool point_at(const char *disk, int64_t field, int64_t target, struct cod_error *err)
@@ -31,41 +31,59 @@ static bool point_at(const char *disk, int64_t field, int64_t target, struct cod
 }
 
 /* The boot sector loads the core's first sector, which loads the rest. */
-static bool install_for_bios(const struct cod_build_root *shop, const char *disk, const struct cod_grub_places *places,
+static bool install_for_bios(const struct cod_build_root *root, const char *disk, const struct cod_grub_places *places,
                              struct cod_error *err)
 {
-	cod_cleanup(cod_bytes_free) struct cod_bytes boot = { 0 }, core = { 0 };
-	if (!make_loader(shop, "i386-pc", COD_ARGV("biosdisk", "serial"), places, err) ||
-	    !cod_file_read(LOADER, (size_t)(places->esp - places->bios), &core, err) ||
-	    !cod_file_read(BOOT_SECTOR, COD_SECTOR, &boot, err))
+	if (!make_loader(root, "i386-pc", COD_ARGV("biosdisk", "serial"), places, err))
+		return false;
+
+	cod_cleanup(cod_bytes_free) struct cod_bytes core = { 0 };
+	if (!cod_file_read(LOADER, (size_t)(places->esp - places->bios), &core, err))
+		return false;
+
+	cod_cleanup(cod_bytes_free) struct cod_bytes boot = { 0 };
+	if (!cod_file_read(BOOT_SECTOR, COD_SECTOR, &boot, err))
 		return false;
 	if (boot.size != COD_SECTOR)
 		return cod_fail(err, COD_ERROR_MALFORMED, "the image's GRUB is damaged; build it again with --fresh");
-	/* As grub-install does on a hard disk: two no-ops let it correct a BIOS that passes the wrong drive. */
+
+	/* As grub-install does on a hard disk, this puts in two no-ops, which let GRUB correct a BIOS that passes the
+	 * wrong drive. */
 	memset(boot.data + BOOT_DRIVE_CHECK_AT, 0x90, 2);
-	return cod_build_root_write_at(disk, 0, boot.data, BOOT_CODE_SIZE, err) &&
-	       point_at(disk, BOOT_NEXT_SECTOR_AT, places->bios, err) &&
-	       cod_build_root_write_at(disk, places->bios, core.data, core.size, err) &&
-	       point_at(disk, places->bios + CORE_NEXT_SECTOR_AT, places->bios + COD_SECTOR, err);
+	if (!cod_build_root_write_at(disk, 0, boot.data, BOOT_CODE_SIZE, err))
+		return false;
+	if (!point_at(disk, BOOT_NEXT_SECTOR_AT, places->bios, err))
+		return false;
+
+	if (!cod_build_root_write_at(disk, places->bios, core.data, core.size, err))
+		return false;
+	return point_at(disk, places->bios + CORE_NEXT_SECTOR_AT, places->bios + COD_SECTOR, err);
 }
 
-/* Under the name that firmware tries when it has no boot entry, as on a new machine. */
-static bool install_for_uefi(const struct cod_build_root *shop, const char *disk, const struct cod_grub_places *places,
+/* The loader gets the name that firmware tries when it has no boot entry, as on a new machine. */
+static bool install_for_uefi(const struct cod_build_root *root, const char *disk, const struct cod_grub_places *places,
                              struct cod_error *err)
 {
+	if (!make_loader(root, "x86_64-efi", COD_ARGV("efi_gop"), places, err))
+		return false;
+
 	cod_autofree char *esp = cod_format("%s@@%lld", disk, (long long)places->esp);
 	cod_autofree char *start = cod_format("%lld", (long long)places->esp / COD_SECTOR);
 	cod_autofree char *sectors = cod_format("%lld", (long long)COD_GRUB_ESP_SIZE / COD_SECTOR);
-	cod_autofree char *serial = cod_format("%.8s", cod_build_root_uuid(shop, "fat").text);
-	return make_loader(shop, "x86_64-efi", COD_ARGV("efi_gop"), places, err) &&
-	       cod_tool(shop, err, "mformat", "-i", esp, "-T", sectors, "-H", start, "-h", "64", "-s", "32", "-c", "4",
-	                "-N", serial, "-v", "ESP", "::") &&
-	       cod_tool(shop, err, "mmd", "-i", esp, "::EFI", "::EFI/BOOT") &&
-	       cod_tool(shop, err, "mcopy", "-i", esp, LOADER, "::EFI/BOOT/BOOTX64.EFI");
+	cod_autofree char *serial = cod_format("%.8s", cod_build_root_uuid(root, "fat").text);
+	if (!cod_tool(root, err, "mformat", "-i", esp, "-T", sectors, "-H", start, "-h", "64", "-s", "32", "-c", "4",
+	              "-N", serial, "-v", "ESP", "::"))
+		return false;
+
+	if (!cod_tool(root, err, "mmd", "-i", esp, "::EFI", "::EFI/BOOT"))
+		return false;
+	return cod_tool(root, err, "mcopy", "-i", esp, LOADER, "::EFI/BOOT/BOOTX64.EFI");
 }
 
-bool cod_grub_install(const struct cod_build_root *shop, const char *disk, const struct cod_grub_places *places,
+bool cod_grub_install(const struct cod_build_root *root, const char *disk, const struct cod_grub_places *places,
                       struct cod_error *err)
 {
-	return install_for_bios(shop, disk, places, err) && install_for_uefi(shop, disk, places, err);
+	if (!install_for_bios(root, disk, places, err))
+		return false;
+	return install_for_uefi(root, disk, places, err);
 }

@@ -13,5 +13,5 @@ struct cod_grub_places {
 	int root_partition;
 };
 
-bool cod_grub_install(const struct cod_build_root *shop, const char *disk, const struct cod_grub_places *places,
+bool cod_grub_install(const struct cod_build_root *root, const char *disk, const struct cod_grub_places *places,
                       struct cod_error *err);

@@ -34,9 +34,12 @@ static bool add(struct archive *tar, const char *path, mode_t mode, const struct
 	archive_entry_set_mtime(entry, SOME_TIME, 0);
 	archive_entry_copy_symlink(entry, is_link ? content->data : NULL);
 	archive_entry_set_size(entry, is_link ? 0 : (la_int64_t)content->size);
-	return (archive_write_header(tar, entry) == ARCHIVE_OK &&
-	        (is_link || archive_write_data(tar, content->data, content->size) >= 0)) ||
-	       fail_archive(tar, err);
+
+	if (archive_write_header(tar, entry) != ARCHIVE_OK)
+		return fail_archive(tar, err);
+	if (!is_link && archive_write_data(tar, content->data, content->size) < 0)
+		return fail_archive(tar, err);
+	return true;
 }
 
 static bool is_among(const char *const *paths, const char *path)
@@ -49,18 +52,23 @@ static bool is_among(const char *const *paths, const char *path)
 
 static bool add_root(struct archive *tar, bool with_head, struct cod_error *err)
 {
-	cod_cleanup(cod_layer_free) struct cod_layer layer = { 0 };
-	cod_cleanup(cod_strings_free) struct cod_strings left_out = { 0 };
+	cod_autostrings struct cod_strings left_out = { 0 };
 	cod_autofree char *list = cod_source_path("stock/left-out.list");
-	if (!cod_source_read_list(list, &left_out, err) ||
-	    !cod_layer_load(&(struct cod_image_kind){ .layers = COD_ARGV("common", "systemd", "stock") }, &layer, err))
+	if (!cod_source_read_list(list, &left_out, err))
 		return false;
-	for (struct cod_layer_file *file = layer.files; file < layer.files + layer.count; file++) {
+
+	cod_cleanup(cod_overlay_free) struct cod_overlay layer = { 0 };
+	if (!cod_overlay_load(&(struct cod_image_kind){ .layers = COD_ARGV("common", "systemd", "stock") }, &layer,
+	                      err))
+		return false;
+
+	cod_each (file, layer) {
 		const char *name = cod_after(file->path, "./") ?: file->path;
 		cod_autofree char *path = cod_format("root/%s", name);
 		if (is_among(cod_strings_argv(&left_out), name) ||
 		    (!with_head && cod_equal(basename(name), "cod-head")))
 			continue;
+
 		if (is_among(cod_embedded_programs, name) && !cod_elf_strip(&file->content, err))
 			return cod_fail_within(err, "%s", basename(name));
 		if (!add(tar, path, file->mode, &file->content, err))
@@ -73,15 +81,16 @@ static bool add_source(struct archive *tar, const char *name, struct cod_error *
 {
 	cod_autofree char *path = cod_source_path(name);
 	cod_cleanup(cod_bytes_free) struct cod_bytes content = { 0 };
-	return cod_file_read(path, COD_MIB, &content, err) &&
-	       add(tar, name, cod_after(content.data, "#!") ? 0755 : 0644, &content, err);
+	if (!cod_file_read(path, COD_MIB, &content, err))
+		return false;
+	return add(tar, name, cod_after(content.data, "#!") ? 0755 : 0644, &content, err);
 }
 
-/* All but the stub, which is in the user-data already. */
+/* The stub is left out, since it is in the user-data already. */
 static bool add_folder(struct archive *tar, const char *folder, struct cod_error *err)
 {
 	cod_autofree char *path = cod_source_path(folder);
-	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_autostrings struct cod_strings names = { 0 };
 	cod_folder_list(path, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		cod_autofree char *name = cod_format("%s/%s", folder, names.items[i]);
@@ -94,7 +103,7 @@ static bool add_folder(struct archive *tar, const char *folder, struct cod_error
 static bool add_features(struct archive *tar, struct cod_error *err)
 {
 	cod_autofree char *path = cod_source_path("features");
-	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_autostrings struct cod_strings names = { 0 };
 	cod_folder_list(path, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		cod_autofree char *folder = cod_format("features/%s", names.items[i]);
@@ -102,6 +111,20 @@ static bool add_features(struct archive *tar, struct cod_error *err)
 			return false;
 	}
 	return true;
+}
+
+static bool add_all(struct archive *tar, bool with_head, struct cod_error *err)
+{
+	if (!add_folder(tar, "stock", err))
+		return false;
+	if (!add_source(tar, "packages/node.list", err))
+		return false;
+	if (!add_source(tar, "prepare.sh", err))
+		return false;
+	if (!add_features(tar, err))
+		return false;
+
+	return add_root(tar, with_head, err);
 }
 
 bool cod_package_make(bool with_head, struct cod_bytes *ret, struct cod_error *err)
@@ -113,11 +136,12 @@ bool cod_package_make(bool with_head, struct cod_bytes *ret, struct cod_error *e
 	if (archive_write_add_filter_xz(tar) != ARCHIVE_OK ||
 	    archive_write_open(tar, &package, NULL, collect, NULL) != ARCHIVE_OK)
 		return fail_archive(tar, err);
-	if (!add_folder(tar, "stock", err) || !add_source(tar, "packages/node.list", err) ||
-	    !add_source(tar, "prepare.sh", err) || !add_features(tar, err) || !add_root(tar, with_head, err))
+
+	if (!add_all(tar, with_head, err))
 		return false;
 	if (archive_write_close(tar) != ARCHIVE_OK)
 		return fail_archive(tar, err);
+
 	*ret = (struct cod_bytes){ cod_take(package.data), package.size };
 	return true;
 }
@@ -126,19 +150,29 @@ static bool keep(const struct cod_cluster *cluster, const char *name, bool with_
 {
 	cod_autofree char *path = cod_stock_path(cluster, name);
 	cod_cleanup(cod_bytes_free) struct cod_bytes package = { 0 };
-	return cod_package_make(with_head, &package, err) &&
-	       cod_file_store(path, package.data, package.size, 0644, err);
+	if (!cod_package_make(with_head, &package, err))
+		return false;
+	return cod_file_store(path, package.data, package.size, 0644, err);
 }
 
-/* The stub is the last, so with it the set is whole. */
 bool cod_package_keep(const struct cod_cluster *cluster, struct cod_error *err)
 {
+	/* The stub is written last, so with it the set is whole. */
+	cod_autofree char *path = cod_stock_path(cluster, COD_STOCK_STUB);
+	if (cod_file_exists(path))
+		return true;
+
 	cod_autofree char *folder = cod_cluster_path(cluster, COD_STOCK_FOLDER);
-	cod_autofree char *source = cod_source_path("stock/" COD_STOCK_STUB),
-			  *path = cod_stock_path(cluster, COD_STOCK_STUB);
+	if (!cod_folder_make(folder, 0700, err))
+		return false;
+	if (!keep(cluster, COD_STOCK_PACKAGE, true, err))
+		return false;
+	if (!keep(cluster, COD_STOCK_SMALL_PACKAGE, false, err))
+		return false;
+
+	cod_autofree char *source = cod_source_path("stock/" COD_STOCK_STUB);
 	cod_cleanup(cod_bytes_free) struct cod_bytes stub = { 0 };
-	return cod_file_exists(path) ||
-	       (cod_folder_make(folder, 0700, err) && keep(cluster, COD_STOCK_PACKAGE, true, err) &&
-	        keep(cluster, COD_STOCK_SMALL_PACKAGE, false, err) && cod_file_read(source, COD_MIB, &stub, err) &&
-	        cod_file_store(path, stub.data, stub.size, 0644, err));
+	if (!cod_file_read(source, COD_MIB, &stub, err))
+		return false;
+	return cod_file_store(path, stub.data, stub.size, 0644, err);
 }

@@ -1,16 +1,17 @@
-/*
- * A recipe is what a user asked an image to be: {"packages": [...], "scripts": [{"name", "base64"}], "mirror",
- * "epoch"}. The manifest keeps it, so that the image can be made again when cod's own programs change.
- */
+/* Making and comparing recipes. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/image.h"
+#include "common/cli.h"
 
-/* From the flags of `cod-image build` and SOURCE_DATE_EPOCH. */
-bool cod_recipe_from_flags(const json_t *flags, json_t **ret, struct cod_error *err);
-/* Whether @flags say what is to be installed, and so describe the whole image. */
-bool cod_recipe_is_given(const json_t *flags);
+/* Adds to @recipe what the flags of `cod-image build` and SOURCE_DATE_EPOCH say. */
+bool cod_recipe_from_flags(const struct cod_arguments *arguments, struct cod_recipe *recipe, struct cod_error *err);
+/* The same for SOURCE_DATE_EPOCH alone. */
+bool cod_recipe_read_epoch(struct cod_recipe *recipe, struct cod_error *err);
+/* Whether the flags say what is to be installed, and so describe the whole image. */
+bool cod_recipe_is_given(const struct cod_arguments *arguments);
+
 /* Whether two recipes have the same features, packages and scripts, whatever their mirrors and epochs. */
-bool cod_recipes_install_the_same(const json_t *a, const json_t *b);
+bool cod_recipes_install_the_same(const struct cod_recipe *a, const struct cod_recipe *b);
 /* What @old has and @new lacks, in words; NULL if there is nothing. */
-char *cod_recipe_losses(const json_t *old, const json_t *new);
+char *cod_recipe_losses(const struct cod_recipe *old, const struct cod_recipe *new);

@@ -27,22 +27,23 @@ bool cod_source_read_list(const char *path, struct cod_strings *packages, struct
 bool cod_source_packages(const struct cod_image_kind *kind, struct cod_strings *packages, struct cod_error *err)
 {
 	for (const char *const *list = kind->package_lists; *list; list++) {
-		cod_autofree char *name = cod_format("packages/%s.list", *list), *path = cod_source_path(name);
+		cod_autofree char *name = cod_format("packages/%s.list", *list);
+		cod_autofree char *path = cod_source_path(name);
 		if (!cod_source_read_list(path, packages, err))
 			return false;
 	}
 	return true;
 }
 
-static struct cod_layer_file *add_file(struct cod_layer *layer, const char *path, mode_t mode)
+static struct cod_overlay_file *add_file(struct cod_overlay *layer, const char *path, mode_t mode)
 {
-	layer->files = cod_must(reallocarray(layer->files, layer->count + 1, sizeof(*layer->files)));
-	layer->files[layer->count] = (struct cod_layer_file){ .path = cod_copy(path), .mode = mode };
-	return &layer->files[layer->count++];
+	struct cod_overlay_file *file = cod_list_add(layer);
+	*file = (struct cod_overlay_file){ .path = cod_copy(path), .mode = mode };
+	return file;
 }
 
 /* Modes are set here rather than copied, since a checkout's depend on its owner's umask. */
-static bool add_tree(struct cod_layer *layer, const char *source, const char *path, struct cod_error *err)
+static bool add_tree(struct cod_overlay *layer, const char *source, const char *path, struct cod_error *err)
 {
 	struct stat status;
 	char target[4096];
@@ -59,7 +60,7 @@ static bool add_tree(struct cod_layer *layer, const char *source, const char *pa
 		return true;
 	}
 
-	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
+	cod_autostrings struct cod_strings names = { 0 };
 	cod_folder_list(source, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		cod_autofree char *inner_source = cod_format("%s/%s", source, names.items[i]);
@@ -70,10 +71,11 @@ static bool add_tree(struct cod_layer *layer, const char *source, const char *pa
 	return true;
 }
 
-bool cod_layer_load(const struct cod_image_kind *kind, struct cod_layer *ret, struct cod_error *err)
+bool cod_overlay_load(const struct cod_image_kind *kind, struct cod_overlay *ret, struct cod_error *err)
 {
 	for (const char *const *name = kind->layers; *name; name++) {
-		cod_autofree char *folder = cod_format("layers/%s", *name), *source = cod_source_path(folder);
+		cod_autofree char *folder = cod_format("layers/%s", *name);
+		cod_autofree char *source = cod_source_path(folder);
 		if (!add_tree(ret, source, ".", err))
 			return false;
 	}
@@ -85,38 +87,43 @@ bool cod_layer_load(const struct cod_image_kind *kind, struct cod_layer *ret, st
 	return true;
 }
 
-void cod_layer_digest(const struct cod_layer *layer, EVP_MD_CTX *digest)
+void cod_overlay_digest(const struct cod_overlay *layer, EVP_MD_CTX *digest)
 {
-	for (const struct cod_layer_file *file = layer->files; file < layer->files + layer->count; file++) {
+	cod_each (file, *layer) {
 		cod_autofree char *heading = cod_format("%s %o %zu\n", file->path, file->mode, file->content.size);
 		EVP_DigestUpdate(digest, heading, strlen(heading));
 		EVP_DigestUpdate(digest, file->content.data, file->content.size);
 	}
 }
 
-bool cod_layer_apply(const struct cod_layer *layer, struct cod_error *err)
+static bool write_file(const struct cod_overlay_file *file)
 {
-	for (const struct cod_layer_file *file = layer->files; file < layer->files + layer->count; file++) {
+	unlink(file->path);
+	if (file->mode == S_IFLNK)
+		return symlink(file->content.data, file->path) == 0;
+
+	cod_autoclose int fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode);
+	return fd >= 0 && cod_write_all(fd, file->content.data, file->content.size);
+}
+
+bool cod_overlay_apply(const struct cod_overlay *layer, struct cod_error *err)
+{
+	cod_each (file, *layer) {
 		cod_autofree char *folder = cod_copy(file->path);
 		if (!cod_folder_make(dirname(folder), 0755, err))
 			return false;
-		unlink(file->path);
-		cod_autoclose int fd = -1;
-		if (file->mode == S_IFLNK
-		            ? symlink(file->content.data, file->path) < 0
-		            : (fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, file->mode)) < 0 ||
-		                      !cod_write_all(fd, file->content.data, file->content.size))
+		if (!write_file(file))
 			return cod_fail_errno(err, "cannot write %s into the image: %m", file->path);
 	}
 	return true;
 }
 
-void cod_layer_free(struct cod_layer *layer)
+void cod_overlay_free(struct cod_overlay *layer)
 {
-	for (size_t i = 0; i < layer->count; i++) {
-		free(layer->files[i].path);
-		cod_bytes_free(&layer->files[i].content);
+	cod_each (file, *layer) {
+		free(file->path);
+		cod_bytes_free(&file->content);
 	}
-	free(layer->files);
-	*layer = (struct cod_layer){ 0 };
+	free(layer->items);
+	*layer = (struct cod_overlay){ 0 };
 }

@@ -9,23 +9,24 @@ bool cod_source_read_list(const char *path, struct cod_strings *packages, struct
 /* Adds the packages that @kind lists. */
 bool cod_source_packages(const struct cod_image_kind *kind, struct cod_strings *packages, struct cod_error *err);
 
-struct cod_layer_file {
+struct cod_overlay_file {
 	char *path; /* relative to the root */
 	mode_t mode;
 	struct cod_bytes content; /* or a link's target */
 };
 
-/* What goes on top of the packages. It is held in memory, as the namespace that applies it cannot read the source. */
-struct cod_layer {
-	struct cod_layer_file *files;
+/* cod's layers and programs, which go on top of the packages. They are held in memory, as the namespace that applies
+ * them cannot read the source. */
+struct cod_overlay {
+	struct cod_overlay_file *items;
 	size_t count;
 };
 
 /* The programs that machines run, by their paths in an image. Ends with NULL. */
 extern const char *const cod_embedded_programs[];
 
-bool cod_layer_load(const struct cod_image_kind *kind, struct cod_layer *ret, struct cod_error *err);
-void cod_layer_digest(const struct cod_layer *layer, EVP_MD_CTX *digest);
+bool cod_overlay_load(const struct cod_image_kind *kind, struct cod_overlay *ret, struct cod_error *err);
+void cod_overlay_digest(const struct cod_overlay *layer, EVP_MD_CTX *digest);
 /* Writes it over the working folder. */
-bool cod_layer_apply(const struct cod_layer *layer, struct cod_error *err);
-void cod_layer_free(struct cod_layer *layer);
+bool cod_overlay_apply(const struct cod_overlay *layer, struct cod_error *err);
+void cod_overlay_free(struct cod_overlay *layer);

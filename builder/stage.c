@@ -24,7 +24,7 @@ static bool run_in_image(const char *const *argv, char **ret_output, struct cod_
 	                       ret_output, err);
 }
 
-/* They were linked against this host's libraries, and must make do with the image's. */
+/* cod's programs were linked against this host's libraries, and must make do with the image's. */
 static bool try_programs(struct cod_error *err)
 {
 	for (const char *const *program = cod_embedded_programs; *program; program++)
@@ -37,55 +37,72 @@ static bool try_programs(struct cod_error *err)
 static bool list_packages(struct cod_error *err)
 {
 	cod_autofree char *list = NULL;
-	return run_in_image(COD_ARGV("/usr/bin/dpkg-query", "--show", "--showformat=${Package} ${Version}\n"), &list,
-	                    err) &&
-	       cod_file_put("../" PACKAGE_LIST, list, 0644, err);
+	if (!run_in_image(COD_ARGV("/usr/bin/dpkg-query", "--show", "--showformat=${Package} ${Version}\n"), &list,
+	                  err))
+		return false;
+	return cod_file_put("../" PACKAGE_LIST, list, 0644, err);
 }
 
 static bool build_inside(void *context, struct cod_error *err)
 {
 	const struct work *work = context;
 	const struct cod_stage *stage = work->stage;
-	if (!cod_tree_remove(COD_WORKSHOP_ROOT, err))
+	if (!cod_tree_remove(COD_BUILD_ROOT, err))
 		return false;
-	if (mkdir(COD_WORKSHOP_ROOT, 0755) < 0 || chdir(COD_WORKSHOP_ROOT) < 0)
+	if (mkdir(COD_BUILD_ROOT, 0755) < 0 || chdir(COD_BUILD_ROOT) < 0)
 		return cod_fail_errno(err, "cannot make a folder to build in: %m");
-	return cod_archive_unpack(work->base, err) && cod_layer_apply(stage->layer, err) && try_programs(err) &&
-	       list_packages(err) && (chdir("..") == 0 || cod_fail_errno(err, "cannot leave the image's root: %m")) &&
-	       cod_file_format(stage->kind->format)->write(&stage->shop, COD_STAGE_FILE, err);
+
+	if (!cod_archive_unpack(work->base, err))
+		return false;
+	if (!cod_overlay_apply(stage->layer, err))
+		return false;
+
+	if (!try_programs(err))
+		return false;
+	if (!list_packages(err))
+		return false;
+
+	if (chdir("..") < 0)
+		return cod_fail_errno(err, "cannot leave the image's root: %m");
+	return cod_file_format(stage->kind->format)->write(&stage->root, COD_STAGE_FILE, err);
 }
 
-static bool read_packages(const char *scratch, json_t **ret, struct cod_error *err)
+static bool read_packages(const char *scratch, struct cod_pairs *packages, struct cod_error *err)
 {
 	cod_autofree char *path = cod_format("%s/" PACKAGE_LIST, scratch);
 	cod_cleanup(cod_bytes_free) struct cod_bytes list = { 0 };
 	if (!cod_file_read(path, 16 * COD_MIB, &list, err))
 		return false;
-	*ret = json_object();
+
 	for (char *rest = cod_trim(list.data), *line; (line = strsep(&rest, "\n"));) {
 		const char *name = strsep(&line, " ");
-		cod_json_set_text(*ret, name, line);
+		cod_pairs_set(packages, name, line);
 	}
 	return true;
 }
 
-bool cod_stage_build(const struct cod_stage *stage, json_t **ret_packages, struct cod_error *err)
+bool cod_stage_build(const struct cod_stage *stage, struct cod_pairs *packages, struct cod_error *err)
 {
 	cod_autoclose int base = open(stage->base, O_RDONLY | O_CLOEXEC);
 	if (base < 0)
 		return cod_fail_errno(err, "cannot read %s: %m", stage->base);
-	/* Made here to be the caller's, and open to the namespace's root for now; the folder above is private. */
+
+	/* The file is made here so that the caller owns it. Anyone may write it for now, as the folder above is
+	 * private. */
 	cod_autofree char *path = cod_format("%s/" COD_STAGE_FILE, stage->scratch);
 	cod_autoclose int output = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if (output < 0 || fchmod(output, 0666) < 0)
 		return cod_fail_errno(err, "cannot write %s: %m", path);
+
 	struct work work = { .stage = stage, .base = base };
 	/* Nothing that is tried in there can reach a network. */
 	struct cod_userns_task task = {
 		.namespaces = CLONE_NEWNET, .folder = stage->scratch, .run = build_inside, .context = &work
 	};
-	return cod_userns_run(&task, err) &&
-	       ((fchmod(output, 0644) == 0 && fsync(output) == 0) ||
-	        cod_fail_errno(err, "cannot write %s: %m", path)) &&
-	       read_packages(stage->scratch, ret_packages, err);
+	if (!cod_userns_run(&task, err))
+		return false;
+	if (fchmod(output, 0644) < 0 || fsync(output) < 0)
+		return cod_fail_errno(err, "cannot write %s: %m", path);
+
+	return read_packages(stage->scratch, packages, err);
 }

@@ -31,17 +31,22 @@ _Static_assert(sizeof(struct footer) == COD_SECTOR, "a footer is one sector");
 /* The specification's method, less its case for disks under 136 MiB. */
 static void set_geometry(struct footer *footer, int64_t size)
 {
-	const int64_t cylinders_max = 65535, heads = 16;
+	const int64_t cylinders_max = 65535;
+	const int64_t heads = 16;
 	int64_t tracks_of_all_heads = size / COD_SECTOR / heads;
-	int64_t per_track = tracks_of_all_heads >= cylinders_max * 63 ? 255
-	                    : tracks_of_all_heads / 31 >= 1024        ? 63
-	                                                              : 31;
+
+	int64_t per_track = 31;
+	if (tracks_of_all_heads >= cylinders_max * 63)
+		per_track = 255;
+	else if (tracks_of_all_heads / 31 >= 1024)
+		per_track = 63;
+
 	footer->cylinders = htobe16((uint16_t)cod_min(tracks_of_all_heads / per_track, cylinders_max));
 	footer->heads = (uint8_t)heads;
 	footer->sectors_per_track = (uint8_t)per_track;
 }
 
-bool cod_vhd_add_footer(const struct cod_build_root *shop, const char *path, struct cod_error *err)
+bool cod_vhd_add_footer(const struct cod_build_root *root, const char *path, struct cod_error *err)
 {
 	struct stat status;
 	if (stat(path, &status) < 0)
@@ -50,17 +55,17 @@ bool cod_vhd_add_footer(const struct cod_build_root *shop, const char *path, str
 		.features = htobe32(RESERVED_FEATURE),
 		.version = htobe32(VERSION_1_0),
 		.data_offset = UINT64_MAX,
-		.timestamp = htobe32((uint32_t)cod_max(0, shop->epoch - YEAR_2000)),
+		.timestamp = htobe32((uint32_t)cod_max(0, root->epoch - YEAR_2000)),
 		.creator_version = htobe32(VERSION_1_0),
 		.original_size = htobe64((uint64_t)status.st_size),
 		.current_size = htobe64((uint64_t)status.st_size),
 		.type = htobe32(FIXED_DISK),
 	};
 	memcpy(footer.cookie, "conectix", sizeof(footer.cookie));
-	/* Hyper-V's mark. Under one that it does not know, QEMU goes by the geometry, and cuts the disk's end off. */
+	/* This is Hyper-V's mark. Under an unknown one, QEMU goes by the geometry, and cuts the disk's end off. */
 	memcpy(footer.creator, "win ", sizeof(footer.creator));
 	memcpy(footer.creator_system, "Wi2k", sizeof(footer.creator_system));
-	memcpy(footer.uuid, cod_build_root_uuid(shop, "vhd").bytes, sizeof(footer.uuid));
+	memcpy(footer.uuid, cod_build_root_uuid(root, "vhd").bytes, sizeof(footer.uuid));
 	set_geometry(&footer, status.st_size);
 
 	uint32_t sum = 0;

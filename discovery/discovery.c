@@ -63,7 +63,7 @@ bool cod_discovery_find_head(struct cod_platform *platform, char address[INET_AD
 	case COD_DISCOVERY_AUTO:
 		break;
 	}
-	/* Whoever writes a node config has to choose; a machine does not know its provider's preference. */
+	/* A machine does not know its provider's preference, so whoever writes a node config has to choose. */
 	return cod_fail(err, COD_ERROR_INVALID, "the node config names the unknown discovery method '%s'",
 	                cod_discovery_names[platform->config.discovery]);
 }

@@ -1,6 +1,6 @@
 /* Prints the section of cod.ini(5) that lists the keys, from the tables that the cluster file is read by. */
-#include "cluster/site.h"
 #include "common/cli_views.h"
+#include "providers/provider.h"
 
 #define HEAD_PREFIX "head-"
 
@@ -43,6 +43,14 @@ static void print_key(const struct cod_option *option)
 	cod_roff_print_flag(&key, true);
 }
 
+/* The providers' own options follow those of the cluster. */
+static const struct cod_option *option_at(const struct section *section, size_t index)
+{
+	if (section->options == cod_options)
+		return cod_option_at(cod_provider_options(), index);
+	return section->options[index].flag.name ? &section->options[index] : NULL;
+}
+
 int main(void)
 {
 	puts(".SH KEYS");
@@ -50,7 +58,9 @@ int main(void)
 		cod_roff_print(".SS ", section->heading);
 		cod_roff_print("\n", section->summary);
 		putchar('\n');
-		for (const struct cod_option *option = section->options; option->flag.name; option++)
+
+		const struct cod_option *option;
+		for (size_t i = 0; (option = option_at(section, i)); i++)
 			if (!section->has || section->has(option))
 				print_key(option);
 	}

@@ -48,9 +48,9 @@ int stand_in_poll(struct pollfd *watches, nfds_t count, int timeout_ms)
 
 /* With none, no query is sent. */
 STAND_IN(cod_net_interfaces);
-json_t *stand_in_cod_net_interfaces(void)
+void stand_in_cod_net_interfaces(struct cod_interfaces *ret)
 {
-	return json_array();
+	(void)ret;
 }
 
 /* ssh reads what this prints as known_hosts, so it must be one line about the host that was asked for. */
@@ -60,7 +60,9 @@ static void ask_for_host_key(void)
 	size_t size;
 	FILE *own = stdout;
 	stdout = cod_must(open_memstream(&printed, &size));
-	struct cod_arguments arguments = { .words = (char *[]){ NAME, NULL }, .word_count = 1 };
+	struct cod_arguments arguments = { .verb = &cod_firstboot_host_key_verb,
+		                           .words = (char *[]){ NAME, NULL },
+		                           .word_count = 1 };
 	bool done = cod_firstboot_host_key_verb.run(&arguments, &(struct cod_error){ 0 });
 	fclose(stdout);
 	stdout = own;

@@ -30,7 +30,7 @@ static void relay(const struct cod_metadata *metadata, const struct fuzz_piece *
 	cod_autofree char *text = cod_copy(request->body.data);
 	struct cod_error err = { 0 };
 	char *target = text, *method = strsep(&target, " ");
-	if (!target || !cod_metadata_relay(metadata, method, target, request->headers, &reply, &err))
+	if (!target || !cod_metadata_relay(metadata, method, target, &request->headers, &reply, &err))
 		return;
 	fuzz_check(!strpbrk(target, " \r\n#\\"));
 	target[strcspn(target, "?")] = '\0';
@@ -45,11 +45,11 @@ void fuzz_target(const struct fuzz_input *input)
 	if (!fuzz_explained(cod_platform_learn(&platform, &err), &err))
 		return;
 	fuzz_check(!platform.instance || cod_matches(platform.instance, "[A-Za-z0-9._-]+"));
-	cod_json_each (key, platform.ssh_keys)
-		fuzz_check(cod_matches(json_string_value(key), "(ssh|ecdsa|sk)-[ -~\t]+"));
+	cod_each (key, platform.ssh_keys)
+		fuzz_check(cod_matches(*key, "(ssh|ecdsa|sk)-[ -~\t]+"));
 
 	char address[INET_ADDRSTRLEN] = "";
-	if (!cod_equal(platform.config.discovery, "mdns") &&
+	if (platform.config.discovery != COD_DISCOVERY_MDNS &&
 	    fuzz_explained(cod_discovery_find_head(&platform, address, &err), &err))
 		fuzz_check(inet_pton(AF_INET, address, &(struct in_addr){ 0 }) == 1);
 	fuzz_explained(cod_platform_report_ready(&platform, &err), &err);

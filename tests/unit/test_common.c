@@ -1,11 +1,15 @@
 #include "common/clock.h"
 #include "common/crypto.h"
+#include "common/http_server.h"
+#include "common/ini.h"
 #include "common/json.h"
 #include "common/net.h"
 #include "common/process.h"
+#include "common/text_file.h"
 #include "tests/unit/unit.h"
 
 #include <netinet/tcp.h>
+#include <signal.h>
 
 TEST(last_lines_count_from_the_end)
 {
@@ -106,6 +110,115 @@ TEST(a_server_sends_without_waiting_for_acknowledgements)
 	assert_true(no_delay);
 }
 
+TEST(patterns_still_match_when_there_are_more_than_the_cache_holds)
+{
+	for (int i = 0; i < 1000; i++) {
+		cod_autofree char *number = cod_format("%d", i % 300);
+		assert_true(cod_matches(number, number));
+		assert_false(cod_matches("x", number));
+	}
+}
+
+TEST(a_failed_command_gives_its_status_and_both_streams)
+{
+	int status = 0;
+	cod_autofree char *output = NULL;
+	cod_autofree char *errors = NULL;
+	struct cod_command command = {
+		.argv = COD_ARGV("sh", "-c", "echo out; echo wrong >&2; exit 2"),
+		.name = "the script",
+		.exit_status = &status,
+		.error_output = &errors,
+	};
+	assert_false(cod_process_run(&command, &output, &err));
+	assert_int_equal(status, 2);
+	assert_string_equal(output, "out\n");
+	assert_string_equal(errors, "wrong");
+	assert_string_equal(err.message, "the script failed with status 2: wrong");
+}
+
+TEST(a_text_file_loses_its_marks_and_carriage_returns)
+{
+	cod_autofree char *text = NULL;
+	assert_true(cod_file_put("joined", "\xef\xbb\xbfone\r\n\xef\xbb\xbftwo\r\n", 0600, &err));
+	assert_true(cod_text_file_read("joined", 100, &text, &err));
+	assert_string_equal(text, "one\ntwo\n");
+
+	assert_true(cod_file_store("wide", "\xff\xfeo\0", 4, 0600, &err));
+	assert_false(cod_text_file_read("wide", 100, &(char *){ NULL }, &err));
+	assert_int_equal(err.kind, COD_ERROR_USAGE);
+	assert_contains(err.message, "UTF-16");
+}
+
+TEST(another_programs_ini_file_is_read_past_a_bad_line)
+{
+	const char *text = "# note\r\n[one]\r\na = 'x' ; y\rjunk\n[two]\n  b: 2\n[one]\nc=";
+	cod_cleanup(cod_ini_free) struct cod_ini ini = { 0 };
+	cod_autopairs struct cod_pairs keys = { 0 };
+	cod_ini_parse(text, COD_INI_WHOLE_LINE_COMMENTS, &ini);
+	assert_int_equal(ini.first_bad_line, 4);
+	assert_int_equal(ini.items[3].indent, 2);
+	assert_true(cod_ini_get_section(&ini, "one", &keys));
+	assert_false(cod_ini_get_section(&ini, "three", &keys));
+	assert_int_equal(keys.count, 2);
+	assert_string_equal(cod_pairs_get(&keys, "a"), "'x' ; y");
+	assert_string_equal(cod_pairs_get(&keys, "c"), "");
+
+	cod_ini_free(&ini);
+	cod_ini_parse(text, COD_INI_TRAILING_COMMENTS, &ini);
+	assert_string_equal(ini.items[1].value, "'x'");
+}
+
+static void count_request(struct evhttp_request *request, void *count)
+{
+	++*(int *)count;
+	evhttp_send_reply(request, HTTP_OK, NULL, NULL);
+}
+
+static void run_for(struct event_base *base, int milliseconds)
+{
+	event_base_loopexit(base, &(struct timeval){ .tv_usec = milliseconds * 1000L });
+	event_base_dispatch(base);
+}
+
+static int connect_and_send(const char *text)
+{
+	int fd;
+	assert_true(cod_net_unix_connect(SOCK_STREAM, "./http", &fd, &err));
+	assert_true(cod_write_all(fd, text, strlen(text)));
+	return fd;
+}
+
+TEST(a_full_server_makes_room_by_ending_a_stalled_connection)
+{
+	int served = 0;
+	struct cod_http_server_options options = {
+		.methods = EVHTTP_REQ_GET,
+		.headers_max = COD_KIB,
+		.connections_max = 1,
+		.lifetime_ms = COD_HOUR,
+		.on_request = count_request,
+		.context = &served,
+	};
+	struct event_base *base = event_base_new();
+	struct cod_http_server *server;
+	int listener;
+	signal(SIGPIPE, SIG_IGN);
+	assert_true(cod_net_unix_listen(SOCK_STREAM, "./http", &listener, &err));
+	assert_true(cod_http_server_start(base, listener, &options, &server, &err));
+
+	int64_t began = cod_now_ms();
+	cod_autoclose int stalled = connect_and_send("GET / HT");
+	cod_autoclose int honest = connect_and_send("GET / HTTP/1.1\r\n\r\n");
+	for (int i = 0; i < 300 && served == 0; i++)
+		run_for(base, 100);
+	assert_int_equal(served, 1);
+	assert_true(cod_now_ms() - began >= 2 * COD_SECOND);
+
+	cod_http_server_free(server);
+	event_base_free(base);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -119,6 +232,11 @@ int main(void)
 		cmocka_unit_test(base64_round_trips_every_padding),
 		cmocka_unit_test(json_errors_do_not_quote_the_input),
 		cmocka_unit_test(a_server_sends_without_waiting_for_acknowledgements),
+		cmocka_unit_test(patterns_still_match_when_there_are_more_than_the_cache_holds),
+		cmocka_unit_test(a_failed_command_gives_its_status_and_both_streams),
+		cmocka_unit_test(a_text_file_loses_its_marks_and_carriage_returns),
+		cmocka_unit_test(another_programs_ini_file_is_read_past_a_bad_line),
+		cmocka_unit_test(a_full_server_makes_room_by_ending_a_stalled_connection),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

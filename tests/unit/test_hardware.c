@@ -91,10 +91,12 @@ TEST(gpus_are_told_from_other_devices)
 	put_device("gpus/sys/class/drm/renderD129/device", "0x1002\n", "0x120000\n");
 	put_device("gpus/sys/bus/pci/devices/card", "0x10de\n", "0x030200\n");
 	put_device("gpus/sys/bus/pci/devices/switch", "0x10de\n", "0x068000\n");
-	json_auto_t *gpus = cod_gpus_find("gpus");
-	assert_int_equal(json_array_size(gpus), 3);
-	assert_string_equal(cod_json_text_at(gpus, "0.path"), "/dev/dri/renderD129");
-	assert_string_equal(cod_json_text_at(gpus, "2.path"), "/dev/nvidia10");
+	cod_cleanup(cod_gpus_free) struct cod_gpus gpus = { 0 };
+	cod_gpus_find("gpus", &gpus);
+	assert_int_equal(gpus.count, 3);
+	assert_string_equal(gpus.items[0].path, "/dev/dri/renderD129");
+	assert_int_equal(gpus.items[0].vendor, COD_GPU_AMD);
+	assert_string_equal(gpus.items[2].path, "/dev/nvidia10");
 	assert_int_equal(cod_gpus_on_bus("gpus"), 1);
 }
 
