@@ -125,7 +125,7 @@ def stock_words(fake, distribution, *words, nodes=1):
 def rotate_token(fake, cod):
     """Gives the new one. A head that has not booted cannot be told of it, so a stand-in for ssh agrees."""
     (stand_in := fake.folder / "agreeing/ssh").parent.mkdir(exist_ok=True)
-    stand_in.write_text("#!/bin/sh\necho {}\n")
+    stand_in.write_text("""#!/bin/sh\necho; echo '{"cod_api":1,"reply":{}}'\n""")
     stand_in.chmod(0o755)
     return cod.run("cod", "token", "--rotate", env={"PATH": f"{stand_in.parent}:{cod.env['PATH']}"}).stdout.strip()
 

@@ -207,6 +207,10 @@ def test_user_data_from_a_file(desk):
 
 
 def test_every_key_is_in_the_manual():
-    tables = (ROOT / "cluster/options.c").read_text() + (ROOT / "cluster/site.c").read_text()
+    tables = [*(ROOT / "cluster" / name for name in ("options.c", "mounts.c", "users.c")),
+              *ROOT.glob("providers/*/options.c")]
+    row = r'(?:\.flag = \{ |\{ [A-Z_]+\([^"()]*)"([a-z-]+)"'
+    keys = [re.findall(row, table.read_text()) for table in tables]
     manual = (ROOT / "docs/cluster-file.md").read_text()
-    assert [key for key in re.findall(r'\.flag = \{ "([a-z-]+)"', tables) if f"`{key}`" not in manual] == []
+    assert len(keys) == 7 and all(keys)
+    assert [key for table in keys for key in table if f"`{key}`" not in manual] == []
