@@ -186,10 +186,8 @@ static bool settle_provider(struct cod_user_data_request *request, struct cod_er
 	while (!(*first)->user_data_max)
 		first++;
 	cod_set_text(&spec->provider, (*first)->name);
-	const struct cod_origin *origin = cod_origin_of(spec, provider);
-	if (origin)
 
-		const struct cod_origin *origin = cod_origin_of(spec, provider);
+	const struct cod_origin *origin = cod_origin_of(spec, provider);
 	if (origin)
 		cod_origins_replace(&spec->origins, &(struct cod_origins){ 0 }, origin->option);
 	return true;
