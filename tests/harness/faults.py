@@ -36,7 +36,7 @@ def calls_of(fake, command, with_reads=True):
 
 
 class Aim:
-    """Within `with`, `call` meets `fault`, or is followed by `afterwards()`. A write that never comes fails the test."""
+    """Within `with`, `call` meets `fault`, or is followed by `afterwards()`. A write that never comes is an error."""
 
     def __init__(self, fake, call, fault=None, afterwards=lambda: None):
         self.fake, self.call, self.fault, self.afterwards = fake, call, fault, afterwards

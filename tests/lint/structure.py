@@ -60,8 +60,8 @@ def long_chains(name, text):
 
 def forbidden_code(name, text):
     code = code_of(text)
-    rules = [(r"(strstr|strcasestr|strcmp|strchr|cod_matches|cod_after|cod_equal)\(&?\w*(err|error|failure)\w*(->|\.)message",
-              "read an error's fields, not its message"),
+    searches = "strstr|strcasestr|strcmp|strchr|cod_matches|cod_after|cod_equal"
+    rules = [(rf"({searches})\(&?\w*(err|failure)\w*(->|\.)message", "read an error's fields, not its message"),
              (r"cod_fail\(&?\w+, (errno|E[A-Z]+)\b|kind [!=]= E[A-Z]+\b", "an errno is not a kind of error")]
     if name.endswith(".h") and name.startswith(TYPED_HEADERS):
         rules.append((r"\bjson_(auto_)?t\b", "this header is to have structs, not JSON"))
