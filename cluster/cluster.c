@@ -2,13 +2,12 @@
 
 #include "cluster/folders.h"
 #include "common/clock.h"
-#include "common/process.h"
+#include "common/file.h"
 #include "common/progress.h"
 
 #include <time.h>
 
 #define KEEPS_HOME_FILE "keeps-home" /* stands for that member of a damaged record */
-#define HOST_KEY_FILE "head_key"
 #define LOCK_WAIT_MS (10 * COD_SECOND)
 
 static void end_session(struct cod_cluster *cluster)
@@ -107,55 +106,6 @@ static struct cod_record bare_record(const char *name, const char *provider)
 	return (struct cod_record){ .state = COD_CLUSTER_RUNNING, .spec = spec };
 }
 
-/* Leaves the pair at @file and @file.pub. */
-static bool make_ssh_key(const struct cod_cluster *cluster, const char *file, char **ret_public, struct cod_error *err)
-{
-	cod_autofree char *path = cod_cluster_path(cluster, file);
-	unlink(path);
-	if (!cod_run(err, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "cod", "-f", path))
-		return false;
-
-	cod_autofree char *public_path = cod_format("%s.pub", path);
-	cod_cleanup(cod_bytes_free) struct cod_bytes public_key = { 0 };
-	if (!cod_file_read(public_path, COD_KIB, &public_key, err))
-		return false;
-	*ret_public = cod_copy(cod_trim(public_key.data));
-	return true;
-}
-
-/* The pair stays only in the record. */
-static bool make_host_key(const struct cod_cluster *cluster, struct cod_key_pair *pair, struct cod_error *err)
-{
-	if (!make_ssh_key(cluster, HOST_KEY_FILE, &pair->public_key, err))
-		return false;
-
-	cod_autofree char *path = cod_cluster_path(cluster, HOST_KEY_FILE);
-	struct cod_bytes private_key = { 0 };
-	if (!cod_file_read(path, COD_KIB, &private_key, err))
-		return false;
-	pair->private_key = private_key.data;
-
-	cod_autofree char *public_path = cod_format("%s.pub", path);
-	unlink(path);
-	unlink(public_path);
-	return true;
-}
-
-static bool make_keys(struct cod_cluster *cluster, struct cod_error *err)
-{
-	struct cod_head_keys *keys = &cluster->record.keys;
-	if (!cod_token_create(&cluster->record.token, &keys->tls_key, err))
-		return false;
-
-	cod_autofree char *admin_key = NULL;
-	if (!make_ssh_key(cluster, COD_ADMIN_KEY_FILE, &admin_key, err))
-		return false;
-	cod_strings_add(&keys->admin_keys, admin_key);
-	cod_strings_extend(&keys->admin_keys, cod_strings_argv(&cluster->spec->admin_ssh_keys));
-
-	return make_host_key(cluster, &keys->ssh_host_key, err);
-}
-
 bool cod_cluster_check_unused(const char *name, struct cod_error *err)
 {
 	if (is_in_use(name))
@@ -176,8 +126,10 @@ static bool fill_folder(struct cod_cluster *cluster, const struct cod_spec *spec
 
 	if (!cod_spec_check(spec, err))
 		return false;
-	if (!make_keys(cluster, err))
+	if (!cod_head_keys_make(cluster->folder, &cluster->record.keys, &cluster->record.token, err))
 		return false;
+	cod_strings_extend(&cluster->record.keys.admin_keys, cod_strings_argv(&spec->admin_ssh_keys));
+
 	if (!cod_token_parse(cluster->record.token, &cluster->token, err))
 		return false;
 	return cod_cluster_save(cluster, err);

@@ -3,8 +3,6 @@
 
 #include "cluster/record.h"
 
-#define COD_ADMIN_KEY_FILE "id_ed25519"
-
 /* Where what is known of a cluster comes from. */
 enum cod_cluster_source {
 	COD_FROM_RECORD,      /* the launcher's folder */

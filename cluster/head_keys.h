@@ -3,6 +3,8 @@
 
 #include "common/schema.h"
 
+#define COD_ADMIN_KEY_FILE "id_ed25519"
+
 struct cod_key_pair {
 	char *private_key, *public_key;
 };
@@ -14,3 +16,6 @@ struct cod_head_keys {
 };
 
 COD_DEFINE_CLEAR(cod_head_keys)
+
+/* Makes new @keys, and the token that goes with them. The admin's own key is left in @folder, as COD_ADMIN_KEY_FILE. */
+bool cod_head_keys_make(const char *folder, struct cod_head_keys *keys, char **ret_token, struct cod_error *err);
