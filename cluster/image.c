@@ -29,7 +29,7 @@ const struct cod_schema cod_recipe_schema = { .size = sizeof(struct cod_recipe),
 static const struct cod_field file_fields[] = {
 	COD_FIELD(struct cod_image_file, provider, "provider", .required = true),
 	COD_FIELD(struct cod_image_file, name, "file", .required = true),
-	COD_FIELD(struct cod_image_file, sha256, "sha256", .required = true),
+	COD_FIELD(struct cod_image_file, sha256, "sha256", .always = true),
 	COD_FIELD(struct cod_image_file, size, "size", .always = true),
 	COD_FIELD(struct cod_image_file, base, "base"),
 	COD_FIELD(struct cod_image_file, inputs, "inputs"),
@@ -37,7 +37,23 @@ static const struct cod_field file_fields[] = {
 	{ 0 },
 };
 
-const struct cod_schema cod_image_file_schema = { .size = sizeof(struct cod_image_file), .fields = file_fields };
+/* A file whose hash is not known counts as out of date, and so is made anew before it is used. */
+static bool complete_file(void *object, struct cod_error *err)
+{
+	(void)err;
+	struct cod_image_file *file = object;
+	if (cod_is_empty(file->sha256)) {
+		cod_set_text(&file->sha256, "");
+		cod_set_text(&file->inputs, NULL);
+	}
+	return true;
+}
+
+const struct cod_schema cod_image_file_schema = {
+	.size = sizeof(struct cod_image_file),
+	.fields = file_fields,
+	.complete = complete_file,
+};
 
 static bool read_part(const struct cod_field *field, const json_t *value, void *image, struct cod_error *err)
 {
