@@ -69,32 +69,11 @@ bool cod_json_contains(const json_t *array, const char *text)
 	return false;
 }
 
-static int compare_items(const void *a, const void *b, void *compare)
-{
-	return (*(int (**)(const json_t *, const json_t *))compare)(*(json_t *const *)a, *(json_t *const *)b);
-}
-
-void cod_json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b))
-{
-	size_t count = json_array_size(array);
-	cod_autofree json_t **items = cod_new(count, sizeof(json_t *));
-	cod_json_each (item, array)
-		items[item_index] = json_incref(item);
-	qsort_r(items, count, sizeof(json_t *), compare_items, &compare);
-	for (size_t i = 0; i < count; i++)
-		json_array_set_new(array, i, items[i]);
-}
-
-void cod_json_to_strings(const json_t *array, struct cod_strings *list)
-{
-	cod_json_each (item, array)
-		cod_strings_add(list, json_string_value(item));
-}
-
 char *cod_json_join(const json_t *array, const char *separator)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings items = { 0 };
-	cod_json_to_strings(array, &items);
+	cod_autostrings struct cod_strings items = { 0 };
+	cod_json_each (item, array)
+		cod_strings_add(&items, json_string_value(item));
 	return cod_strings_join(cod_strings_argv(&items), separator);
 }
 

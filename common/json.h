@@ -29,9 +29,6 @@ void cod_json_set_integer(json_t *object, const char *key, int64_t value);
 /* The first object in @array whose member @key is @text, or NULL. */
 json_t *cod_json_find(const json_t *array, const char *key, const char *text);
 bool cod_json_contains(const json_t *array, const char *text);
-void cod_json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b));
-/* Adds the strings of @array to @list. */
-void cod_json_to_strings(const json_t *array, struct cod_strings *list);
 char *cod_json_join(const json_t *array, const char *separator);
 
 char *cod_json_dump(const json_t *value);

@@ -174,16 +174,6 @@ bool cod_strings_contain(const struct cod_strings *list, const char *text)
 	return false;
 }
 
-bool cod_strings_equal(const struct cod_strings *a, const struct cod_strings *b)
-{
-	if (a->count != b->count)
-		return false;
-	for (size_t i = 0; i < a->count; i++)
-		if (!cod_equal(a->items[i], b->items[i]))
-			return false;
-	return true;
-}
-
 static int compare_texts(const void *a, const void *b)
 {
 	return strcmp(*(char *const *)a, *(char *const *)b);

@@ -61,8 +61,6 @@ void cod_strings_addf(struct cod_strings *list, const char *format, ...) COD_PRI
 char *cod_strings_join(const char *const *items, const char *separator);
 /* A search from end to end. To join two long lists, use common/map.h. */
 bool cod_strings_contain(const struct cod_strings *list, const char *text);
-/* Whether they have the same items in the same order. */
-bool cod_strings_equal(const struct cod_strings *a, const struct cod_strings *b);
 void cod_strings_sort(struct cod_strings *list);
 /* Takes out every item that is @text. */
 void cod_strings_remove(struct cod_strings *list, const char *text);
