@@ -24,9 +24,7 @@ static const struct cod_field *next_option(const struct cod_field *previous)
 
 static bool complete(void *object, struct cod_error *err)
 {
-	struct cod_group *group = object;
-	if (group->nodes == COD_NODES_UNSET)
-		cod_group_set_default_nodes(group);
+	const struct cod_group *group = object;
 	return cod_name_check("a group", group->name, err);
 }
 

@@ -18,7 +18,7 @@ struct cod_group_derived {
  */
 struct cod_group {
 	char *name;
-	int64_t nodes; /* how many to start; the head's copy of the spec has 0 */
+	int64_t nodes; /* how many to start; the head's copy of the spec has COD_NODES_UNSET */
 	bool is_default;
 	bool is_external; /* others start and remove its machines, so no provider knows of it */
 	struct cod_embedded_file *hook;

@@ -338,3 +338,9 @@ bool cod_option_read_nodes(const struct cod_field *field, const json_t *value, v
 	*(int64_t *)cod_field_member(field, object) = COD_NODES_UNSET;
 	return true;
 }
+
+json_t *cod_option_write_nodes(const struct cod_field *field, const void *object)
+{
+	int64_t nodes = *(const int64_t *)cod_field_member(field, object);
+	return nodes == COD_NODES_UNSET ? NULL : json_integer(nodes);
+}

@@ -35,11 +35,11 @@ static bool check_tag(const char *text, struct cod_error *err)
 }
 
 const struct cod_option cod_options[] = {
-	{ .field = COD_FIELD(struct cod_group, nodes, "nodes", .always = true, .read = cod_option_read_nodes),
+	{ .field = COD_FIELD(struct cod_group, nodes, "nodes", .always = true, .read = cod_option_read_nodes,
+	                     .write = cod_option_write_nodes),
 	  .flag = { "nodes", "N", "how many nodes to start; none, if there is a maximum", "5", 'n' },
 	  .scope = COD_OF_GROUP,
 	  .sticky = true,
-	  .launcher_only = true,
 	  .change = COD_IN_PLACE,
 	  .type = COD_OPTION_COUNT,
 	  .max = COD_NODES_MAX },

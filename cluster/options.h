@@ -96,9 +96,10 @@ const struct cod_field *cod_options_next_field(const struct cod_option *table, e
 
 /* For a row's field. A stored value is read as if it had been typed, so that one set of rules covers every source. */
 cod_field_reader cod_option_read;
-/* The same for a group's nodes, whose default depends on its other settings. If absent, they are COD_NODES_UNSET. */
-cod_field_reader cod_option_read_nodes;
+/* The head is not told how many nodes a group starts with. These read and write that as a key that is absent. */
 #define COD_NODES_UNSET (-1)
+cod_field_reader cod_option_read_nodes;
+cod_field_writer cod_option_write_nodes;
 /* Checks a value of an option whose type is a text. */
 bool cod_option_check_text(const struct cod_option *option, const char *text, struct cod_error *err);
 

@@ -29,10 +29,22 @@ static const struct cod_field fields[] = {
 	{ 0 },
 };
 
+/* A record that has been edited by hand may lack a group's size, as the head's copy of the spec does. */
+static bool complete(void *object, struct cod_error *err)
+{
+	(void)err;
+	const struct cod_record *record = object;
+	cod_each (group, record->spec->groups)
+		if (group->nodes == COD_NODES_UNSET)
+			cod_group_set_default_nodes(group);
+	return true;
+}
+
 const struct cod_schema cod_record_schema = {
 	.size = sizeof(struct cod_record),
 	.fields = fields,
 	.version = COD_RECORD_VERSION,
+	.complete = complete,
 };
 
 static bool read_bytes(const char *folder, const char *file, struct cod_bytes *ret, struct cod_error *err)

@@ -96,8 +96,10 @@ struct cod_spec *cod_spec_for_head(const struct cod_spec *spec)
 	struct cod_spec *lean = cod_spec_copy(spec);
 	clear_launchers_options(COD_OF_CLUSTER, lean);
 	clear_launchers_options(COD_OF_LOCATION, &lean->location);
-	cod_each (group, lean->groups)
+	cod_each (group, lean->groups) {
 		clear_launchers_options(COD_OF_GROUP, group);
+		group->nodes = COD_NODES_UNSET;
+	}
 
 	if (!cod_spec_empowers_head(spec))
 		cod_location_clear(&lean->location);

@@ -43,7 +43,7 @@ static const struct kind *kind_of(const char *text)
 /* User-data from a metadata service has not been through cod_text_file_read(), so it may have a byte order mark. */
 static const char *skip_lead_in(const char *text)
 {
-	text = cod_after(text, "\xef\xbb\xbf") ?: text;
+	text = cod_text_skip_bom(text);
 	return text + strspn(text, SPACE);
 }
 

@@ -203,7 +203,7 @@ bool cod_field_equal(const struct cod_field *field, const void *a, const void *b
 {
 	json_auto_t *first = cod_field_to_json(field, a);
 	json_auto_t *second = cod_field_to_json(field, b);
-	return json_equal(first, second);
+	return first == second || json_equal(first, second);
 }
 
 bool cod_schema_equal(const struct cod_schema *schema, const void *a, const void *b)

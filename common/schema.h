@@ -58,7 +58,7 @@ struct cod_field;
 /* Reads one member of @object. @value is NULL if its key is absent. */
 typedef bool cod_field_reader(const struct cod_field *field, const json_t *value, void *object, struct cod_error *err);
 
-/* And the way back. */
+/* And the way back. NULL leaves the key out. */
 typedef json_t *cod_field_writer(const struct cod_field *field, const void *object);
 
 struct cod_field {
