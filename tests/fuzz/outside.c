@@ -10,7 +10,7 @@
 #include <arpa/inet.h>
 #include <regex.h>
 
-#define IDLE_CALLS_MAX 60
+#define IDLE_CALLS_MAX 70
 #define PATTERNS_MAX 512
 #define START_MS (1800000000 * COD_SECOND)
 

@@ -146,9 +146,9 @@ bool cod_container_boot(const struct cod_boot *boot, struct cod_error *err)
 	if (!write_seed(boot->machine, err))
 		return false;
 
-	const struct cod_strings *chosen = &boot->machine->init;
-	const char *const *init = chosen->count > 0 ? cod_strings_argv(chosen) : COD_ARGV(FIRSTBOOT, "boot");
+	static char *const firstboot[] = { FIRSTBOOT, "boot", NULL };
+	char *const *init = boot->machine->init.count > 0 ? boot->machine->init.items : firstboot;
 	const char *const *environment = COD_ARGV("PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin");
-	execve(init[0], (char *const *)init, (char *const *)environment);
+	execve(init[0], init, (char *const *)environment);
 	return cod_fail_errno(err, "cannot run %s in the image: %m", init[0]);
 }
