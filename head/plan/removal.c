@@ -135,6 +135,8 @@ void cod_removal_list_actions(const struct cod_world *world, const struct cod_re
 			cod_strings_add(&ret->busy_names, member->name);
 	}
 
+	cod_strings_sort(&ret->busy_names);
+
 	/* It asks for sizes, never for so many more, so a repeat or a list that lags does no harm. */
 	if (ret->remove.count > 0 || !request->is_refilled) {
 		cod_each (group, request->refill_to)

@@ -170,18 +170,18 @@ static bool choose_name(struct cod_roster *roster, struct cod_member *member, st
 static bool store_join(struct cod_roster *roster, const struct cod_member *member, const char *host_key,
                        struct cod_error *err)
 {
-	_Static_assert(COD_MEMBER_OUTDATED == 5, "the statement has this number");
 	const struct cod_shape *shape = &member->shape;
 	sqlite3_stmt *insert = cod_db_bind(
 		roster,
 		"INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 1, 0, 0, 0, ?13, '')"
 		" ON CONFLICT (instance) DO UPDATE SET address = ?4, credential_hash = ?5, host_key = ?6, sockets = ?7,"
-		" cores = ?8, threads = ?9, memory_mib = ?10, standing = iif(standing = 5, 5, ?11), joins = joins + 1,"
+		" cores = ?8, threads = ?9, memory_mib = ?10, standing = iif(standing = ?14, ?14, ?11), joins = joins "
+	        "+ 1,"
 		" admission = 0, lost_jobs = lost_jobs OR ?12",
-		"ssssssiiiiiii", member->instance, member->name, member->group, member->address,
+		"ssssssiiiiiiii", member->instance, member->name, member->group, member->address,
 		member->credential_hash, host_key, (int64_t)shape->sockets, (int64_t)shape->cores,
 		(int64_t)shape->threads, shape->memory_mib, (int64_t)COD_MEMBER_ACTIVE, (int64_t)member->lost_jobs,
-		(int64_t)member->existing);
+		(int64_t)member->existing, (int64_t)COD_MEMBER_OUTDATED);
 	if (!cod_db_commit(roster, insert, err))
 		return false;
 
@@ -266,12 +266,11 @@ bool cod_roster_set_evicting(struct cod_roster *roster, const struct cod_member 
 	return cod_db_execute(roster, update, err);
 }
 
-/* Runs @sql, whose parameters are the instance, its count of joins and @value, and notes when that took effect. */
-static bool change(struct cod_roster *roster, const char *sql, const struct cod_member *member, int64_t value,
+/* Runs @update on @member, and notes when that took effect. */
+static bool change(struct cod_roster *roster, sqlite3_stmt *update, const struct cod_member *member,
                    struct cod_error *err)
 {
-	COD_LOCKED(roster);
-	if (!cod_db_execute(roster, cod_db_bind(roster, sql, "sii", member->instance, member->joins, value), err))
+	if (!cod_db_execute(roster, update, err))
 		return false;
 	if (sqlite3_changes(roster->db) == 0)
 		return true;
@@ -286,17 +285,19 @@ static bool change(struct cod_roster *roster, const char *sql, const struct cod_
 bool cod_roster_set_state(struct cod_roster *roster, const struct cod_member *member, enum cod_member_state state,
                           struct cod_error *err)
 {
-	/* Only a join brings back a member that is gone or off. */
-	_Static_assert(COD_MEMBER_GONE == 2 && COD_MEMBER_OFF == 6, "the statement has these numbers");
-	return change(roster,
-	              "UPDATE members SET standing = ?3, address = iif(?3 = 6, '', address)"
-	              " WHERE instance = ?1 AND joins = ?2 AND standing != 2 AND (standing != 6 OR ?3 = 2)",
-	              member, state, err);
+	COD_LOCKED(roster);
+	/* Only a join brings back a member that is gone (?4) or off (?5). */
+	sqlite3_stmt *update = cod_db_bind(roster,
+	                                   "UPDATE members SET standing = ?3, address = iif(?3 = ?5, '', address)"
+	                                   " WHERE instance = ?1 AND joins = ?2 AND standing != ?4"
+	                                   " AND (standing != ?5 OR ?3 = ?4)",
+	                                   "siiii", member->instance, member->joins, (int64_t)state,
+	                                   (int64_t)COD_MEMBER_GONE, (int64_t)COD_MEMBER_OFF);
+	return change(roster, update, member, err);
 }
 
 static bool expect(struct cod_roster *roster, const struct cod_member *member, bool expected, struct cod_error *err)
 {
-	COD_LOCKED(roster);
 	return cod_db_execute(roster,
 	                      cod_db_bind(roster, "UPDATE live SET expected = ? WHERE instance = ?", "is",
 	                                  (int64_t)expected, member->instance),
@@ -305,8 +306,11 @@ static bool expect(struct cod_roster *roster, const struct cod_member *member, b
 
 bool cod_roster_admit(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err)
 {
-	if (!change(roster, "UPDATE members SET admission = ?3, lost_jobs = 0 WHERE instance = ?1 AND joins = ?2",
-	            member, member->admission + 1, err))
+	COD_LOCKED(roster);
+	sqlite3_stmt *update =
+		cod_db_bind(roster, "UPDATE members SET admission = ?, lost_jobs = 0 WHERE instance = ? AND joins = ?",
+	                    "isi", member->admission + 1, member->instance, member->joins);
+	if (!change(roster, update, member, err))
 		return false;
 
 	return expect(roster, member, true, err);
@@ -314,6 +318,7 @@ bool cod_roster_admit(struct cod_roster *roster, const struct cod_member *member
 
 bool cod_roster_confirm(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err)
 {
+	COD_LOCKED(roster);
 	return expect(roster, member, false, err);
 }
 

@@ -10,7 +10,8 @@ SHORT_RUN = 200
 # By the promise that it breaks: the file in head/plan/, the right code, the wrong code and the kind of group.
 FAULTS = {
     "no busy machine is removed": (
-        "size.c", "((node->flags & COD_SLURM_NODE_DRAIN) && !(node->flags & COD_SLURM_NODE_BUSY))", "true", "autoscaled"),
+        "size.c", "((node->flags & COD_SLURM_NODE_DRAIN) && !(node->flags & COD_SLURM_NODE_BUSY))", "true",
+        "autoscaled"),
     "the head never grows a group past its maximum": (
         "size.c", "cod_min(present + lacking, group->max)", "present + lacking", "autoscaled"),
     "a dead machine's node goes before its address is used again": (
