@@ -14,7 +14,6 @@
 #define READ_AHEAD_MAX (32 * COD_KIB)
 
 struct connection {
-	struct cod_http_server *server;
 	struct bufferevent
 		*stream; /* with a reference of its own, so that it can be looked at after libevent ends it */
 	int64_t since;
@@ -26,7 +25,7 @@ struct cod_http_server {
 	struct evconnlistener *listener;
 	struct event *sweeper;
 	struct {
-		struct connection **items;
+		struct connection *items;
 		size_t count;
 	} connections;
 };
@@ -44,20 +43,21 @@ static bool is_full(const struct cod_http_server *server)
 /* libevent limits headers and bodies, but would gather the line that gives a chunk's size for ever. */
 static void limit_input(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
 {
-	const struct connection *connection = context;
-	const struct cod_http_server_options *options = &connection->server->options;
-	size_t limit = options->headers_max + options->body_max + READ_AHEAD_MAX;
+	const struct cod_http_server *server = context;
+	size_t limit = server->options.headers_max + server->options.body_max + READ_AHEAD_MAX;
+	if (change->n_added == 0 || evbuffer_get_length(input) <= limit)
+		return;
 
-	if (change->n_added > 0 && evbuffer_get_length(input) > limit)
-		bufferevent_trigger_event(connection->stream, BEV_EVENT_READING | BEV_EVENT_ERROR,
-		                          BEV_TRIG_DEFER_CALLBACKS);
+	cod_each (connection, server->connections)
+		if (bufferevent_get_input(connection->stream) == input)
+			bufferevent_trigger_event(connection->stream, BEV_EVENT_READING | BEV_EVENT_ERROR,
+			                          BEV_TRIG_DEFER_CALLBACKS);
 }
 
-static void connection_free(struct connection *connection)
+static void release(struct cod_http_server *server, const struct connection *connection)
 {
-	evbuffer_remove_cb(bufferevent_get_input(connection->stream), limit_input, connection);
+	evbuffer_remove_cb(bufferevent_get_input(connection->stream), limit_input, server);
 	bufferevent_decref(connection->stream);
-	free(connection);
 }
 
 /* libevent 2.1 does not tell when a connection ends, but it then clears the callbacks of its stream. */
@@ -72,8 +72,8 @@ static void forget_ended(struct cod_http_server *server)
 {
 	size_t kept = 0;
 	cod_each (connection, server->connections) {
-		if (has_ended(*connection))
-			connection_free(*connection);
+		if (has_ended(connection))
+			release(server, connection);
 		else
 			server->connections.items[kept++] = *connection;
 	}
@@ -88,8 +88,8 @@ static void end_overdue(const struct cod_http_server *server)
 	int64_t lifetime = is_full(server) ? CROWDED_LIFETIME_MS : server->options.lifetime_ms;
 	int64_t oldest_allowed = cod_now_ms() - lifetime;
 	cod_each (connection, server->connections)
-		if ((*connection)->since < oldest_allowed)
-			shutdown(bufferevent_getfd((*connection)->stream), SHUT_RDWR);
+		if (connection->since < oldest_allowed)
+			shutdown(bufferevent_getfd(connection->stream), SHUT_RDWR);
 }
 
 /* The timer runs only while there are connections, so that an idle server takes no time from jobs. */
@@ -123,14 +123,12 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
 		cod_must(options->new_stream ? options->new_stream(base, options->stream_context)
 	                                     : bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE));
 
-	struct connection *connection = cod_new(1, sizeof(*connection));
-	*connection = (struct connection){ .server = server, .stream = stream, .since = cod_now_ms() };
 	bufferevent_incref(stream);
-	cod_must(evbuffer_add_cb(bufferevent_get_input(stream), limit_input, connection));
+	cod_must(evbuffer_add_cb(bufferevent_get_input(stream), limit_input, server));
 
 	/* This comes first, since the new stream has no callbacks yet and would count as ended. */
 	forget_ended(server);
-	*cod_list_add(&server->connections) = connection;
+	*cod_list_add(&server->connections) = (struct connection){ .stream = stream, .since = cod_now_ms() };
 	follow_count(server);
 	return stream;
 }
@@ -170,8 +168,8 @@ void cod_http_server_renew(struct cod_http_server *server, struct evhttp_request
 
 	const struct bufferevent *stream = evhttp_connection_get_bufferevent(link);
 	cod_each (connection, server->connections)
-		if ((*connection)->stream == stream)
-			(*connection)->since = cod_now_ms();
+		if (connection->stream == stream)
+			connection->since = cod_now_ms();
 }
 
 void cod_http_server_free(struct cod_http_server *server)
@@ -179,7 +177,7 @@ void cod_http_server_free(struct cod_http_server *server)
 	evhttp_free(server->http);
 	event_free(server->sweeper);
 	cod_each (connection, server->connections)
-		connection_free(*connection);
+		release(server, connection);
 	free(server->connections.items);
 	free(server);
 }
