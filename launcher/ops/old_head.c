@@ -56,6 +56,7 @@ static bool drain(const struct cod_remote *remote, const struct cod_strings *ins
 		if (has_jobs)
 			cod_strings_add(&ret->busy_names, node->name);
 	}
+	cod_strings_sort(&ret->busy_names);
 	return true;
 }
 

@@ -295,7 +295,7 @@ static void recover(const struct transition *update, struct cod_error *err)
 	struct cod_error rolling_back;
 	if (roll_back(update, &rolling_back))
 		cod_error_append(err, "\nThe update was rolled back: cluster %s has its earlier settings.",
-		                 cluster->name);
+		                 update->remote->cluster->name);
 	else
 		cod_error_append(
 			err, "\nRolling the update back failed too: %.1500s\nRun 'cod update' with the earlier file.",
