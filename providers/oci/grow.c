@@ -56,6 +56,9 @@ bool cod_oci_set_size(struct cod_account *account, struct cod_growth *growth, st
 		return true;
 	}
 
+	if (!cod_growth_use_type(account, growth, err))
+		return false;
+
 	cod_autofree char *configuration = NULL;
 	if (!cod_oci_configuration_for(account, growth->group, growth->type, &configuration, err))
 		return false;

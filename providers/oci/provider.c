@@ -103,6 +103,7 @@ static const struct cod_cloud_driver driver = {
 	.interconnect = { .why_not = "RDMA on OCI needs a cluster network of bare-metal shapes, and cod makes instance "
 	                             "pools of virtual machines; leave it out, and use --close-placement" },
 	.steps = steps,
+	.use_type = cod_oci_use_type,
 	.update_template = cod_oci_update_template,
 	.remove_group = cod_oci_remove_group,
 	.console = cod_oci_console,

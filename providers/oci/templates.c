@@ -51,6 +51,28 @@ bool cod_oci_create_configurations(struct cod_account *account, const struct cod
 	                     (void *)group, err);
 }
 
+static bool create_after_launch(struct cod_account *account, const struct cod_group *group, struct cod_error *err)
+{
+	/* In a launch, earlier steps do these two. */
+	if (!cod_oci_allow_shapes(account, NULL, err))
+		return false;
+	if (!cod_oci_recall_launch(account, err))
+		return false;
+
+	return cod_oci_create_configurations(account, group, err);
+}
+
+bool cod_oci_use_type(struct cod_account *account, const struct cod_group *group, const char *type,
+                      struct cod_error *err)
+{
+	if (cod_oci_known_configuration(account, group, type))
+		return true;
+	if (!cod_oci_find_configurations(account, group, &(bool){ false }, err))
+		return false;
+
+	return cod_oci_known_configuration(account, group, type) || create_after_launch(account, group, err);
+}
+
 bool cod_oci_renew_configurations(struct cod_account *account, const struct cod_group *group, const char *present,
                                   char **ret_id, struct cod_error *err)
 {
@@ -68,13 +90,7 @@ bool cod_oci_renew_configurations(struct cod_account *account, const struct cod_
 			successor = *type;
 	}
 
-	/* In a launch, earlier steps do these two. */
-	if (!cod_oci_allow_shapes(account, NULL, err))
-		return false;
-	if (!cod_oci_recall_launch(account, err))
-		return false;
-
-	if (!cod_oci_create_configurations(account, group, err))
+	if (!create_after_launch(account, group, err))
 		return false;
 	return cod_oci_configuration_for(account, group, successor, ret_id, err);
 }

@@ -112,12 +112,10 @@ def test_a_new_token_reaches_every_type(cloud):
 
 
 @full_only
-def test_start_makes_a_deleted_configuration_anew(cloud):
+def test_scale_makes_a_deleted_configuration_anew(cloud):
     fake, cod, _ = cloud
     launch(cloud)
     fake.delete(fake.all("instanceConfigurations")[1])
     fake.sold_out.add(fake.TYPES[0])
-    assert "'cod start' makes it anew" in cod.run("cod", "scale", 1, "--no-wait", status=1).stderr
-    oci_instance.start(fake, cod)
     cod.run("cod", "scale", 1, "--no-wait")
     assert fake.machines[1].type == fake.TYPES[1]
