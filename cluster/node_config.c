@@ -157,6 +157,7 @@ struct cod_cluster *cod_node_config_cluster(const struct cod_node_config *config
 		.token = config->token,
 		.lock = -1,
 	};
+	cod_schema_copy(&cod_head_keys_schema, &config->keys, &cluster->record.keys);
 	cod_cluster_set_spec(cluster, cod_spec_copy(config->spec));
 	return cluster;
 }
