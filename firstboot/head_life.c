@@ -52,7 +52,7 @@ static void follow_own_address(struct cod_boot *boot)
 {
 	char current[INET_ADDRSTRLEN];
 	struct cod_error err;
-	if (!cod_net_own_address(current, &err) || cod_equal(current, boot->head->address))
+	if (!cod_net_own_address(current, &err) || strcmp(current, boot->head->address) == 0)
 		return;
 
 	cod_log("the head's address is now %s", current);

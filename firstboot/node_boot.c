@@ -73,7 +73,7 @@ void cod_node_boot_complain(struct cod_node *node, const struct cod_error *failu
 			*end++ = *at;
 	*end = '\0';
 
-	if (failure->kind != COD_ERROR_INTERRUPTED && !cod_equal(gist, node->complaint))
+	if (failure->kind != COD_ERROR_INTERRUPTED && strcmp(gist, node->complaint) != 0)
 		cod_log("%s; trying again", failure->message);
 	strcpy(node->complaint, gist);
 }
