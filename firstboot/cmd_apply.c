@@ -4,8 +4,9 @@
 
 static bool apply(struct cod_arguments *arguments, struct cod_error *err)
 {
+	/* cod-head runs under this program's name, so that its messages name what the user typed. */
 	cod_autostrings struct cod_strings argv = { 0 };
-	cod_strings_add(&argv, "cod-head", "apply");
+	cod_strings_add(&argv, "cod-firstboot", "apply");
 	cod_each (flag, arguments->flags)
 		cod_strings_addf(&argv, "--%s", flag->key);
 
