@@ -7,7 +7,10 @@
 #define TIMING_MAX_MS (INT64_MAX / TIMINGS_MAX) /* so that they can be added up */
 #define ID_DIGITS_MAX 5
 
-/* A heartbeat holds the lease, so a part of it that cannot be read is dropped, and the rest counts. */
+/*
+ * A part that cannot be read is dropped. In a heartbeat the rest then still holds the lease. A join is refused for it,
+ * but only once its token has been judged.
+ */
 static bool read_or_drop(const struct cod_field *field, const json_t *value, void *object, struct cod_error *err)
 {
 	if (!cod_field_from_json(field, value, object, err))
@@ -52,7 +55,7 @@ static const struct cod_field join_fields[] = {
 	COD_INLINE(struct cod_join, sender, &sender_schema),
 	COD_INLINE(struct cod_join, introduction, &introduction_schema),
 	COD_FIELD(struct cod_join, has_booted, "booted"),
-	COD_OBJECT(struct cod_join, shape, "shape", &cod_shape_schema, .required = true),
+	COD_OBJECT(struct cod_join, shape, "shape", &cod_shape_schema, .always = true, .read = read_or_drop),
 	COD_FIELD(struct cod_join, host_key, "host_key"),
 	{ 0 },
 };
@@ -128,8 +131,8 @@ const struct cod_schema cod_node_report_schema = { .size = sizeof(struct cod_nod
 
 static bool read_phase(const struct cod_field *field, const json_t *value, void *object, struct cod_error *err)
 {
-	if (!cod_field_from_json(field, value, object, err))
-		return cod_fail(err, COD_ERROR_MALFORMED, "the phase is unknown");
+	struct cod_heartbeat *heartbeat = object;
+	heartbeat->tells_phase = cod_field_from_json(field, value, object, err);
 	return true;
 }
 

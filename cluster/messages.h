@@ -28,8 +28,8 @@ struct cod_introduction {
 struct cod_join {
 	struct cod_sender sender;
 	struct cod_introduction introduction;
-	bool has_booted; /* since its last join, so that no job can be left on it */
-	struct cod_shape shape;
+	bool has_booted;        /* since its last join, so that no job can be left on it */
+	struct cod_shape shape; /* zero if the message has none that can be read */
 	char *host_key;
 };
 
@@ -49,6 +49,7 @@ struct cod_node_report {
 struct cod_heartbeat {
 	struct cod_sender sender;
 	enum cod_phase phase;
+	bool tells_phase; /* reading sets this if the message has a phase that is known */
 	struct cod_node_report report;
 	bool needs_drain;        /* before it can change a mount */
 	bool tells_needs_drain;  /* reading sets this if the message has needs_drain at all */

@@ -123,6 +123,11 @@ static void serve_heartbeat(struct cod_call *call)
 	if (!authenticate(call, &heartbeat->sender, &member))
 		return;
 
+	if (!heartbeat->tells_phase) {
+		cod_registrar_refuse(call, COD_REFUSED_MESSAGE, "the phase is unknown");
+		return;
+	}
+
 	struct cod_error err;
 	if (!note_heartbeat(head, &member, heartbeat, &err)) {
 		cod_registrar_refuse(call, HTTP_SERVUNAVAIL, err.message);

@@ -75,10 +75,15 @@ static bool check_form(struct cod_call *call, const struct cod_join *join)
 	if (strlen(join->sender.credential) < COD_SHA256_HEX - 1)
 		return cod_registrar_refuse(call, COD_REFUSED_MESSAGE, "the credential is too short");
 
-	if (cod_is_empty(join->host_key))
-		return true;
-	if (strlen(join->host_key) > HOST_KEY_MAX || !cod_ssh_key_is_valid(join->host_key))
+	const char *host_key = join->host_key ?: "";
+	if (*host_key && (strlen(host_key) > HOST_KEY_MAX || !cod_ssh_key_is_valid(host_key)))
 		return cod_registrar_refuse(call, COD_REFUSED_MESSAGE, "the host key is not an SSH public key");
+
+	/* The schema's own check refuses the zeros of a shape that could not be read. */
+	struct cod_shape shape = join->shape;
+	struct cod_error err;
+	if (!cod_shape_schema.complete(&shape, &err))
+		return cod_registrar_refuse(call, COD_REFUSED_MESSAGE, err.message);
 	return true;
 }
 
