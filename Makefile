@@ -94,6 +94,11 @@ demo: deps ## Build, launch five nodes and run a job on them
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@scripts/demo $(BUILD)/bin
 
+# How far clang's analyser follows the paths of one function. Its own default takes five times as long, so only
+# `make test-full` goes that far.
+ANALYZER_NODES ?= 20000
+TIDY := $(BUILD)/tidy-$(ANALYZER_NODES)
+
 include packaging/rules.mk
 include tests/fuzz/fuzz.mk
 
@@ -134,10 +139,11 @@ test-vm: deps ## Boot the disks in QEMU
 	$(call pytest,vm) tests/vm
 
 test-full: deps ## Run the slow rest
-	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES) $(DEB_PACKAGES) lintian
+	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES) $(DEB_PACKAGES) $(LINT_PACKAGES) lintian
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@COD_TEST_FULL=1 $(MAKE) --no-print-directory -k -j2 --output-sync=target full-machines full-clouds
 	@$(MAKE) --no-print-directory -k -j4 --output-sync=target $(addprefix killed-updates-on-,aws azure gcp oci)
+	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy ANALYZER_NODES=225000
 
 FULL_CLOUDS := tests/full/test_external_groups.py tests/cloud/test_the_bill.py tests/cloud/test_hardware.py \
 	tests/cloud/test_oci_head.py tests/cloud/test_oci_home_stop_identity.py
@@ -184,11 +190,12 @@ lint: ## Check formatting and run the linters
 	@$(PYTHON) tests/lint/structure.py
 	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy
 
-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES))
+tidy: $(patsubst %.c,$(TIDY)/%.ok,$(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES))
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
+$(TIDY)/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(COD_CPPFLAGS) $(WARNINGS) 2>$@.log || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(COD_CPPFLAGS) $(WARNINGS) -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) \
+		2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 format: ## Format the C sources

@@ -28,7 +28,7 @@ $(BUILD)/replay/%: $(addprefix $(BUILD)/sanitized/,tests/fuzz/fuzz_%.o tests/fuz
 	@$(CC) $(SANITIZERS) $(COD_LDFLAGS) $(LDFLAGS) $(stand_ins) -o $@ $^ $(LIBS)
 
 units: $(REPLAYERS)
-tidy: $(FUZZ_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+tidy: $(FUZZ_SOURCES:%.c=$(TIDY)/%.ok)
 fuzzers: $(FUZZ_TARGETS:%=$(BUILD)/fuzz/bin/%)
 
 fuzz: ## Fuzz each parser for FUZZ_SECONDS
