@@ -119,7 +119,7 @@ test: deps ## Run the unit, image and end-to-end tests
 
 # The tests mostly wait, so these lanes run side by side. Status 5 is that PYTEST_FLAGS left one of them no test.
 TEST_LANES := test-local-long test-local test-clouds-booting test-clouds test-images
-LOCAL_LONG := $(addprefix tests/e2e/,test_autoscaling.py test_ledger.py test_examples.py test_users.py)
+LOCAL_LONG := $(addprefix tests/e2e/,test_autoscaling.py test_job_audit.py test_examples.py test_users.py)
 CLOUDS_BOOTING := $(addprefix tests/cloud/,test_cluster.py test_update_and_kept_home.py test_following_the_queue.py)
 .PHONY: $(TEST_LANES)
 test-local-long:
@@ -173,7 +173,7 @@ bench: deps ## Time cod against baselines in one run
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(call pytest,bench) -s tests/bench
 
-soak: deps ## Churn a cluster for ten minutes, and balance the ledger of jobs twenty times under load
+soak: deps ## Churn a cluster for ten minutes, and audit its jobs twenty times under load
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(call pytest,soak) -s tests/soak

@@ -120,7 +120,7 @@ bool cod_used_ids_store(const struct cod_used_ids *ids, struct cod_error *err)
 
 	struct cod_error refusal;
 	if (!cod_folder_make(COD_HOME_STATE, 0755, &refusal) || !store_if_changed(HOME_HISTORY, &history, &refusal))
-		cod_log("the ledger of used ids is kept on the head only: %s", refusal.message);
+		cod_log("the list of used ids is kept on the head only: %s", refusal.message);
 	return true;
 }
 

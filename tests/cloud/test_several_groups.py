@@ -29,7 +29,7 @@ def members(fake, group):
     return [machine for machine in fake.machines if config_of(machine).get("group") == group]
 
 
-def census(fake):
+def count_nodes(fake):
     return collections.Counter((config_of(machine)["group"], machine.type, machine.disk_gb, machine.spot)
                                for machine in fake.machines if not machine.public_address)
 
@@ -49,7 +49,7 @@ def test_each_group_keeps_its_own_machines(cloud):
         ELASTIC: {"nodes": 1, "max-nodes": 4, "node-type": f"{first}, {second}", "node-disk-size": 70},
         FAST: {"nodes": 1, "node-type": third, "interconnect": "yes" if fake.FAST_TYPE else "no"}})
     fixed, elastic, fast = (FIXED, second, 60, fake.HAS_SPOT), (ELASTIC, first, 70, False), (FAST, third, 50, False)
-    assert census(fake) == {fixed: 2, elastic: 1, fast: 1}
+    assert count_nodes(fake) == {fixed: 2, elastic: 1, fast: 1}
     if fake.name == "aws":
         assert ["PlacementGroup" in group.asked for group in fake.all("group")] == [False, False, True]
     if fake.name == "gcp":
@@ -65,7 +65,7 @@ def test_each_group_keeps_its_own_machines(cloud):
         fake.settle()
         head("remove", members(fake, ELASTIC)[0].id)
     fake.sold_out.clear()
-    assert census(fake) == {fixed: 2, (ELASTIC, second, 70, False): 2, fast: 2}
+    assert count_nodes(fake) == {fixed: 2, (ELASTIC, second, 70, False): 2, fast: 2}
     assert [config_of(members(fake, group)[-1])["token"] for group in (ELASTIC, FAST)] == [token] * 2
 
     fake.settle()
@@ -77,7 +77,7 @@ def test_each_group_keeps_its_own_machines(cloud):
     starting.communicate(timeout=60)
     cluster.run("scale", 1, "--group", FIXED, "--no-wait")
     cluster.run("scale", 1, "--group", FAST, "--no-wait")
-    assert census(fake) == {fixed: 1, fast: 1} and config_of(members(fake, FIXED)[0])["token"] == token
+    assert count_nodes(fake) == {fixed: 1, fast: 1} and config_of(members(fake, FIXED)[0])["token"] == token
 
     shutil.rmtree(cod.home)
     fake.settle()

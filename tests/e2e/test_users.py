@@ -87,7 +87,7 @@ def no_uid_is_given_twice_along_a_chain_of_kept_homes(cod):
     update(cluster, empty + "[user frank]\n[user erased]\n[user alice]\n[user bob]\n")
     assert uids(cluster) == recorded_uids(cluster) == {"frank": 2010, "erased": 2004, "alice": 2001, "bob": 2002}
 
-    # Earlier versions kept no ledger. Only files tell of frank, and only the gap below his of dave.
+    # Earlier versions kept no list of used ids. Only files tell of frank, and only the gap below his of dave.
     as_root(cluster, "rm -r /home/.cod /home/dave; mkdir /apps/x; mv /home/frank /apps/x; install -do 2011 /home/last;"
                      "touch /apps/x/y; chown 2012 /apps/x/y")
     cluster.run("delete", "--keep-home", "--yes")

@@ -15,7 +15,7 @@ from harness.cod import BUILD, CACHE, until
 BRIDGE = "room"
 PACKAGES = ("systemd systemd-sysv dbus avahi-daemon avahi-utils iproute2 procps python3 munge slurmd slurmctld "
             "slurm-client slurmdbd mariadb-server libcurl4t64 libevent-2.1-7t64 libevent-openssl-2.1-7t64 libexpat1 "
-            "libinih1 libjansson4 libsqlite3-0").split()
+            "libjansson4 libsqlite3-0").split()
 BOOT = """
 mount -t overlay overlay -o "lowerdir=$BASE,upperdir=upper,workdir=work,userxattr" root
 cd root

@@ -1,4 +1,4 @@
-"""The ledger, twenty times over and each in an order of its own, on a host that is kept busy."""
+"""The audit of jobs, twenty times over and each in an order of its own, on a host that is kept busy."""
 import collections
 import concurrent.futures
 import os
@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from harness.cod import Cod
-from harness.ledger import Ledger
+from harness.job_audit import JobAudit
 
-RUNS = int(os.environ.get("COD_LEDGER_RUNS", 20))
+RUNS = int(os.environ.get("COD_AUDIT_RUNS", 20))
 AT_ONCE = 4
 LOAD_SECONDS_MAX = 2 * 3600
 
@@ -19,7 +19,7 @@ def results(image, lab_image, module_scratch):
     def run(seed):
         cod = Cod(module_scratch / f"run-{seed}")
         try:
-            return Ledger(cod, accounting=seed % 2 == 1, seed=seed).run()
+            return JobAudit(cod, accounting=seed % 2 == 1, seed=seed).run()
         finally:
             cod.delete_all()
 
@@ -38,5 +38,5 @@ def results(image, lab_image, module_scratch):
 
 
 @pytest.mark.parametrize("seed", range(RUNS))
-def test_the_ledger_balances(results, seed):
+def test_every_job_is_accounted_for(results, seed):
     assert results[seed].result()["acknowledged"] > 20

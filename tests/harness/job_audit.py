@@ -22,7 +22,7 @@ SUBMIT = f"""
 """
 
 
-class Ledger:
+class JobAudit:
     def __init__(self, cod, accounting=False, seed=0):
         self.cod, self.accounting, self.chance = cod, accounting, random.Random(seed)
         self.updates = 0
