@@ -131,13 +131,14 @@ def test_a_launch_from_an_image_that_the_release_published_works_and_warns(relea
         fake, cod = stack.enter_context(clouds.fake_cloud("aws", scratch, machines))
         stack.callback(cod.delete_all)
 
-        # A hook of this size reaches the head over SSH, after its user-data.
-        (scratch / "hook").write_text(f"#!/bin/sh\n# {os.urandom(20000).hex()}\ntouch /run/hooked\n")
-        launched = cod.run("cod-launch", "--name", "lab", "--nodes", 1, "--provider", "aws", "--head-hook",
-                           scratch / "hook", "--image", fake.add_image(), "--endpoint", fake.public_url)
+        # A file of this size reaches the head over SSH, after its user-data.
+        notes = scratch / "notes.conf"
+        notes.write_text("".join(f"# {os.urandom(40).hex()}\n" for _ in range(500)))
+        launched = cod.run("cod-launch", "--name", "lab", "--nodes", 1, "--provider", "aws", "--slurm-file", notes,
+                           "--image", fake.add_image(), "--endpoint", fake.public_url)
         assert "is from an earlier cod" in launched.stderr
         cluster = Cluster(cod, "lab")
-        cluster.exec("test", "-e", "/run/hooked")
+        assert cluster.exec("cat", "/etc/slurm/notes.conf") == notes.read_text()
         assert "needs a newer head" in cluster.run("scale", "2", status=1).stderr
         assert len(fake.machines) == 2
 
