@@ -41,7 +41,8 @@ bool cod_gunzip(const struct cod_bytes *packed, size_t limit, struct cod_bytes *
 	inflateEnd(&stream);
 
 	if (plain.size > limit)
-		return cod_fail(err, COD_ERROR_TOO_LARGE, "the gzip data unpacks to more than the limit of %zu bytes", limit);
+		return cod_fail(err, COD_ERROR_TOO_LARGE, "the gzip data unpacks to more than the limit of %zu bytes",
+		                limit);
 	if (result != Z_STREAM_END)
 		return cod_fail(err, COD_ERROR_MALFORMED, "the gzip data is damaged or cut short");
 	ret->size = plain.size;

@@ -176,7 +176,7 @@ static bool store_join(struct cod_roster *roster, const struct cod_member *membe
 		"INSERT INTO members VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 1, 0, 0, 0, ?13, '')"
 		" ON CONFLICT (instance) DO UPDATE SET address = ?4, credential_hash = ?5, host_key = ?6, sockets = ?7,"
 		" cores = ?8, threads = ?9, memory_mib = ?10, standing = iif(standing = ?14, ?14, ?11), joins = joins "
-	        "+ 1,"
+		"+ 1,"
 		" admission = 0, lost_jobs = lost_jobs OR ?12",
 		"ssssssiiiiiiii", member->instance, member->name, member->group, member->address,
 		member->credential_hash, host_key, (int64_t)shape->sockets, (int64_t)shape->cores,

@@ -17,7 +17,7 @@
 #define REVOKED_SECRET "old-sesame"
 
 static const char spec_text[] = "{\"name\": \"lab\", \"groups\": [{\"name\": \"cpu\"}, {\"name\": \"desk\"}, "
-                                "{\"name\": \"gpu\", \"max-nodes\": 3}]}";
+				"{\"name\": \"gpu\", \"max-nodes\": 3}]}";
 
 /* The request in hand, which stands in for libevent's side of a connection. */
 static struct {
