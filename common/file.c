@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/progress.h"
 #include "common/text.h"
+#include "common/thread.h"
 
 #include <dirent.h>
 #include <libgen.h>
@@ -114,9 +115,43 @@ static bool drop_draft(const char *draft, const char *path, struct cod_error *er
 	return false;
 }
 
+/*
+ * A child has its parent's descriptors from its fork until its exec. If another thread was writing a program at the
+ * fork, running that program would meanwhile fail with "Text file busy". So a fork waits for such a write.
+ */
+static pthread_mutex_t fork_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_forks(void)
+{
+	pthread_mutex_lock(&fork_mutex);
+}
+
+static void unlock_forks(void)
+{
+	pthread_mutex_unlock(&fork_mutex);
+}
+
+__attribute__((constructor)) static void have_forks_wait(void)
+{
+	pthread_atfork(lock_forks, unlock_forks, unlock_forks);
+}
+
+/* The mutex to unlock once a file of @mode has been closed, or NULL if it is no program. */
+static pthread_mutex_t *hold_forks_for(mode_t mode)
+{
+	if (!(mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+		return NULL;
+	lock_forks();
+	return &fork_mutex;
+}
+
+#define HOLD_FORKS_FOR(mode)                                                                                           \
+	cod_cleanup(pthread_mutex_unlockp) __attribute__((unused)) pthread_mutex_t *held = hold_forks_for(mode)
+
 static bool replace(const char *path, const void *data, size_t size, mode_t mode, bool durable, struct cod_error *err)
 {
 	cod_autofree char *draft = cod_format("%s.XXXXXX", path);
+	HOLD_FORKS_FOR(mode);
 	cod_autoclose int fd = mkostemp(draft, O_CLOEXEC);
 	if (fd < 0)
 		return cod_fail_errno(err, "cannot write %s: %m", path);
@@ -173,6 +208,7 @@ bool cod_file_copy(const char *from, const char *to, mode_t mode, struct cod_err
 		return cod_fail_errno(err, "cannot read %s: %m", from);
 
 	cod_autofree char *draft = cod_format("%s.XXXXXX", to);
+	HOLD_FORKS_FOR(mode);
 	cod_autoclose int out = mkostemp(draft, O_CLOEXEC);
 	if (out < 0)
 		return cod_fail_errno(err, "cannot write %s: %m", to);

@@ -6,10 +6,12 @@
 #include "common/net.h"
 #include "common/process.h"
 #include "common/text_file.h"
+#include "common/thread.h"
 #include "tests/unit/unit.h"
 
 #include <netinet/tcp.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 TEST(last_lines_count_from_the_end)
 {
@@ -219,10 +221,41 @@ TEST(a_full_server_makes_room_by_ending_a_stalled_connection)
 	event_base_free(base);
 }
 
+static bool dawdle(__attribute__((unused)) void *context)
+{
+	usleep(20000);
+	return true;
+}
+
+static void *start_slow_children(void *is_over)
+{
+	struct cod_command command = { .argv = COD_ARGV("true"), .prepare = dawdle };
+	for (int i = 0; i < 1000 && !atomic_load((atomic_bool *)is_over); i++)
+		cod_process_run(&command, NULL, &(struct cod_error){ 0 });
+	return NULL;
+}
+
+TEST(a_script_that_was_just_written_runs_though_another_thread_forks)
+{
+	cod_autofree char *script = cod_format("#!/bin/sh\nexit 0\n%*s", (int)(4 * COD_MIB), "");
+	atomic_bool is_over = false;
+	pthread_t thread;
+	assert_true(cod_thread_start(&thread, start_slow_children, &is_over));
+
+	int failures = 0;
+	for (int i = 0; i < 100; i++)
+		failures += !cod_file_put("script", script, 0700, &err) || !cod_run(&err, "./script");
+
+	atomic_store(&is_over, true);
+	pthread_join(thread, NULL);
+	assert_int_equal(failures, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(last_lines_count_from_the_end),
+		cmocka_unit_test(a_script_that_was_just_written_runs_though_another_thread_forks),
 		cmocka_unit_test(a_pattern_must_match_the_whole_text),
 		cmocka_unit_test(a_quoted_word_survives_a_shell),
 		cmocka_unit_test(a_failed_command_gives_its_last_words),
