@@ -14,23 +14,23 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanit
 SECTIONS := -ffunction-sections -fdata-sections
 COD_LDFLAGS := -pie -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now
 LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz \
-	-lcrypt -lexpat -linih
+	-lcrypt -lexpat
 
 BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openssl-dev libevent-dev libjansson-dev \
-	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev libcrypt-dev libexpat1-dev libinih-dev
+	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev libcrypt-dev libexpat1-dev
 RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils slirp4netns uidmap
-TEST_PACKAGES := bash-completion ca-certificates e2fsprogs git groff-base iproute2 libcmocka-dev openssl procps \
-	python3-pytest rsync util-linux xauth xvfb
+TEST_PACKAGES := bash-completion ca-certificates e2fsprogs git groff-base iproute2 libcmocka-dev libinih-dev openssl \
+	procps python3-pytest rsync util-linux xauth xvfb
 DEB_PACKAGES := build-essential debhelper
 VM_TEST_PACKAGES := cpio dnsmasq-base dosfstools e2fsprogs fdisk mtools ovmf qemu-system-x86 qemu-utils
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck
 
-FOLDERS := builder cluster common discovery firstboot head launcher packaging providers
+FOLDERS := builder cluster common discovery firstboot head launcher packaging providers system
 SOURCES := $(sort $(shell find $(FOLDERS) -name '*.c'))
 PROGRAMS := cod cod-launch cod-image cod-firstboot cod-head cod-step cod-supervisor cod-vm cod-aws
-main_of_cod := launcher/main_cod.c
-main_of_cod-launch := launcher/main_launch.c
-main_of_cod-aws := launcher/main_cloud.c
+main_of_cod := launcher/cli/main_cod.c
+main_of_cod-launch := launcher/cli/main_launch.c
+main_of_cod-aws := launcher/cli/main_cloud.c
 main_of_cod-image := builder/main.c
 main_of_cod-firstboot := firstboot/main.c
 main_of_cod-head := head/main.c
@@ -44,7 +44,7 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 SIM_SOURCES := $(wildcard tests/sim/*.c)
 UNITS := $(UNIT_SOURCES:tests/unit/%.c=$(BUILD)/unit/%)
 
-.PHONY: all units deps demo test test-local test-clouds test-vm test-full full-machines full-clouds test-sanitized \
+.PHONY: all units deps demo check test test-vm test-full full-machines full-clouds test-sanitized \
 	conformance bench soak lint tidy format clean help
 .SECONDARY:
 .SECONDEXPANSION:
@@ -94,22 +94,44 @@ demo: deps ## Build, launch five nodes and run a job on them
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@scripts/demo $(BUILD)/bin
 
+# How far clang's analyser follows the paths of one function. Its own default takes five times as long, so only
+# `make test-full` goes that far.
+ANALYZER_NODES ?= 20000
+TIDY := $(BUILD)/tidy-$(ANALYZER_NODES)
+
 include packaging/rules.mk
 include tests/fuzz/fuzz.mk
 
 # The results go to $(BUILD)/results. PYTEST_FLAGS picks tests, as in: make test PYTEST_FLAGS='-k scale'
 pytest = COD_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(PYTEST_FLAGS) --junitxml=$(BUILD)/results/$(1).xml
 
+# What needs no image and no cloud.
+QUICK_TESTS := tests/unit tests/fuzz tests/lint tests/sim/test_histories.py::test_a_short_run_holds
+check: deps ## Run the quick tests, which need no image
+	@scripts/install-packages $(TEST_PACKAGES)
+	@$(MAKE) --no-print-directory -j$(JOBS) all units
+	$(call pytest,check) $(QUICK_TESTS)
+
 test: deps ## Run the unit, image and end-to-end tests
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all units
-	@$(MAKE) --no-print-directory -k -j2 --output-sync=target test-local test-clouds
+	@$(MAKE) --no-print-directory -k -j4 --output-sync=target $(TEST_LANES)
 
-# These mostly wait, so they run side by side. Status 5 is that PYTEST_FLAGS left one of them no test.
+# The tests mostly wait, so these lanes run side by side. Status 5 is that PYTEST_FLAGS left one of them no test.
+TEST_LANES := test-local-long test-local test-clouds-booting test-clouds test-images
+LOCAL_LONG := $(addprefix tests/e2e/,test_autoscaling.py test_job_audit.py test_examples.py test_users.py)
+CLOUDS_BOOTING := $(addprefix tests/cloud/,test_cluster.py test_update_and_kept_home.py test_following_the_queue.py)
+.PHONY: $(TEST_LANES)
+test-local-long:
+	$(call pytest,$@) $(LOCAL_LONG) || [ $$? = 5 ]
 test-local:
-	$(call pytest,local) tests/unit tests/fuzz tests/e2e || [ $$? = 5 ]
+	$(call pytest,$@) tests/e2e $(addprefix --ignore=,$(LOCAL_LONG)) || [ $$? = 5 ]
+test-clouds-booting:
+	$(call pytest,$@) $(CLOUDS_BOOTING) || [ $$? = 5 ]
 test-clouds:
-	$(call pytest,clouds) tests/sim tests/image tests/cloud || [ $$? = 5 ]
+	$(call pytest,$@) tests/cloud $(addprefix --ignore=,$(CLOUDS_BOOTING)) || [ $$? = 5 ]
+test-images:
+	$(call pytest,$@) tests/unit tests/fuzz tests/lint tests/sim tests/image || [ $$? = 5 ]
 
 test-vm: deps ## Boot the disks in QEMU
 	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES)
@@ -117,13 +139,14 @@ test-vm: deps ## Boot the disks in QEMU
 	$(call pytest,vm) tests/vm
 
 test-full: deps ## Run the slow rest
-	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES) $(DEB_PACKAGES) lintian
+	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES) $(DEB_PACKAGES) $(LINT_PACKAGES) lintian
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	@COD_TEST_FULL=1 $(MAKE) --no-print-directory -k -j2 --output-sync=target full-machines full-clouds
 	@$(MAKE) --no-print-directory -k -j4 --output-sync=target $(addprefix killed-updates-on-,aws azure gcp oci)
+	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy ANALYZER_NODES=225000
 
 FULL_CLOUDS := tests/full/test_external_groups.py tests/cloud/test_the_bill.py tests/cloud/test_hardware.py \
-	tests/cloud/test_oci_head.py tests/cloud/test_oci_months.py
+	tests/cloud/test_oci_head.py tests/cloud/test_oci_home_stop_identity.py
 KILLED_UPDATES := tests/full/test_killed_updates.py
 full-machines:
 	$(call pytest,full-machines) tests/full $(addprefix --ignore=,$(FULL_CLOUDS) $(KILLED_UPDATES)) || [ $$? = 5 ]
@@ -150,7 +173,7 @@ bench: deps ## Time cod against baselines in one run
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(call pytest,bench) -s tests/bench
 
-soak: deps ## Churn a cluster for ten minutes, and balance the ledger of jobs twenty times under load
+soak: deps ## Churn a cluster for ten minutes, and audit its jobs twenty times under load
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(call pytest,soak) -s tests/soak
@@ -164,13 +187,15 @@ lint: ## Check formatting and run the linters
 	@clang-format --dry-run --Werror $(C_FILES)
 	@shellcheck $(SHELL_FILES)
 	@$(PYTHON) -m flake8 tests docs
+	@$(PYTHON) tests/lint/structure.py
 	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy
 
-tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES))
+tidy: $(patsubst %.c,$(TIDY)/%.ok,$(SOURCES) $(UNIT_SOURCES) $(SIM_SOURCES))
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
+$(TIDY)/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(COD_CPPFLAGS) $(WARNINGS) 2>$@.log || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(COD_CPPFLAGS) $(WARNINGS) -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) \
+		2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 format: ## Format the C sources

@@ -1,7 +1,7 @@
-/* What the programs on a cluster's machines agree on. docs/protocol.md describes the messages. */
+/* The ports, names, paths and limits that the programs on a cluster's machines agree on. */
 #pragma once
 
-#include "common/json.h"
+#include "cluster/shape.h"
 
 #define COD_PROTOCOL_VERSION 1
 #define COD_REGISTRAR_PORT 6810
@@ -27,7 +27,7 @@
 #define COD_ADDRESSES_FOLDER COD_MACHINE_RUN "/members"
 #define COD_ADDRESSES_PATH COD_ADDRESSES_FOLDER "/addresses"
 /* On the head: when it booted, by cod_now_ms(), and how long after that it is to stop the cluster. */
-#define COD_CURFEW_PATH COD_MACHINE_RUN "/curfew.json"
+#define COD_STOP_TIMER_PATH COD_MACHINE_RUN "/curfew.json"
 /* Each node lists its GPUs here, for gres.conf to include. */
 #define COD_GPUS_PATH COD_MACHINE_RUN "/gres.conf"
 /* Where slurmd tells Slurm's commands of the configuration that it has fetched. */
@@ -38,14 +38,11 @@
 #define COD_SHARED_FOLDERS COD_ARGV("/home", COD_APPS)
 /* Off the clouds, a virtio disk is for /scratch if its serial number starts so. */
 #define COD_SCRATCH_SERIAL "cod-scratch"
-/* Set in the node config and the join of a machine that ran before cod came, and in the spec of such a head. */
-#define COD_EXISTING "existing"
 #define COD_MUNGE_KEY_PATH "/etc/munge/munge.key"
 
 #define COD_INSTANCE_MAX 255
 #define COD_NODE_NAME_MAX 63
 #define COD_GROUP_NAME_MAX 20
-#define COD_GPUS_MAX 64
 
 /* Statuses with which the registrar turns a machine away. */
 enum cod_refusal {
@@ -60,52 +57,11 @@ enum cod_refusal {
 /* How far a joined machine has come, by its own report. */
 enum cod_phase {
 	COD_PHASE_PREPARING,
-	COD_PHASE_PREPARED, /* waits for leave to start slurmd */
+	COD_PHASE_PREPARED, /* waits for permission to start slurmd */
 	COD_PHASE_RUNNING,
 	COD_PHASE_FAILED,
 	COD_PHASE_REBOOTING,
 };
 
-const char *cod_phase_name(enum cod_phase phase);
-bool cod_phase_parse(const char *name, enum cod_phase *ret);
-
-/* What a machine offers to jobs. */
-struct cod_shape {
-	int sockets, cores, threads; /* cores per socket, threads per core */
-	int64_t memory_mib;
-	int gpus;
-	/* A digit for each GPU, in the order of their devices. Empty with one socket, or if any is unknown. */
-	char gpu_sockets[COD_GPUS_MAX + 1];
-};
-
-static inline int cod_shape_cpus(const struct cod_shape *shape)
-{
-	return shape->sockets * shape->cores * shape->threads;
-}
-
-/* Leaves them empty unless @digits names one of the shape's sockets for each of its GPUs. */
-void cod_shape_set_gpu_sockets(struct cod_shape *shape, const char *digits);
-/* Whether a record can stand for a machine. Machines of one type differ a little in memory. */
-bool cod_shape_suits(const struct cod_shape *record, const struct cod_shape *machine);
-bool cod_shape_falls_short(const struct cod_shape *machine, const struct cod_shape *record);
-int cod_shape_compare(const struct cod_shape *a, const struct cod_shape *b);
-json_t *cod_shape_to_json(const struct cod_shape *shape);
-bool cod_shape_from_json(const json_t *object, struct cod_shape *ret, struct cod_error *err);
-
-/*
- * Whether stop-after can go from @old_s to @new_s in a cluster that has run for @run_s. One that would leave less than
- * a minute, and less than before, counts only from the next start.
- */
-static inline bool cod_curfew_change_counts_now(int64_t run_s, int64_t old_s, int64_t new_s)
-{
-	return new_s - run_s >= 60 || (old_s > 0 && new_s >= old_s);
-}
-
-/* The paths that a head with @spec exports. */
-json_t *cod_exported_folders(const json_t *spec);
-
-/* Whether @name is GROUP-N, as the head names the machines of @group. */
-bool cod_name_is_of_group(const char *name, const char *group);
-bool cod_instance_is_valid(const char *instance);
-/* One line of authorized_keys with no options: a type, the key and perhaps a comment. */
-bool cod_ssh_key_is_valid(const char *line);
+/* By phase. It ends with NULL. */
+extern const char *const cod_phase_names[];

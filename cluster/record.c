@@ -1,358 +1,272 @@
 #include "cluster/record.h"
 
-#include "cluster/folders.h"
-#include "cluster/spec.h"
-#include "common/clock.h"
-#include "common/process.h"
-#include "common/progress.h"
+#include "common/file.h"
+#include "common/json.h"
 
-#include <time.h>
+#define SPARE_FILE COD_RECORD_FILE ".spare"
+#define DAMAGED_FILE COD_RECORD_FILE ".damaged"
+#define RECORD_MAX (16 * COD_MIB)
+#define SCAVENGED_MAX 1024
 
-#define KEEPS_HOME_FILE "keeps-home" /* stands for that member of a damaged record */
-#define LOCK_WAIT_MS (10 * COD_SECOND)
+const char *const cod_cluster_state_names[] = {
+	[COD_CLUSTER_STARTING] = "starting", [COD_CLUSTER_RUNNING] = "running",       [COD_CLUSTER_STOPPED] = "stopped",
+	[COD_CLUSTER_FAILED] = "failed",     [COD_CLUSTER_NOT_LAUNCHED] = "external", NULL,
+};
 
-void cod_cluster_free(struct cod_cluster *cluster)
+static const struct cod_field fields[] = {
+	COD_FIELD(struct cod_record, created, "created"),
+	COD_ENUM(struct cod_record, state, "state", cod_cluster_state_names, .required = true),
+	COD_POINTER(struct cod_record, spec, "spec", &cod_spec_schema, .required = true),
+	COD_FIELD(struct cod_record, token, "token", .required = true),
+	COD_INLINE(struct cod_record, keys, &cod_head_keys_schema),
+	COD_FIELD(struct cod_record, image_id, "image_id"),
+	COD_FIELD(struct cod_record, image_sha256, "image_sha256"),
+	COD_POINTER(struct cod_record, head, "head", &cod_machine_schema),
+	COD_FIELD(struct cod_record, keeps_home, "keeps_home"),
+	COD_FIELD(struct cod_record, borrows_home, "borrows_home"),
+	COD_POINTER(struct cod_record, update, "update", &cod_pending_update_schema),
+	COD_POINTER(struct cod_record, spec_before_update, "spec_before_update", &cod_spec_schema),
+	{ 0 },
+};
+
+/* A record that has been edited by hand may lack a group's size, as the head's copy of the spec does. */
+static bool complete(void *object, struct cod_error *err)
 {
-	json_decref(cluster->record);
-	cod_closep(&cluster->lock);
-	free(cluster->name);
-	free(cluster->folder);
-	free(cluster->damage);
-	free(cluster->remains);
-	free(cluster);
-}
-
-char *cod_cluster_path(const struct cod_cluster *cluster, const char *name)
-{
-	return cod_format("%s/%s", cluster->folder, name);
-}
-
-static struct cod_cluster *new_cluster(const char *name)
-{
-	cod_autofree char *clusters = cod_state_path("clusters");
-	struct cod_cluster *cluster = cod_new(1, sizeof(*cluster));
-	cluster->folder = cod_format("%s/%s", clusters, name);
-	cluster->lock = -1;
-	return cluster;
-}
-
-/* A cluster's folder comes and goes in one step, so any that is not empty is a cluster's, with a record or without. */
-static bool is_in_use(const char *name)
-{
-	cod_autocluster struct cod_cluster *cluster = new_cluster(name);
-	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
-	cod_folder_list(cluster->folder, &entries);
-	return entries.count > 0;
-}
-
-/* Where the folder of cluster @name is while it is being made or removed. What a killed command left there is junk. */
-static char *hidden_folder(const char *name, const char *purpose)
-{
-	cod_autofree char *clusters = cod_state_path("clusters");
-	return cod_format("%s/.%s.%s", clusters, name, purpose);
-}
-
-void cod_cluster_names(struct cod_strings *ret)
-{
-	cod_autofree char *clusters = cod_state_path("clusters");
-	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
-	cod_folder_list(clusters, &entries);
-	for (size_t i = 0; i < entries.count; i++)
-		if (cod_matches(entries.items[i], COD_NAME_PATTERN) && is_in_use(entries.items[i]))
-			cod_strings_add(ret, entries.items[i]);
-}
-
-/* The lock is on the folder itself, and so is no lock on another that has taken its name during the wait. */
-static bool lock_folder(const char *folder, const char *name, int64_t wait_ms, int *ret_lock, struct cod_error *err)
-{
-	cod_autofree char *holder = cod_format("another command on cluster %s", name);
-	cod_autofree char *itself = cod_format("%s/.", folder); /* which cannot be created by mistake */
-	cod_autoclose int lock = -1;
-	if (!cod_file_lock(itself, holder, wait_ms, &lock, err))
-		return false;
-	struct stat locked, named;
-	if (fstat(lock, &locked) < 0 || stat(itself, &named) < 0 || locked.st_ino != named.st_ino)
-		return cod_fail(err, ESTALE, "another command deleted cluster %s while this one waited for it", name);
-	*ret_lock = cod_take_fd(&lock);
+	(void)err;
+	const struct cod_record *record = object;
+	cod_each (group, record->spec->groups)
+		if (group->nodes == COD_NODES_UNSET)
+			cod_group_set_default_nodes(group);
 	return true;
 }
 
-static void adopt_record(struct cod_cluster *cluster, const char *name, json_t *record)
+const struct cod_schema cod_record_schema = {
+	.size = sizeof(struct cod_record),
+	.fields = fields,
+	.version = COD_RECORD_VERSION,
+	.complete = complete,
+};
+
+static bool read_bytes(const char *folder, const char *file, struct cod_bytes *ret, struct cod_error *err)
 {
-	char *own_name = cod_copy(name);
-	free(cluster->name);
-	json_decref(cluster->record);
-	cluster->name = own_name;
-	cluster->record = record;
-	cluster->spec = json_object_get(record, "spec");
+	cod_autofree char *path = cod_format("%s/%s", folder, file);
+	return cod_file_read(path, RECORD_MAX, ret, err);
 }
 
-/* All that is known of a cluster whose record is not at hand. */
-static json_t *bare_record(const char *name, const char *provider)
+static bool store_bytes(const char *folder, const char *file, const struct cod_bytes *bytes, struct cod_error *err)
 {
-	return json_pack("{s:s, s:{s:s, s:s, s:[]}}", "state", "running", "spec", "name", name, "provider", provider,
-	                 "groups");
-}
-
-/* Leaves the pair at @file and @file.pub. */
-static bool make_ssh_key(const struct cod_cluster *cluster, const char *file, char **ret_public, struct cod_error *err)
-{
-	cod_autofree char *path = cod_cluster_path(cluster, file), *public_path = cod_format("%s.pub", path);
-	struct cod_bytes public_key;
-	unlink(path);
-	if (!cod_run(err, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "cod", "-f", path) ||
-	    !cod_file_read(public_path, COD_KIB, &public_key, err))
-		return false;
-	*ret_public = cod_trim(public_key.data);
-	return true;
-}
-
-static bool make_keys(struct cod_cluster *cluster, struct cod_error *err)
-{
-	cod_autofree char *token = NULL, *tls_key = NULL, *admin_key = NULL, *host_public = NULL;
-	cod_autofree char *host_path = cod_cluster_path(cluster, "head_key");
-	cod_autofree char *host_public_path = cod_format("%s.pub", host_path);
-	cod_cleanup(cod_bytes_free) struct cod_bytes host_private = { 0 };
-	if (!cod_token_create(&token, &tls_key, err) || !make_ssh_key(cluster, COD_ADMIN_KEY_FILE, &admin_key, err) ||
-	    !make_ssh_key(cluster, "head_key", &host_public, err) ||
-	    !cod_file_read(host_path, COD_KIB, &host_private, err))
-		return false;
-	unlink(host_path);
-	unlink(host_public_path);
-	json_object_update_new(cluster->record, json_pack("{s:s, s:s, s:[s], s:{s:s, s:s}}", "token", token, "tls_key",
-	                                                  tls_key, "admin_keys", admin_key, "ssh_host_key", "private",
-	                                                  host_private.data, "public", host_public));
-	json_array_extend(json_object_get(cluster->record, "admin_keys"),
-	                  cod_json_at(cluster->record, "spec.ssh-pub-key-path"));
-	return true;
-}
-
-bool cod_cluster_check_unused(const char *name, struct cod_error *err)
-{
-	return !is_in_use(name) ||
-	       cod_fail_usage(err,
-	                      "the name %s is in use; choose another with --name, or remove that cluster with "
-	                      "'cod delete %s'",
-	                      name, name);
-}
-
-static bool fill_folder(struct cod_cluster *cluster, json_t *spec, const char *state, struct cod_error *err)
-{
-	char created[32];
-	strftime(created, sizeof(created), "%FT%TZ", gmtime(&(time_t){ time(NULL) }));
-	adopt_record(cluster, cod_json_text(spec, "name"),
-	             json_pack("{s:i, s:s, s:s, s:O}", "version", COD_RECORD_VERSION, "created", created, "state",
-	                       state, "spec", spec));
-	if (!cod_spec_complete(spec, err) || !make_keys(cluster, err))
-		return false;
-	return cod_token_parse(cod_json_text(cluster->record, "token"), &cluster->token, err) &&
-	       cod_cluster_save(cluster, err);
-}
-
-/* A rename replaces no folder but an empty one, and the lock moves with it. */
-static bool move_into_place(const struct cod_cluster *cluster, const char *folder, struct cod_error *err)
-{
-	if (rename(cluster->folder, folder) < 0) {
-		cod_fail(err, errno, "cannot make %s: %m", folder);
-		cod_cluster_check_unused(cluster->name, err);
-		return false;
-	}
-	/* Else a power cut could leave machines that run on a cloud with no record here. */
-	cod_autofree char *clusters = cod_state_path("clusters");
-	cod_autoclose int parent = open(clusters, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	fsync(parent);
-	return true;
-}
-
-bool cod_cluster_create(json_t *spec, const char *state, struct cod_cluster **ret, struct cod_error *err)
-{
-	cod_autofree char *name = cod_copy(cod_json_text(spec, "name"));
-	cod_autocluster struct cod_cluster *cluster = new_cluster(name);
-	cod_autofree char *folder = cod_take(cluster->folder);
-	cluster->folder = hidden_folder(name, "new");
-	if (!cod_folder_make(cluster->folder, 0700, err))
-		return false;
-	if (!lock_folder(cluster->folder, name, 0, &cluster->lock, err)) {
-		cod_cluster_check_unused(name, err);
-		return false;
-	}
-	if (!fill_folder(cluster, spec, state, err) || !move_into_place(cluster, folder, err)) {
-		cod_tree_remove(cluster->folder, &(struct cod_error){ 0 });
-		return false;
-	}
-	free(cluster->folder);
-	cluster->folder = cod_take(folder);
-	*ret = cod_take(cluster);
-	return true;
-}
-
-static bool choose_name(const char *wanted, char **ret_name, struct cod_error *err)
-{
-	if (wanted && !cod_name_check("a cluster", wanted, err))
-		return false;
-	cod_cleanup(cod_strings_free) struct cod_strings names = { 0 };
-	cod_cluster_names(&names);
-	if (wanted ? is_in_use(wanted) : names.count == 1) {
-		*ret_name = cod_copy(wanted ?: names.items[0]);
-		return true;
-	}
-	cod_autofree char *known = cod_strings_join(cod_strings_argv(&names), ", ");
-	if (wanted)
-		return cod_fail(err, ENOENT, "there is no cluster named %s%s%s", wanted, *known ? "; there is: " : "",
-		                known);
-	if (names.count == 0)
-		return cod_fail(err, ENOENT, "there is no cluster yet; start one with 'cod-launch'");
-	return cod_fail_usage(err, "name the cluster that you mean: %s", known);
+	cod_autofree char *path = cod_format("%s/%s", folder, file);
+	return cod_file_store(path, bytes->data, bytes->size, 0600, err);
 }
 
 /*
- * Runs @mend on the files of @cluster, unless another command is at work on them. That one has mended them already,
- * so a command that only reads need never wait.
+ * This looks before the defaults are filled in. A missing provider would become the default one, and the cluster would
+ * then seem to have no machines.
  */
-static bool mend_files(const struct cod_cluster *cluster, bool (*mend)(const char *folder, struct cod_error *err))
+static bool check_present(const json_t *json, struct cod_error *err)
 {
-	cod_autoclose int lock = -1;
-	struct cod_error ignored;
-	if (cluster->lock < 0 && !lock_folder(cluster->folder, cluster->name, 0, &lock, &ignored))
+	for (const char *const *path = COD_ARGV("state", "spec.name", "spec.provider"); *path; path++)
+		if (!*cod_json_text_at(json, *path))
+			return cod_fail(err, COD_ERROR_MALFORMED, "it has no %s", *path);
+	return true;
+}
+
+static bool parse(const struct cod_bytes *bytes, const char *name, struct cod_record *ret, struct cod_error *err)
+{
+	json_auto_t *json = NULL;
+	if (!cod_json_parse(bytes->data, bytes->size, &json, err))
 		return false;
-	return mend(cluster->folder, &ignored);
+	if (!cod_json_check_version(json, COD_RECORD_VERSION, "it", err))
+		return false;
+	if (!check_present(json, err))
+		return false;
+
+	cod_auto(cod_record, record);
+	struct cod_token token;
+	if (!cod_schema_from_json(&cod_record_schema, json, &record, err))
+		return false;
+	if (!cod_token_parse(record.token, &token, err))
+		return false;
+	if (!cod_equal(record.spec->name, name))
+		return cod_fail(err, COD_ERROR_MALFORMED, "it has another cluster's name");
+
+	*ret = record;
+	record = (struct cod_record){ 0 };
+	return true;
 }
 
-void cod_cluster_keep_spare(struct cod_cluster *cluster)
+/* The cluster's id comes from the token, so with one wrong digit a delete would miss all its machines. */
+static bool check_token(const struct cod_record *record, struct cod_error *err)
 {
-	if (cluster->spare_is_stale)
-		cluster->spare_is_stale = !mend_files(cluster, cod_record_renew_spare);
+	struct cod_token token;
+	if (!cod_token_parse(record->token, &token, err))
+		return false;
+
+	cod_cleanup(EVP_PKEY_freep) EVP_PKEY *key = NULL;
+	char pin[COD_SHA256_HEX] = "";
+	if (cod_key_parse(record->keys.tls_key ?: "", &key, err))
+		cod_token_pin(key, pin);
+	return cod_equal(pin, token.pin) || cod_fail(err, COD_ERROR_MALFORMED, "its token does not fit its tls_key");
 }
 
-static void scavenge_location(const struct cod_cluster *cluster)
+static bool check_same(const char *key, const char *edited, const char *saved, struct cod_error *err)
 {
-	for (const struct cod_option *option = cod_options; option->flag.name; option++) {
-		if (option->scope != COD_OF_LOCATION)
+	if (saved && !cod_equal(edited, saved))
+		return cod_fail(err, COD_ERROR_MALFORMED, "its %s is not the one in " SPARE_FILE, key);
+	return true;
+}
+
+/* These say which cluster it is, and what a provider holds of it. Only cod changes them, and then in both files. */
+static bool check_against_spare(const struct cod_record *record, const struct cod_record *spare, struct cod_error *err)
+{
+	const struct cod_spec *spec = record->spec;
+	const struct {
+		const char *key, *edited, *saved;
+	} texts[] = {
+		{ "token", record->token, spare->token },
+		{ "tls_key", record->keys.tls_key, spare->keys.tls_key },
+		{ "ssh_host_key", record->keys.ssh_host_key.private_key, spare->keys.ssh_host_key.private_key },
+		{ "ssh_host_key", record->keys.ssh_host_key.public_key, spare->keys.ssh_host_key.public_key },
+		{ "spec.provider", spec->provider, spare->spec->provider },
+		{ "spec.region", spec->location.region, spare->spec->location.region },
+		{ "spec.zone", spec->location.zone, spare->spec->location.zone },
+	};
+	for (size_t i = 0; i < COD_COUNT(texts); i++)
+		if (!check_same(texts[i].key, texts[i].edited, texts[i].saved, err))
+			return false;
+
+	cod_each (saved, spare->spec->location.of_provider) {
+		cod_autofree char *key = cod_format("spec.%s", saved->key);
+		if (!check_same(key, cod_pairs_get(&spec->location.of_provider, saved->key), saved->value, err))
+			return false;
+	}
+
+	if (spare->spec->home_size_gb && spec->home_size_gb != spare->spec->home_size_gb)
+		return cod_fail(err, COD_ERROR_MALFORMED, "its spec.home-size is not the one in " SPARE_FILE);
+	/* A cloud's cluster that has no image is taken to have no machines either. */
+	if (spare->image_id && cod_is_empty(record->image_id))
+		return cod_fail(err, COD_ERROR_MALFORMED, "it has no image_id");
+	return true;
+}
+
+/* A record that differs from its @spare, which may be NULL, may have been edited on purpose. A harmless edit stands. */
+static bool check_edited(const struct cod_record *record, const struct cod_record *spare, struct cod_error *err)
+{
+	if (spare && !check_against_spare(record, spare, err))
+		return false;
+	return check_token(record, err);
+}
+
+/* Any other failure says nothing about the file's content. */
+static bool is_damage(const struct cod_error *err)
+{
+	if (err->kind == COD_ERROR_TOO_NEW || err->kind == COD_ERROR_PERMISSION)
+		return false;
+	return err->system_errno != EMFILE && err->system_errno != ENOMEM;
+}
+
+static bool are_same(const struct cod_bytes *a, const struct cod_bytes *b)
+{
+	return a->size == b->size && memcmp(a->data, b->data, a->size) == 0;
+}
+
+static bool load(const char *folder, const char *name, struct cod_record_file *ret, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes spare_bytes = { 0 };
+	struct cod_error spare_err = { 0 };
+	bool has_spare = read_bytes(folder, SPARE_FILE, &spare_bytes, &spare_err);
+
+	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
+	bool is_read = read_bytes(folder, COD_RECORD_FILE, &bytes, err);
+	bool is_parsed = is_read && parse(&bytes, name, &ret->record, err);
+	if (is_parsed && has_spare && are_same(&bytes, &spare_bytes))
+		return true;
+	if (!is_parsed && !is_damage(err))
+		return false;
+	if (!is_read && err->kind == COD_ERROR_NOT_FOUND)
+		cod_error_set(err, COD_ERROR_NOT_FOUND, "it is missing");
+
+	struct cod_record spare = { 0 };
+	has_spare = has_spare && parse(&spare_bytes, name, &spare, &spare_err);
+	if (is_parsed && check_edited(&ret->record, has_spare ? &spare : NULL, err)) {
+		cod_record_clear(&spare);
+		ret->spare_is_stale = true;
+		return true;
+	}
+
+	cod_record_clear(&ret->record);
+	if (spare_err.kind == COD_ERROR_TOO_NEW)
+		*err = spare_err;
+	if (!has_spare)
+		return false;
+	*ret = (struct cod_record_file){ .record = spare, .is_from_spare = true };
+	return true;
+}
+
+bool cod_record_load(const char *folder, const char *name, struct cod_record_file *ret, struct cod_error *err)
+{
+	*ret = (struct cod_record_file){ 0 };
+	bool loaded = load(folder, name, ret, err);
+	if (loaded && !ret->is_from_spare)
+		return true;
+	if (!is_damage(err))
+		return cod_fail_within(err, "%s/" COD_RECORD_FILE, folder);
+	cod_fail(err, COD_ERROR_MALFORMED, "the record %s/" COD_RECORD_FILE " is damaged (%s)", folder, err->message);
+	return loaded;
+}
+
+/* The spare goes first, so that it is never the older of the two. */
+bool cod_record_store(const char *folder, const struct cod_record *record, struct cod_error *err)
+{
+	cod_autofree char *spare = cod_format("%s/" SPARE_FILE, folder);
+	cod_autofree char *path = cod_format("%s/" COD_RECORD_FILE, folder);
+	if (!cod_schema_store(&cod_record_schema, record, spare, 0600, err))
+		return false;
+	return cod_schema_store(&cod_record_schema, record, path, 0600, err);
+}
+
+bool cod_record_restore(const char *folder, struct cod_error *err)
+{
+	cod_autofree char *path = cod_format("%s/" COD_RECORD_FILE, folder);
+	cod_autofree char *aside = cod_format("%s/" DAMAGED_FILE, folder);
+	cod_cleanup(cod_bytes_free) struct cod_bytes spare = { 0 };
+	if (!read_bytes(folder, SPARE_FILE, &spare, err))
+		return false;
+	if (rename(path, aside) < 0 && errno != ENOENT)
+		return cod_fail_errno(err, "cannot move %s aside: %m", path);
+	return store_bytes(folder, COD_RECORD_FILE, &spare, err);
+}
+
+bool cod_record_renew_spare(const char *folder, struct cod_error *err)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
+	if (!read_bytes(folder, COD_RECORD_FILE, &bytes, err))
+		return false;
+	return store_bytes(folder, SPARE_FILE, &bytes, err);
+}
+
+/* A hook's text cannot pass for a member, as its quotes are escaped. */
+static char *find_member(const struct cod_bytes *bytes, const char *key)
+{
+	cod_autofree char *start = cod_format("\"%s\":", key);
+	const char *found = memmem(bytes->data, bytes->size, start, strlen(start));
+	if (!found)
+		return NULL;
+	json_auto_t *value = json_loads(found + strlen(start), JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
+	if (!json_is_string(value) || json_string_length(value) > SCAVENGED_MAX)
+		return NULL;
+	return cod_copy(json_string_value(value));
+}
+
+char *cod_record_scavenge(const char *folder, const char *key)
+{
+	for (const char *const *file = COD_ARGV(SPARE_FILE, COD_RECORD_FILE); *file; file++) {
+		cod_cleanup(cod_bytes_free) struct cod_bytes bytes = { 0 };
+		if (!read_bytes(folder, *file, &bytes, &(struct cod_error){ 0 }))
 			continue;
-		cod_autofree char *text = cod_record_scavenge(cluster->folder, option->flag.name);
-		json_t *value;
-		if (text && cod_option_parse(option, text, &value, &(struct cod_error){ 0 }))
-			json_object_set_new(cluster->spec, option->flag.name, value);
+		char *text = find_member(&bytes, key);
+		if (text)
+			return text;
 	}
-}
-
-void cod_cluster_distrust_record(struct cod_cluster *cluster, const char *damage)
-{
-	cod_autofree char *provider = cod_record_scavenge(cluster->folder, "provider");
-	cod_autofree char *state = cod_record_scavenge(cluster->folder, "state");
-	cod_autofree char *token = cod_record_scavenge(cluster->folder, "token");
-	cod_autofree char *keeps_home = cod_cluster_path(cluster, KEEPS_HOME_FILE);
-	cluster->damage = cod_copy(damage);
-	adopt_record(cluster, basename(cluster->folder), bare_record(basename(cluster->folder), provider ?: ""));
-	if (cod_equal(state, COD_STATE_NOT_LAUNCHED))
-		cod_json_set_text(cluster->record, "state", state);
-	if (!token || !cod_token_parse(token, &cluster->token, &(struct cod_error){ 0 }))
-		cluster->token = (struct cod_token){ 0 };
-	json_object_set_new(cluster->record, "keeps_home", json_boolean(cod_file_exists(keeps_home)));
-	scavenge_location(cluster);
-}
-
-bool cod_cluster_open_even_damaged(const char *name, bool lock, struct cod_cluster **ret, struct cod_error *err)
-{
-	cod_autofree char *chosen = NULL;
-	if (!choose_name(name, &chosen, err))
-		return false;
-	cod_autocluster struct cod_cluster *cluster = new_cluster(chosen);
-	if (lock && !lock_folder(cluster->folder, chosen, LOCK_WAIT_MS, &cluster->lock, err))
-		return false;
-
-	struct cod_record_file file;
-	if (cod_record_load(cluster->folder, chosen, &file, err)) {
-		adopt_record(cluster, chosen, file.record);
-		cluster->token = file.token;
-		cluster->spare_is_stale = file.spare_is_stale;
-	} else if (err->code != EBADMSG) {
-		return false;
-	} else if (!is_in_use(chosen)) {
-		return cod_fail(err, ENOENT, "there is no cluster named %s any more", chosen);
-	} else {
-		cod_cluster_distrust_record(cluster, err->message);
-	}
-	if (file.is_from_spare)
-		cod_note("Warning: %s; %s.", err->message,
-		         mend_files(cluster, cod_record_restore) ? "it is restored from its spare copy"
-		                                                 : "its spare copy is used");
-	*ret = cod_take(cluster);
-	return true;
-}
-
-bool cod_cluster_refuse_damaged(const struct cod_cluster *cluster, struct cod_error *err)
-{
-	return !cluster->damage || cod_fail(err, EBADMSG,
-	                                    "%s, and has no sound spare copy. 'cod stop %s' and 'cod delete %s' still "
-	                                    "work; with --keep-home, "
-	                                    "the latter keeps the files for 'cod-launch --home-from %s'",
-	                                    cluster->damage, cluster->name, cluster->name, cluster->name);
-}
-
-bool cod_cluster_open(const char *name, bool lock, struct cod_cluster **ret, struct cod_error *err)
-{
-	cod_autocluster struct cod_cluster *cluster = NULL;
-	if (!cod_cluster_open_even_damaged(name, lock, &cluster, err) || !cod_cluster_refuse_damaged(cluster, err))
-		return false;
-	*ret = cod_take(cluster);
-	return true;
-}
-
-struct cod_cluster *cod_cluster_without_record(const char *name, const char *id, const char *provider)
-{
-	struct cod_cluster *cluster = cod_new(1, sizeof(*cluster));
-	cluster->lock = -1;
-	adopt_record(cluster, name, bare_record(name, provider));
-	snprintf(cluster->token.id, sizeof(cluster->token.id), "%s", id);
-	return cluster;
-}
-
-void cod_cluster_set_spec(struct cod_cluster *cluster, json_t *spec)
-{
-	json_object_set(cluster->record, "spec", spec);
-	cluster->spec = spec;
-}
-
-bool cod_cluster_save(const struct cod_cluster *cluster, struct cod_error *err)
-{
-	/* A damaged record stays as it is, for whoever wants to mend it. */
-	if (!cluster->folder || cluster->damage)
-		return true;
-	return cod_record_store(cluster->folder, cluster->record, err);
-}
-
-bool cod_cluster_note_keeps_home(struct cod_cluster *cluster, struct cod_error *err)
-{
-	json_object_set_new(cluster->record, "keeps_home", json_true());
-	if (!cluster->damage)
-		return cod_cluster_save(cluster, err);
-	cod_autofree char *path = cod_format("%s/" KEEPS_HOME_FILE, cluster->folder ?: cluster->remains);
-	return cod_file_store(path, "", 0, 0600, err);
-}
-
-bool cod_cluster_set_state(struct cod_cluster *cluster, const char *state, struct cod_error *err)
-{
-	cod_json_set_text(cluster->record, "state", state);
-	if (cod_equal(state, "running"))
-		json_object_del(cluster->record, COD_BORROWS_HOME);
-	return cod_cluster_save(cluster, err);
-}
-
-bool cod_cluster_was_launched(const struct cod_cluster *cluster)
-{
-	return !cod_equal(cod_json_text(cluster->record, "state"), COD_STATE_NOT_LAUNCHED);
-}
-
-bool cod_cluster_forget(struct cod_cluster *cluster, struct cod_error *err)
-{
-	const char *folder = cluster->folder ?: cluster->remains;
-	if (!folder)
-		return true;
-	cod_autofree char *doomed = hidden_folder(cluster->name, "deleted");
-	if (!cod_tree_remove(doomed, err))
-		return false;
-	if (rename(folder, doomed) < 0 && errno != ENOENT)
-		return cod_fail(err, errno, "cannot remove %s: %m", folder);
-	return cod_tree_remove(doomed, err);
+	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/progress.h"
+#include "common/text_file.h"
 
 #define DOCUMENT_MAX (16 * COD_MIB)
 
@@ -24,9 +25,10 @@ json_t *cod_json_at(const json_t *value, const char *path)
 {
 	for (size_t length; value && *path; path += length + (path[length] == '.')) {
 		length = strcspn(path, ".");
-		value = json_is_array(value) && *path >= '0' && *path <= '9'
-		                ? json_array_get(value, strtoul(path, NULL, 10))
-		                : json_object_getn(value, path, length);
+		if (json_is_array(value) && *path >= '0' && *path <= '9')
+			value = json_array_get(value, strtoul(path, NULL, 10));
+		else
+			value = json_object_getn(value, path, length);
 	}
 	return (json_t *)value;
 }
@@ -67,32 +69,11 @@ bool cod_json_contains(const json_t *array, const char *text)
 	return false;
 }
 
-static int compare_items(const void *a, const void *b, void *compare)
-{
-	return (*(int (**)(const json_t *, const json_t *))compare)(*(json_t *const *)a, *(json_t *const *)b);
-}
-
-void cod_json_sort(json_t *array, int (*compare)(const json_t *a, const json_t *b))
-{
-	size_t count = json_array_size(array);
-	cod_autofree json_t **items = cod_new(count, sizeof(json_t *));
-	cod_json_each (item, array)
-		items[item_index] = json_incref(item);
-	qsort_r(items, count, sizeof(json_t *), compare_items, &compare);
-	for (size_t i = 0; i < count; i++)
-		json_array_set_new(array, i, items[i]);
-}
-
-void cod_json_to_strings(const json_t *array, struct cod_strings *list)
-{
-	cod_json_each (item, array)
-		cod_strings_add(list, json_string_value(item));
-}
-
 char *cod_json_join(const json_t *array, const char *separator)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings items = { 0 };
-	cod_json_to_strings(array, &items);
+	cod_autostrings struct cod_strings items = { 0 };
+	cod_json_each (item, array)
+		cod_strings_add(&items, json_string_value(item));
 	return cod_strings_join(cod_strings_argv(&items), separator);
 }
 
@@ -110,15 +91,18 @@ void cod_json_print(const json_t *value)
 
 bool cod_json_parse(const char *data, size_t size, json_t **ret, struct cod_error *err)
 {
-	size_t mark = size >= 3 && memcmp(data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	/* The data need not end with a NUL, so its start is copied. */
+	cod_autofree char *start = cod_must(strndup(data, (size_t)cod_min((int64_t)size, 4)));
+	size_t mark = (size_t)(cod_text_skip_bom(start) - start);
+
 	json_error_t why;
 	/* A repeated key would silently hide one value behind another. */
 	json_t *value = json_loadb(data + mark, size - mark, JSON_REJECT_DUPLICATES, &why);
 	if (!value) {
 		/* Jansson quotes the input after " near", and that may be a secret. */
 		const char *near = strstr(why.text, " near ") ?: why.text + strlen(why.text);
-		return cod_fail(err, EBADMSG, "not valid JSON at line %d: %.*s", why.line, (int)(near - why.text),
-		                why.text);
+		return cod_fail(err, COD_ERROR_MALFORMED, "not valid JSON at line %d: %.*s", why.line,
+		                (int)(near - why.text), why.text);
 	}
 	*ret = value;
 	return true;
@@ -128,9 +112,9 @@ bool cod_json_check_version(const json_t *document, int known, const char *what,
 {
 	long long version = cod_json_integer(document, "version");
 	if (version < 1)
-		return cod_fail(err, EBADMSG, "%s has no \"version\" number", what);
+		return cod_fail(err, COD_ERROR_MALFORMED, "%s has no \"version\" number", what);
 	if (version > known)
-		return cod_fail(err, EPROTONOSUPPORT,
+		return cod_fail(err, COD_ERROR_TOO_NEW,
 		                "%s has format version %lld, and cod " COD_VERSION " reads up to %d; upgrade cod", what,
 		                version, known);
 	return true;

@@ -112,8 +112,7 @@ def test_a_new_token_reaches_every_type(cloud):
 
 
 @full_only
-def test_a_type_that_has_no_configuration_yet(cloud):
-    """As in a cluster that an older cod launched."""
+def test_scale_makes_a_deleted_configuration_anew(cloud):
     fake, cod, _ = cloud
     launch(cloud)
     fake.delete(fake.all("instanceConfigurations")[1])

@@ -1,5 +1,5 @@
 #include "common/process.h"
-#include "firstboot/disks.h"
+#include "system/disks.h"
 #include "tests/unit/unit.h"
 
 #define SIZE ((off_t)(16 * COD_MIB))
@@ -33,9 +33,11 @@ static void assert_refused(const char *path, const char *words)
 
 TEST(a_blank_disk_is_formatted_once)
 {
-	json_auto_t *signatures = NULL;
-	assert_true(cod_disk_claim(blank("new"), "cod-test", false, &err) && cod_disk_probe("new", &signatures, &err));
-	assert_string_equal(cod_json_text_at(signatures, "0.type"), "ext4");
+	cod_auto(cod_disk_contents, contents);
+	assert_true(cod_disk_claim(blank("new"), "cod-test", false, &err));
+	assert_true(cod_disk_probe("new", &contents, &err));
+	assert_int_equal(contents.signatures.count, 1);
+	assert_string_equal(contents.signatures.items[0].type, "ext4");
 	assert_untouched("new", false, true);
 }
 
@@ -44,7 +46,7 @@ TEST(anothers_ext4_serves_only_where_any_label_will_do)
 	assert_true(cod_run(&err, "mke2fs", "-q", "-t", "ext4", "-L", "theirs", blank("theirs")));
 	assert_untouched("theirs", true, true);
 	assert_untouched("theirs", false, false);
-	assert_int_equal(err.code, EEXIST);
+	assert_int_equal(err.kind, COD_ERROR_EXISTS);
 }
 
 TEST(a_superblock_with_a_bad_checksum_is_not_blank)

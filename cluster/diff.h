@@ -1,0 +1,29 @@
+/* How the spec that a cluster is to have differs from the one that it has. */
+#pragma once
+
+#include "cluster/spec.h"
+
+/* What the provider allows. */
+struct cod_diff_rules {
+	bool heeds_cloud_options; /* else those may change freely, as they mean nothing */
+	bool can_change_image;
+	bool head_rights_are_fixed; /* the head gets its rights at the launch, for the groups that are autoscaled then
+	                             */
+};
+
+struct cod_diff {
+	struct cod_strings changes, obstacles; /* a line of text each */
+	struct cod_groups leaving;             /* the groups that go */
+	struct cod_strings resized, replaced;  /* the names of groups whose size changes, or whose nodes are replaced */
+};
+
+COD_DEFINE_CLEAR(cod_diff)
+
+/*
+ * Gives @wanted, which has origins, what @current has wherever a file need not say it again: what cannot change, the
+ * image, the groups' sizes, the users' uids and what `cod user` did.
+ */
+bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted, struct cod_error *err);
+
+void cod_spec_diff(const struct cod_spec *current, const struct cod_spec *wanted, const struct cod_diff_rules *rules,
+                   struct cod_diff *ret);

@@ -1,0 +1,122 @@
+#include "head/setup/accounting_database.h"
+
+#include "cluster/protocol.h"
+#include "cluster/slurm_settings.h"
+#include "common/clock.h"
+#include "common/process.h"
+#include "system/daemon_watch.h"
+
+#define DATA "/var/lib/mysql"
+#define DATA_APART COD_MACHINE_STATE "/mysql"
+#define SOCKET_APART "/run/mysqld/cod.sock"
+#define BEGUN COD_MACHINE_STATE "/database-begun"
+#define SLURMDBD_PORT 6819
+#define PATIENCE_MS (5 * COD_MINUTE)
+
+/* slurmdbd dies if it has to create its database itself. */
+static const char grants[] = "CREATE DATABASE IF NOT EXISTS " COD_ACCOUNTING_DATABASE ";"
+			     "CREATE USER IF NOT EXISTS slurm@localhost IDENTIFIED VIA unix_socket;"
+			     "GRANT ALL ON " COD_ACCOUNTING_DATABASE ".* TO slurm@localhost";
+
+/* An existing machine may have a MariaDB of its own, so there cod's has its own data, socket and settings. */
+static const char *const apart[] = { "--no-defaults",
+	                             "--datadir=" DATA_APART,
+	                             "--socket=" SOCKET_APART,
+	                             "--skip-networking",
+	                             "--innodb-buffer-pool-size=256M",
+	                             "--innodb-log-file-size=64M",
+	                             "--innodb-lock-wait-timeout=900",
+	                             "--loose-innodb-snapshot-isolation=OFF",
+	                             NULL };
+
+static bool install(bool is_apart, struct cod_error *err)
+{
+	cod_autostrings struct cod_strings argv = { 0 };
+	cod_strings_add(&argv, "mariadb-install-db");
+	if (is_apart)
+		cod_strings_extend(&argv, apart);
+	cod_strings_add(&argv, "--user=mysql", "--skip-test-db", "--skip-name-resolve");
+
+	struct cod_command command = { .argv = cod_strings_argv(&argv), .timeout_ms = PATIENCE_MS };
+	return cod_process_run(&command, NULL, err);
+}
+
+/* Only what an interrupted run of this left is cleared away. */
+static bool make_data(bool is_apart, struct cod_error *err)
+{
+	const char *data = is_apart ? DATA_APART : DATA;
+	cod_autofree char *tables = cod_format("%s/mysql", data);
+	if (!cod_file_exists(BEGUN) && cod_file_exists(tables))
+		return true;
+
+	if (!cod_file_store(BEGUN, "", 0, 0600, err))
+		return false;
+
+	if (!cod_folder_make(data, 0700, err))
+		return false;
+
+	if (!cod_run(err, "find", data, "-mindepth", "1", "-delete"))
+		return false;
+
+	if (!install(is_apart, err))
+		return false;
+
+	if (!cod_tree_remove(BEGUN, err))
+		return false;
+
+	return cod_run(err, "sync", "--file-system", COD_MACHINE_STATE);
+}
+
+static bool grant(struct cod_error *err)
+{
+	struct cod_backoff backoff = { 50, COD_SECOND };
+	int64_t deadline = cod_now_ms() + PATIENCE_MS;
+	do {
+		if (cod_run(err, "mariadb", "--no-defaults", "--execute", grants))
+			return true;
+
+		if (!cod_daemon_watch_check(err))
+			break;
+	} while (cod_now_ms() < deadline && cod_backoff_sleep(&backoff));
+	return cod_fail_within(err, "MariaDB does not come up");
+}
+
+/* With no saved state, slurmctld gives up on a slurmdbd that is not there. */
+static bool await_slurmdbd(struct cod_error *err)
+{
+	struct cod_backoff backoff = { 20, 200 };
+	for (int64_t deadline = cod_now_ms() + PATIENCE_MS; !cod_net_port_is_open(SLURMDBD_PORT);) {
+		if (!cod_daemon_watch_check(err))
+			return false;
+		if (cod_now_ms() >= deadline || !cod_backoff_sleep(&backoff))
+			return cod_fail(err, COD_ERROR_TIMEOUT, "slurmdbd does not come up; see 'cod logs'");
+	}
+	return true;
+}
+
+bool cod_accounting_database_start(struct cod_host *host, struct cod_error *err)
+{
+	cod_autofree char *server = cod_process_find("mariadbd");
+	cod_autofree char *daemon = cod_process_find("slurmdbd");
+	if (!server || !daemon)
+		return cod_fail(err, COD_ERROR_NOT_FOUND,
+		                "the image has no MariaDB or slurmdbd; build it with --with accounting");
+
+	bool is_apart = host->kind == COD_MACHINE_EXISTING;
+	if (is_apart)
+		setenv("MYSQL_UNIX_PORT", SOCKET_APART, 1); /* for the client and for slurmdbd */
+
+	if (!make_data(is_apart, err))
+		return false;
+
+	if (!host->services->start(COD_MARIADB, is_apart ? apart : NULL, err))
+		return false;
+
+	if (!grant(err))
+		return false;
+
+	if (!host->services->start(COD_SLURMDBD, NULL, err))
+		return false;
+
+	return await_slurmdbd(err);
+}

@@ -1,0 +1,184 @@
+#include "head/setup/apply.h"
+
+#include "common/clock.h"
+#include "head/reconfigure.h"
+#include "head/setup/reload.h"
+#include "head/setup/users.h"
+#include "head/slurm/accounting.h"
+#include "head/slurm/queue.h"
+#include "head/slurm/trial.h"
+#include "system/setup.h"
+#include "system/undo_log.h"
+
+#define LOCK_WAIT_MS (15 * COD_MINUTE)
+
+/* Stores @config with @spec in place of its own, which it keeps in memory. */
+static bool store(const struct cod_node_config *config, struct cod_spec *spec, struct cod_error *err)
+{
+	struct cod_node_config changed = *config;
+	changed.spec = spec;
+	changed.awaited_spec = NULL;
+	return cod_node_config_store(&changed, COD_HEAD_CONFIG_PATH, err);
+}
+
+static bool receive(const struct cod_node_config *config, struct cod_spec *spec, struct cod_error *err)
+{
+	char hash[COD_SHA256_HEX];
+	cod_spec_hash(spec, hash);
+	if (!cod_equal(hash, config->awaited_spec))
+		return cod_fail(err, COD_ERROR_INVALID, "this is not the spec that the head's user-data names");
+
+	return store(config, spec, err);
+}
+
+/* Slurm would fail the jobs of a partition that is gone. */
+static bool check_leaving_groups(const struct cod_spec *old, const struct cod_spec *wanted, struct cod_error *err)
+{
+	cod_each (group, old->groups) {
+		if (cod_groups_find(&wanted->groups, group->name))
+			continue;
+
+		bool has_jobs;
+		if (!cod_slurm_has_jobs(group->name, &has_jobs, err))
+			return false;
+		if (has_jobs)
+			return cod_fail(err, COD_ERROR_BUSY,
+			                "partition %s has jobs; wait for them, or end them with: cod exec --root -- "
+			                "scancel --partition=%s",
+			                group->name, group->name);
+	}
+	return true;
+}
+
+/* An existing machine has its own users. */
+static bool manages_users(const struct cod_host *host)
+{
+	return host->kind != COD_MACHINE_EXISTING;
+}
+
+static bool has_real_machines(const struct cod_host *host)
+{
+	return cod_host_slurm_flag(host);
+}
+
+static bool try_spec(const struct cod_host *host, const struct cod_spec *spec, struct cod_error *err)
+{
+	cod_autospec struct cod_spec *wanted = cod_spec_copy(spec);
+	if (manages_users(host) && !cod_head_users_check(host->platform.config.spec, wanted, err))
+		return false;
+
+	return cod_slurm_try_config(wanted, has_real_machines(host), err);
+}
+
+static bool change_mounts_and_hook(const struct cod_host *host, const struct cod_spec *wanted, struct cod_error *err)
+{
+	cod_setup_unmount_others(&host->platform.config.spec->mounts, &wanted->mounts);
+	if (host->kind == COD_MACHINE_EXISTING && !cod_undo_log_note_mounts(&wanted->mounts, err))
+		return false;
+
+	return cod_setup_mounts_and_hook(host, &wanted->mounts, wanted->head_hook, wanted->hook_timeout_s, err);
+}
+
+/* Users are removed last, since their sessions cannot be brought back. */
+static bool change_setup(const struct cod_host *host, struct cod_spec *wanted, bool users_only, struct cod_error *err)
+{
+	const struct cod_spec *old = host->platform.config.spec;
+	if (manages_users(host) && !cod_head_users_admit(old, wanted, err))
+		return false;
+
+	if (!users_only && !change_mounts_and_hook(host, wanted, err))
+		return false;
+
+	if (!manages_users(host))
+		return true;
+	return cod_head_users_dismiss(old, wanted, err);
+}
+
+static bool change(const struct cod_host *host, const struct cod_apply_request *request, struct cod_error *err)
+{
+	const struct cod_node_config *config = &host->platform.config;
+	bool users_only = request->mode == COD_APPLY_USERS_ONLY;
+	cod_autospec struct cod_spec *wanted = cod_spec_copy(users_only ? config->spec : request->spec);
+	if (users_only) {
+		cod_spec_copy_member(wanted, request->spec, users);
+		cod_spec_copy_member(wanted, request->spec, derived.former_users);
+	}
+
+	if (!change_setup(host, wanted, users_only, err)) {
+		if (manages_users(host))
+			cod_setup_users(&config->spec->users, &(struct cod_error){ 0 });
+		return false;
+	}
+
+	if (!cod_accounting_restate(&request->restated, err))
+		return false;
+
+	if (!store(config, wanted, err))
+		return false;
+
+	/* Slurm is to have a new partition before the daemon makes nodes for it. */
+	if (!users_only && !cod_reconfigure(has_real_machines(host), err))
+		return false;
+
+	return cod_reload(false, err);
+}
+
+/* Slurm is not up to be asked or told anything. The boot reads the spec again, once its report has gone. */
+static bool repair(const struct cod_node_config *config, const struct cod_spec *spec, struct cod_error *err)
+{
+	cod_autospec struct cod_spec *repaired = cod_spec_with_head_setup(config->spec, spec);
+	cod_setup_unmount_others(&config->spec->mounts, &repaired->mounts);
+	if (!store(config, repaired, err))
+		return false;
+
+	return cod_tree_remove(COD_BOOT_REPORT_PATH, err);
+}
+
+static bool check_boot(bool must_have_failed, struct cod_error *err)
+{
+	cod_auto(cod_boot_report, report);
+	cod_boot_report_load(&report, &(struct cod_error){ 0 });
+	bool has_failed = !cod_is_empty(report.error);
+
+	if (must_have_failed && !has_failed && !cod_file_exists(COD_DAEMON_FAILURE_PATH))
+		return cod_fail(err, COD_ERROR_TRY_AGAIN,
+		                "the head's boot has not failed; run this again once it is ready");
+	if (!must_have_failed && has_failed)
+		return cod_fail(err, COD_ERROR_FAILED, "the head's boot has failed, so mend that first: %s",
+		                report.error);
+	return true;
+}
+
+bool cod_apply(const struct cod_apply_request *request, struct cod_error *err)
+{
+	cod_cleanup(cod_host_free) struct cod_host host = { .kind = cod_host_detect_kind() };
+	struct cod_node_config *config = &host.platform.config;
+	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, config, err))
+		return false;
+
+	if (config->awaited_spec)
+		return receive(config, request->spec, err);
+	if (request->mode == COD_APPLY_IF_AWAITED)
+		return true;
+
+	cod_autoclose int lock = -1;
+	if (!cod_file_lock(COD_MACHINE_STATE, "the head's boot, or another change", LOCK_WAIT_MS, &lock, err))
+		return false;
+
+	/* Whoever had the lock may have changed it. */
+	cod_node_config_clear(config);
+	if (!cod_node_config_load(COD_HEAD_CONFIG_PATH, config, err))
+		return false;
+
+	if (!check_boot(request->mode == COD_APPLY_REPAIR, err))
+		return false;
+	if (request->mode == COD_APPLY_REPAIR)
+		return repair(config, request->spec, err);
+
+	if (!check_leaving_groups(config->spec, request->spec, err))
+		return false;
+	if (request->mode == COD_APPLY_TRY)
+		return try_spec(&host, request->spec, err);
+
+	return change(&host, request, err);
+}

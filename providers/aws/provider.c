@@ -1,0 +1,99 @@
+#include "providers/aws/provider.h"
+
+#include "providers/aws/firewall.h"
+#include "providers/aws/group_driver.h"
+#include "providers/aws/group_setup.h"
+#include "providers/aws/homes.h"
+#include "providers/aws/identity.h"
+#include "providers/aws/images.h"
+#include "providers/aws/machines.h"
+#include "providers/aws/network.h"
+#include "providers/aws/options.h"
+#include "providers/aws/templates.h"
+#include "providers/aws/types.h"
+#include "providers/cloud/cloud.h"
+#include "providers/cloud/homes.h"
+
+#define RESOURCE(kind) .find = cod_aws_find_##kind, .create = cod_aws_create_##kind, .remove = cod_aws_remove_##kind
+
+static const struct cod_step steps[] = {
+	{ .what = "a network", .wanted = cod_aws_makes_network, RESOURCE(vpc) },
+	{ .what = "a subnet", .wanted = cod_aws_makes_network, RESOURCE(subnet) },
+	{ .what = "an internet gateway", .wanted = cod_aws_makes_network, RESOURCE(gateway) },
+	{ .wanted = cod_aws_makes_network, .create = cod_aws_create_route },
+	{ .what = "a security group for the cluster", RESOURCE(firewall) },
+	{ .what = "a security group for SSH to the head",
+	  .find = cod_aws_find_head_firewall,
+	  .create = cod_aws_create_head_firewall },
+	/*
+	 * A new role takes a while to reach EC2, so it is made early. A head that exists has its role, so IAM is not
+	 * asked again. The role is removed with the head's security group.
+	 */
+	{ .what = "an IAM role and instance profile for the head",
+	  .wanted = cod_account_grants_head,
+	  .find = cod_aws_find_head,
+	  .create = cod_aws_create_identity },
+	{ .wanted = cod_account_grants_head, .find = cod_aws_find_rights, .create = cod_aws_create_rights },
+	{ .create = cod_aws_create_rules },
+	{ .what = "the head's network interface", RESOURCE(interface) },
+	{ .what = "the head's public address", RESOURCE(address) },
+	{ .create = cod_aws_create_association },
+	{ .what = "a placement group", .wanted = cod_account_places_all, RESOURCE(placement) },
+	{ .what = "a placement group",
+	  .per_group = true,
+	  .wanted_for = cod_account_places_group,
+	  .find = cod_aws_find_placement,
+	  .create = cod_aws_create_placement },
+	COD_HOME_STEP,
+	{ .what = "the head",
+	  .find = cod_aws_find_head,
+	  .create = cod_aws_create_head,
+	  .remove = cod_aws_remove_instances },
+	{ .create = cod_aws_start_head },
+	{ .wanted = cod_home_is_wanted, .create = cod_aws_attach_home },
+	{ .what = "a launch template", .per_group = true, RESOURCE(template) },
+	{ .what = "an Auto Scaling group",
+	  .per_group = true,
+	  .find = cod_aws_find_group,
+	  .create = cod_aws_create_group,
+	  .remove = cod_aws_remove_groups },
+	{ 0 },
+};
+
+static const struct cod_stock_image stock_images[] = {
+	{ "debian13", .owner = "136693071363", .name = "debian-13-amd64-*" },
+	{ "ubuntu2404", .owner = "099720109477",
+	  .name = "ubuntu/images/hvm-ssd-gp3/ubuntu-noble-24.04-amd64-server-*" },
+	{ 0 },
+};
+
+static const struct cod_cloud_driver driver = {
+	.interconnect = { COD_AWS_INTERCONNECT,
+	                  .no_driver = "neither of Debian 13's kernels has the efa driver, so cod's images cannot use "
+	                               "EFA; give the id of an AMI that has the driver with --image ami-..." },
+	.steps = steps,
+	.update_template = cod_aws_update_group,
+	.use_type = cod_aws_use_type,
+	.remove_group = cod_aws_remove_group,
+	.console = cod_aws_console,
+	.find_clusters = cod_aws_find_clusters,
+	.list_homes = cod_aws_list_homes,
+	.create_home = cod_aws_create_home,
+	.claim_home = cod_aws_claim_home,
+	.delete_home = cod_aws_delete_home,
+	.list_types = cod_aws_list_types,
+	.price = cod_aws_price,
+	.list_images = cod_aws_list_images,
+	.publish = cod_aws_publish,
+	.delete_image = cod_aws_delete_image,
+	.find_stock_image = cod_aws_find_stock_image,
+};
+
+const struct cod_provider cod_provider_aws = {
+	COD_CLOUD_PROVIDER("aws", &driver, &cod_aws_group_driver),
+	.options = cod_aws_options,
+	.image = { COD_FORMAT_RAW, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "aws") },
+	.user_data_max = 16 * COD_KIB,
+	.image_id_pattern = "ami-[0-9a-f]{8,17}",
+	.stock_images = stock_images,
+};

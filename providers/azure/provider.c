@@ -1,0 +1,84 @@
+#include "providers/azure/provider.h"
+
+#include "providers/azure/group_driver.h"
+#include "providers/azure/group_setup.h"
+#include "providers/azure/homes.h"
+#include "providers/azure/identity.h"
+#include "providers/azure/images.h"
+#include "providers/azure/machines.h"
+#include "providers/azure/network.h"
+#include "providers/azure/options.h"
+#include "providers/azure/resource_group.h"
+#include "providers/azure/templates.h"
+#include "providers/azure/types.h"
+#include "providers/cloud/cloud.h"
+#include "providers/cloud/homes.h"
+
+static bool wants_network(const struct cod_account *account)
+{
+	return !account->spec->subnet;
+}
+
+static bool wants_no_outbound(const struct cod_account *account)
+{
+	return account->spec->no_outbound;
+}
+
+/*
+ * All but the role and the home is inside the resource group, and Azure works out the order of its removal. The role
+ * is made first, as it is the likeliest to be denied. So it is removed last, when no machine is billed any more.
+ */
+static const struct cod_step steps[] = {
+	{ "a role that can resize scale sets", .wanted = cod_account_grants_head, .find = cod_azure_find_role,
+	  .create = cod_azure_create_role, .remove = cod_azure_remove_role },
+	{ "a resource group", .find = cod_azure_find_resource_group, .create = cod_azure_create_resource_group,
+	  .remove = cod_azure_remove_resource_group },
+	COD_HOME_STEP,
+	{ .wanted = cod_home_is_wanted, .create = cod_azure_ensure_home_disk },
+	{ "a virtual network", .wanted = wants_network, .create = cod_azure_ensure_network },
+	{ "a security group that admits only SSH to the head", .create = cod_azure_ensure_head_firewall },
+	{ "a security group that keeps the nodes off the internet", .wanted = wants_no_outbound,
+	  .create = cod_azure_ensure_node_firewall },
+	{ "a public address for the head", .create = cod_azure_ensure_public_address },
+	{ "a network interface for the head", .create = cod_azure_ensure_interface },
+	{ "a proximity placement group", .wanted = cod_account_places_all, .create = cod_azure_ensure_placement },
+	{ "a scale set", .per_group = true, .create = cod_azure_ensure_scale_set },
+	{ "the head and its disk", .find = cod_azure_find_head, .create = cod_azure_create_head },
+	{ "the head's assignment to that role, within the resource group", .wanted = cod_account_grants_head,
+	  .create = cod_azure_assign_role, .remove = cod_azure_remove_assignment },
+	{ .create = cod_azure_start_head },
+	{ 0 },
+};
+
+static const struct cod_stock_image stock_images[] = {
+	{ "debian13", .name = "Debian:debian-13:13-gen2:latest" },
+	{ "ubuntu2404", .name = "Canonical:ubuntu-24_04-lts:server:latest" },
+	{ 0 },
+};
+
+static const struct cod_cloud_driver driver = {
+	.interconnect = { COD_AZURE_INTERCONNECT, .needs_rdma = true, .nodes_max = 100 },
+	.steps = steps,
+	.update_template = cod_azure_update_template,
+	.remove_group = cod_azure_remove_scale_set,
+	.console = cod_azure_console,
+	.find_clusters = cod_azure_find_clusters,
+	.list_homes = cod_azure_list_homes,
+	.create_home = cod_azure_create_home,
+	.claim_home = cod_azure_claim_home,
+	.delete_home = cod_azure_delete_home,
+	.list_types = cod_azure_list_types,
+	.price = cod_azure_price,
+	.list_images = cod_azure_list_images,
+	.publish = cod_azure_publish,
+	.delete_image = cod_azure_delete_image,
+};
+
+const struct cod_provider cod_provider_azure = {
+	COD_CLOUD_PROVIDER("azure", &driver, &cod_azure_group_driver),
+	.options = cod_azure_options,
+	.image = { COD_FORMAT_VHD, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "azure") },
+	.user_data_max = 65535,
+	.image_id_pattern = "/subscriptions/.+|[^:/]+(:[^:/]+){3}",
+	.stock_images = stock_images,
+};

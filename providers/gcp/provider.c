@@ -1,0 +1,117 @@
+#include "providers/gcp/provider.h"
+
+#include "providers/cloud/cloud.h"
+#include "providers/cloud/homes.h"
+#include "providers/gcp/group_driver.h"
+#include "providers/gcp/group_setup.h"
+#include "providers/gcp/homes.h"
+#include "providers/gcp/identity.h"
+#include "providers/gcp/images.h"
+#include "providers/gcp/machines.h"
+#include "providers/gcp/network.h"
+#include "providers/gcp/options.h"
+#include "providers/gcp/resources.h"
+#include "providers/gcp/types.h"
+
+#define DEFINE_REMOVAL(kind)                                                                                           \
+	static bool remove_##kind(struct cod_account *account, bool *ret_found, struct cod_error *err)                 \
+	{                                                                                                              \
+		return cod_gcp_remove_all(account, &cod_gcp_##kind, NULL, ret_found, err);                             \
+	}
+
+DEFINE_REMOVAL(networks)
+DEFINE_REMOVAL(subnets)
+DEFINE_REMOVAL(routers)
+DEFINE_REMOVAL(addresses)
+DEFINE_REMOVAL(policies)
+DEFINE_REMOVAL(templates)
+DEFINE_REMOVAL(groups)
+
+static bool remove_instances(struct cod_account *account, bool *ret_found, struct cod_error *err)
+{
+	if (!cod_gcp_remove_all(account, &cod_gcp_instances, NULL, ret_found, err))
+		return false;
+	if (!*ret_found)
+		return true;
+
+	/* A group that was too new to be listed in its own turn would replace its members for ever. */
+	return remove_groups(account, &(bool){ false }, err);
+}
+
+/* A firewall rule says whether the cluster has an identity to remove, so the rules go only after the identity. */
+static bool remove_identity_and_firewalls(struct cod_account *account, bool *ret_found, struct cod_error *err)
+{
+	if (!cod_gcp_remove_identity(account, ret_found, err))
+		return false;
+	if (*ret_found)
+		return true;
+
+	return cod_gcp_remove_all(account, &cod_gcp_firewalls, NULL, ret_found, err);
+}
+
+/* These steps come before the head and are skipped once it exists, so a restart needs no IAM rights. */
+#define FOR_NEW_HEAD .wanted = cod_account_grants_head, .find = cod_gcp_find_head
+
+/* Names are fixed, and each create() leaves alone what exists, so no step needs a find() of its own. */
+static const struct cod_step steps[] = {
+	{ FOR_NEW_HEAD, .create = cod_gcp_check_iam },
+	{ .create = cod_gcp_note_network },
+	{ "a network", .wanted = cod_gcp_owns_network, .create = cod_gcp_create_network, .remove = remove_networks },
+	{ "a subnet", .wanted = cod_gcp_owns_network, .create = cod_gcp_create_subnet, .remove = remove_subnets },
+	{ "a firewall rule for traffic within the cluster", .create = cod_gcp_create_inner_rule,
+	  .remove = remove_identity_and_firewalls },
+	{ "a service account for the head", FOR_NEW_HEAD, .create = cod_gcp_create_service_account },
+	{ "a custom role for the head", FOR_NEW_HEAD, .create = cod_gcp_create_role },
+	{ "a firewall rule for SSH to the head", .create = cod_gcp_create_ssh_rule },
+	{ "a router with Cloud NAT", .wanted = cod_gcp_wants_router, .create = cod_gcp_create_router,
+	  .remove = remove_routers },
+	{ "a private address for the head", .create = cod_gcp_reserve_private_address, .remove = remove_addresses },
+	{ "a public address for the head", .create = cod_gcp_reserve_public_address },
+	{ "a placement policy", .wanted = cod_account_places_all, .create = cod_gcp_create_policy,
+	  .remove = remove_policies },
+	{ "a placement policy", .per_group = true, .wanted_for = cod_account_places_group,
+	  .create = cod_gcp_create_policy },
+	{ "a grant that lets the head resize any managed instance group of the project", FOR_NEW_HEAD,
+	  .create = cod_gcp_grant_role },
+	{ .wanted = cod_gcp_grants_stop, .create = cod_gcp_extend_role },
+	COD_HOME_STEP,
+	{ "the head", .create = cod_gcp_run_head, .remove = remove_instances },
+	{ "an instance template", .per_group = true, .create = cod_gcp_create_templates, .remove = remove_templates },
+	{ "a managed instance group", .per_group = true, .create = cod_gcp_create_managers, .remove = remove_groups },
+	{ 0 },
+};
+
+static const struct cod_stock_image stock_images[] = {
+	{ "debian13", .owner = "debian-cloud", .name = "debian-13", .script_key = "startup-script",
+	  .script_max = 256 * COD_KIB },
+	{ "ubuntu2404", .owner = "ubuntu-os-cloud", .name = "ubuntu-2404-lts-amd64" },
+	{ 0 },
+};
+
+static const struct cod_cloud_driver driver = {
+	.interconnect = { "gVNIC" },
+	.steps = steps,
+	.use_type = cod_gcp_use_type,
+	.update_template = cod_gcp_update_template,
+	.remove_group = cod_gcp_remove_group,
+	.console = cod_gcp_console,
+	.find_clusters = cod_gcp_find_clusters,
+	.list_homes = cod_gcp_list_homes,
+	.create_home = cod_gcp_create_home,
+	.claim_home = cod_gcp_claim_home,
+	.delete_home = cod_gcp_delete_home,
+	.list_types = cod_gcp_list_types,
+	.list_images = cod_gcp_list_images,
+	.publish = cod_gcp_publish,
+	.delete_image = cod_gcp_delete_image,
+	.find_stock_image = cod_gcp_find_stock_image,
+};
+
+const struct cod_provider cod_provider_gcp = {
+	COD_CLOUD_PROVIDER("gcp", &driver, &cod_gcp_group_driver),
+	.options = cod_gcp_options,
+	.image = { COD_FORMAT_RAW_TAR_GZ, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "gcp") },
+	.user_data_max = 192 * COD_KIB, /* 256 KiB in base64 */
+	.image_id_pattern = "(https://[a-z.]+/compute/v1/)?(projects/[^/]+/)?global/images/(family/)?[a-z0-9-]+",
+	.stock_images = stock_images,
+};

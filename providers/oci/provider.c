@@ -1,0 +1,129 @@
+#include "providers/oci/provider.h"
+
+#include "providers/cloud/cloud.h"
+#include "providers/cloud/homes.h"
+#include "providers/oci/configurations.h"
+#include "providers/oci/group_driver.h"
+#include "providers/oci/group_setup.h"
+#include "providers/oci/homes.h"
+#include "providers/oci/identity.h"
+#include "providers/oci/image_capabilities.h"
+#include "providers/oci/images.h"
+#include "providers/oci/machines.h"
+#include "providers/oci/network.h"
+#include "providers/oci/options.h"
+#include "providers/oci/power.h"
+#include "providers/oci/resources.h"
+#include "providers/oci/templates.h"
+#include "providers/oci/types.h"
+
+#define PART(part) .find = cod_oci_find_##part, .create = cod_oci_create_##part
+#define OWN_PART(part) PART(part), .wanted = cod_oci_owns_network
+
+#define DEFINE_REMOVAL(name, collection)                                                                               \
+	static bool remove_##name(struct cod_account *account, bool *ret_found, struct cod_error *err)                 \
+	{                                                                                                              \
+		return cod_oci_remove(account, collection, ret_found, err);                                            \
+	}
+
+DEFINE_REMOVAL(vcns, "vcns")
+DEFINE_REMOVAL(internet_gateways, "internetGateways")
+DEFINE_REMOVAL(nat_gateways, "natGateways")
+DEFINE_REMOVAL(routes, "routeTables")
+DEFINE_REMOVAL(rules, "securityLists")
+DEFINE_REMOVAL(subnets, "subnets")
+DEFINE_REMOVAL(firewalls, "networkSecurityGroups")
+DEFINE_REMOVAL(instances, COD_OCI_INSTANCES)
+DEFINE_REMOVAL(configurations, COD_OCI_CONFIGURATIONS)
+DEFINE_REMOVAL(pools, COD_OCI_POOLS)
+
+/* Where two steps make things of one kind, the first removes both. */
+static const struct cod_step steps[] = {
+	{ .create = cod_oci_check_identity_access,
+	  .wanted = cod_account_grants_head,
+	  .remove = cod_oci_remove_identity },
+	{ .create = cod_oci_allow_shapes },
+	{ .create = cod_oci_allow_device_paths, .wanted = cod_home_is_wanted },
+	{ "a virtual cloud network", OWN_PART(vcn), .remove = remove_vcns },
+	{ "an internet gateway", OWN_PART(internet_gateway), .remove = remove_internet_gateways },
+	{ "a NAT gateway", PART(nat_gateway), .wanted = cod_oci_wants_nat, .remove = remove_nat_gateways },
+	{ "a route table for the head", OWN_PART(head_routes), .remove = remove_routes },
+	{ "a route table for the nodes", PART(nodes_routes), .wanted = cod_oci_wants_nat },
+	{ "a security list for the head", OWN_PART(head_rules), .remove = remove_rules },
+	{ "a security list for the nodes", OWN_PART(nodes_rules) },
+	{ "a public subnet", OWN_PART(head_subnet), .remove = remove_subnets },
+	{ "a private subnet", OWN_PART(nodes_subnet) },
+	{ .create = cod_oci_inspect_subnet, .wanted = cod_oci_borrows_subnet },
+	{ "a security group for the head", PART(head_firewall), .wanted = cod_oci_borrows_subnet,
+	  .remove = remove_firewalls },
+	{ "a security group for the cluster", PART(cluster_firewall), .wanted = cod_oci_borrows_subnet },
+	{ .create = cod_oci_fill_firewalls, .wanted = cod_oci_borrows_subnet },
+	COD_HOME_STEP,
+	{ "the head, with its boot volume and a public address", PART(head), .remove = remove_instances },
+	{ "a dynamic group for the head", PART(dynamic_group), .wanted = cod_account_grants_head },
+	{ "a policy that lets the head resize instance pools", PART(policy), .wanted = cod_account_grants_head },
+	{ .create = cod_oci_mention_rule, .wanted = cod_oci_borrows_identity },
+	{ .create = cod_oci_learn_head_address },
+	{ "an instance configuration", PART(configurations), .per_group = true, .remove = remove_configurations },
+	{ "an instance pool", PART(pool), .per_group = true, .remove = remove_pools },
+	{ .create = cod_oci_start_head },
+	{ .create = cod_oci_attach_home, .wanted = cod_home_is_wanted },
+	{ 0 },
+};
+
+static bool find_clusters(struct cod_account *account, struct cod_found_clusters *clusters, struct cod_error *err)
+{
+	/* The rest is inside a VCN, which outlasts it. */
+	static const char *const collections[] = { "vcns", "networkSecurityGroups", COD_OCI_INSTANCES,
+		                                   COD_OCI_CONFIGURATIONS, COD_OCI_POOLS };
+
+	json_auto_t *resources = json_array();
+	for (size_t i = 0; i < COD_COUNT(collections); i++) {
+		json_auto_t *all = NULL;
+		if (!cod_oci_list(account, collections[i], NULL, &all, err))
+			return false;
+		json_array_extend(resources, all);
+	}
+	if (!cod_oci_list_identities(account, resources, err))
+		return false;
+
+	cod_json_each (resource, resources)
+		cod_found_clusters_add(clusters, cod_oci_tag(resource, COD_TAG_ID),
+		                       cod_oci_tag(resource, COD_TAG_CLUSTER));
+	return true;
+}
+
+static const struct cod_stock_image stock_images[] = {
+	{ "ubuntu2404", .owner = "Canonical Ubuntu", .name = "24.04" },
+	{ 0 },
+};
+
+static const struct cod_cloud_driver driver = {
+	.why_no_spot = "OCI does not allow preemptible instances in an instance pool",
+	.interconnect = { .why_not = "RDMA on OCI needs a cluster network of bare-metal shapes, and cod makes instance "
+	                             "pools of virtual machines; leave it out, and use --close-placement" },
+	.steps = steps,
+	.use_type = cod_oci_use_type,
+	.update_template = cod_oci_update_template,
+	.remove_group = cod_oci_remove_group,
+	.console = cod_oci_console,
+	.find_clusters = find_clusters,
+	.list_homes = cod_oci_list_homes,
+	.create_home = cod_oci_create_home,
+	.claim_home = cod_oci_claim_home,
+	.delete_home = cod_oci_delete_home,
+	.list_types = cod_oci_list_types,
+	.list_images = cod_oci_list_images,
+	.publish = cod_oci_publish,
+	.delete_image = cod_oci_delete_image,
+	.find_stock_image = cod_oci_find_stock_image,
+};
+
+const struct cod_provider cod_provider_oci = {
+	COD_CLOUD_PROVIDER("oci", &driver, &cod_oci_group_driver),
+	.options = cod_oci_options,
+	.image = { COD_FORMAT_QCOW2, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "oci") },
+	.user_data_max = 23000, /* 32,000 bytes in base64, less room for the other keys */
+	.image_id_pattern = "ocid1\\.image\\..+",
+	.stock_images = stock_images,
+};
