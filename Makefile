@@ -118,9 +118,10 @@ test: deps ## Run the unit, image and end-to-end tests
 	@$(MAKE) --no-print-directory -k -j4 --output-sync=target $(TEST_LANES)
 
 # The tests mostly wait, so these lanes run side by side. Status 5 is that PYTEST_FLAGS left one of them no test.
-TEST_LANES := test-local-long test-local test-clouds-booting test-clouds test-images
+TEST_LANES := test-local-long test-local test-clouds-booting test-clouds test-images test-the-bill
 LOCAL_LONG := $(addprefix tests/e2e/,test_autoscaling.py test_job_audit.py test_examples.py test_users.py)
 CLOUDS_BOOTING := $(addprefix tests/cloud/,test_cluster.py test_update_and_kept_home.py test_following_the_queue.py)
+THE_BILL := tests/cloud/test_the_bill.py
 .PHONY: $(TEST_LANES)
 test-local-long:
 	$(call pytest,$@) $(LOCAL_LONG) || [ $$? = 5 ]
@@ -129,14 +130,24 @@ test-local:
 test-clouds-booting:
 	$(call pytest,$@) $(CLOUDS_BOOTING) || [ $$? = 5 ]
 test-clouds:
-	$(call pytest,$@) tests/cloud $(addprefix --ignore=,$(CLOUDS_BOOTING)) || [ $$? = 5 ]
+	$(call pytest,$@) tests/cloud $(addprefix --ignore=,$(CLOUDS_BOOTING) $(THE_BILL)) || [ $$? = 5 ]
+test-the-bill:
+	$(call pytest,$@) $(THE_BILL) || [ $$? = 5 ]
 test-images:
 	$(call pytest,$@) tests/unit tests/fuzz tests/lint tests/sim tests/image || [ $$? = 5 ]
 
 test-vm: deps ## Boot the disks in QEMU
 	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all
-	$(call pytest,vm) tests/vm
+	@$(MAKE) --no-print-directory -k -j2 --output-sync=target vm-cloud-boots vm-rest
+
+# One lane's machines boot while the other's wait for a test's commands.
+CLOUD_BOOTS := tests/vm/test_cloud_boots.py
+.PHONY: vm-cloud-boots vm-rest
+vm-cloud-boots:
+	$(call pytest,$@) $(CLOUD_BOOTS) || [ $$? = 5 ]
+vm-rest:
+	$(call pytest,$@) tests/vm --ignore=$(CLOUD_BOOTS) || [ $$? = 5 ]
 
 test-full: deps ## Run the slow rest
 	@scripts/install-packages $(TEST_PACKAGES) $(VM_TEST_PACKAGES) $(DEB_PACKAGES) $(LINT_PACKAGES) lintian
@@ -145,7 +156,7 @@ test-full: deps ## Run the slow rest
 	@$(MAKE) --no-print-directory -k -j4 --output-sync=target $(addprefix killed-updates-on-,aws azure gcp oci)
 	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy ANALYZER_NODES=225000
 
-FULL_CLOUDS := tests/full/test_external_groups.py tests/cloud/test_the_bill.py tests/cloud/test_hardware.py \
+FULL_CLOUDS := tests/full/test_external_groups.py $(THE_BILL) tests/cloud/test_hardware.py \
 	tests/cloud/test_oci_head.py tests/cloud/test_oci_home_stop_identity.py
 KILLED_UPDATES := tests/full/test_killed_updates.py
 full-machines:
