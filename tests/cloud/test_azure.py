@@ -12,6 +12,7 @@ from fakes.cloud import LOSE_REPLY
 from harness import clouds
 from harness.clouds import launch_words
 from harness.cod import Cod
+from harness.faults import omitting
 
 pytestmark = pytest.mark.parametrize("name", ["azure"])
 
@@ -272,15 +273,9 @@ def test_a_reply_without_an_id_or_a_state_is_an_error(cloud, action, key):
     fake, cod, image = cloud
     cod.run("cod-launch", *launch_words(fake, image))
     fake.settle()
-    before, answer = list(fake.machines), fake.answer
-
-    def damaged(request):
-        reply = answer(request)
-        if fake.action(request) != action:
-            return reply
-        return reply._replace(body=json.loads(json.dumps(reply.body).replace(f'"{key}"', '"other"')))
-    fake.answer = damaged
-    said = cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
+    before = list(fake.machines)
+    with omitting(fake, key, lambda request: fake.action(request) == action):
+        said = cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
     assert "the answer has no" in said and key in said
     assert fake.machines == before
 

@@ -11,6 +11,7 @@ import pytest
 from fakes import gcp, metadata
 from harness.clouds import launch_words, run
 from harness.cod import Cod
+from harness.faults import omitting
 
 
 @pytest.fixture
@@ -214,17 +215,11 @@ def test_a_reply_without_an_id_or_a_state_is_an_error(cloud):
     fake, cod, image = cloud
     cod.run("cod-launch", *launch_words(fake, image))
     fake.settle()
-    before, answer = list(fake.machines), fake.answer
-
-    def damaged(request):
-        reply = answer(request)
-        if not request.path.endswith(path):
-            return reply
-        return reply._replace(body=json.loads(json.dumps(reply.body).replace(f'"{key}":', '"other":')))
-    fake.answer = damaged
+    before = list(fake.machines)
     for path, key in [("/instances", "id"), ("/instances", "status"), ("/listManagedInstances", "id"),
                       ("/listManagedInstances", "instanceStatus"), ("/listManagedInstances", "currentAction")]:
-        assert f"the answer has no {key}" in cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
+        with omitting(fake, key, lambda request: request.path.endswith(path)):
+            assert f"the answer has no {key}" in cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
         assert fake.machines == before
 
 

@@ -1,5 +1,4 @@
 """What is particular to OCI: its credentials, its firewall, and how options reach it."""
-import json
 import ssl
 
 import pytest
@@ -11,6 +10,7 @@ from fakes.oci_iam import REGION, TENANCY, USER, Key, authorization, openssl
 from harness import oci_instance
 from harness.clouds import launch_words
 from harness.cod import Cod
+from harness.faults import omitting
 
 SSH = {"protocol": "6", "source": "198.51.100.0/24", "tcpOptions": {"destinationPortRange": {"min": 22, "max": 22}}}
 PATH_MTU = {"protocol": "1", "source": "0.0.0.0/0", "icmpOptions": {"type": 3, "code": 4}}
@@ -163,16 +163,10 @@ def test_a_reply_without_an_id_or_a_state_is_an_error(cloud):
     fake, cod, image = cloud
     cod.run("cod-launch", *launch_words(fake, image))
     fake.settle()
-    before, answer = list(fake.machines), fake.answer
-
-    def damaged(request):
-        reply = answer(request)
-        if not request.path.endswith(path):
-            return reply
-        return reply._replace(body=json.loads(json.dumps(reply.body).replace(f'"{key}":', '"other":')))
-    fake.answer = damaged
+    before = list(fake.machines)
     for path, key in [("/instances", "id"), ("/instances", "lifecycleState"), ("/instancePools", "id")]:
-        assert f"the answer has no {key}" in cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
+        with omitting(fake, key, lambda request: request.path.endswith(path)):
+            assert f"the answer has no {key}" in cod.run("cod", "scale", "lab", 3, "--no-wait", status=1).stderr
         assert fake.machines == before
 
 

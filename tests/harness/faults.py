@@ -1,5 +1,7 @@
 """Aims a fault at each call that a command makes to a fake cloud, one run at a time."""
 import collections
+import contextlib
+import json
 import os
 import re
 
@@ -55,3 +57,20 @@ class Aim:
     def __exit__(self, failure, *details):
         self.fake.intercept = self.fake.afterwards = lambda number, action: None
         assert failure or self.hit is not None or not self.call.writes, f"{self.call} was never made"
+
+
+@contextlib.contextmanager
+def omitting(fake, key, is_affected):
+    """Meanwhile, the fake's replies to the requests that `is_affected` picks lack every member named `key`."""
+    answer = fake.answer
+
+    def damaged(request):
+        reply = answer(request)
+        if not is_affected(request):
+            return reply
+        return reply._replace(body=json.loads(json.dumps(reply.body).replace(f'"{key}":', '"other":')))
+    fake.answer = damaged
+    try:
+        yield
+    finally:
+        fake.answer = answer
