@@ -54,6 +54,9 @@ enum cod_drain_progress cod_drain_resize(const struct cod_drain *drain, struct c
 	if (!is_drained && !drain->out_of_time)
 		return needs_pass ? COD_DRAIN_NEEDS_PASS : COD_DRAIN_WAITING;
 
+	if (!drain->out_of_time && cod_removal_awaits_ended_jobs(&world, request))
+		return COD_DRAIN_WAITING;
+
 	cod_removal_list_actions(&world, request, is_drained, ret);
 	if (!is_drained)
 		ret->drain_failure =

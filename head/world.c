@@ -41,6 +41,12 @@ bool cod_world_has_jobs(const struct cod_world *world, const struct cod_member *
 	return node && (node->flags & COD_SLURM_NODE_BUSY);
 }
 
+bool cod_world_has_running_jobs(const struct cod_world *world, const struct cod_member *member)
+{
+	const struct cod_slurm_node *node = cod_view_find(&world->view, member->name);
+	return node && (node->flags & COD_SLURM_NODE_ALLOCATED);
+}
+
 /* The instance id is a machine's first member. */
 static int by_instance(const void *a, const void *b)
 {

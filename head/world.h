@@ -74,6 +74,8 @@ bool cod_world_autoscales(const struct cod_world *world, const char *name);
 enum cod_node_state cod_world_node_state(const struct cod_world *world, const struct cod_member *member);
 /* Whether a job runs on @member, or is still ending there. */
 bool cod_world_has_jobs(const struct cod_world *world, const struct cod_member *member);
+/* The same without the jobs that have ended, and whose processes or epilog Slurm still waits for. */
+bool cod_world_has_running_jobs(const struct cod_world *world, const struct cod_member *member);
 
 /* NULL if there is none. */
 struct cod_listed *cod_listing_find(const struct cod_listing *listing, const char *instance);

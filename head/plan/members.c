@@ -175,7 +175,8 @@ static void plan_leaving(struct cod_planner *self, const struct cod_member *memb
 
 	bool needs_drain = !(node->flags & (COD_SLURM_NODE_DRAIN | COD_SLURM_NODE_POWERING_UP));
 	bool must_evict = member->evicting && (node->flags & COD_SLURM_NODE_ALLOCATED);
-	self->plan->awaits_slurm |= member->evicting && (node->flags & COD_SLURM_NODE_BUSY);
+	bool is_emptying = member->evicting || !(node->flags & COD_SLURM_NODE_ALLOCATED);
+	self->plan->awaits_slurm |= is_emptying && (node->flags & COD_SLURM_NODE_BUSY);
 	if (!must_evict && member->state == COD_MEMBER_OUTDATED && plan_outdated(self, member, node))
 		return;
 

@@ -7,6 +7,7 @@ void cod_ranking_add(struct cod_ranking *ranking, const struct cod_world *world,
 	candidate->instance = instance;
 	candidate->member = member;
 	candidate->has_jobs = member && cod_world_has_jobs(world, member);
+	candidate->has_running_jobs = member && cod_world_has_running_jobs(world, member);
 
 	if (!is_running)
 		candidate->state = COD_NODE_LOST;
@@ -27,6 +28,8 @@ static int by_worth(const void *a, const void *b)
 
 	if (first->has_jobs != second->has_jobs)
 		return first->has_jobs - second->has_jobs;
+	if (first->has_running_jobs != second->has_running_jobs)
+		return first->has_running_jobs - second->has_running_jobs;
 	if (first->state != second->state)
 		return worth[first->state] - worth[second->state];
 	if (first->member && second->member)

@@ -7,7 +7,7 @@ struct cod_candidate {
 	const char *instance;
 	const struct cod_member *member; /* NULL if the machine has not joined */
 	enum cod_node_state state;
-	bool has_jobs;
+	bool has_jobs, has_running_jobs;
 };
 
 struct cod_ranking {

@@ -45,7 +45,7 @@ static void choose_outdated(struct choice *self)
 	}
 }
 
-/* Returns 0, or else how many of the group's nodes have jobs, if the request does not allow one of them to go. */
+/* Returns 0, or else how many of the group's nodes run jobs, if the request does not allow one of them to go. */
 static int64_t choose_surplus(struct choice *self, const char *group, int64_t size)
 {
 	cod_cleanup(cod_ranking_free) struct cod_ranking ranking = { 0 };
@@ -58,7 +58,7 @@ static int64_t choose_surplus(struct choice *self, const char *group, int64_t si
 	size_t kept = (size_t)cod_max(size, 0);
 	size_t busy = 0;
 	cod_each (candidate, ranking)
-		busy += candidate->has_jobs;
+		busy += candidate->has_running_jobs;
 	if (busy > kept && self->request->busy_policy == COD_BUSY_REFUSE)
 		return (int64_t)busy;
 
@@ -111,6 +111,28 @@ bool cod_removal_must_mark(const struct cod_resize_request *request, const struc
 	default:
 		return false;
 	}
+}
+
+bool cod_removal_awaits_ended_jobs(const struct cod_world *world, const struct cod_resize_request *request)
+{
+	/* An update comes back for the nodes that are not empty yet. */
+	if (request->busy_policy == COD_BUSY_WAIT)
+		return false;
+
+	cod_automap struct cod_map leaving = { 0 };
+	cod_map_put_strings(&leaving, &request->leaving);
+
+	bool has_ended_jobs = false;
+	cod_each (member, world->members) {
+		if (!cod_map_get(&leaving, member->instance) || !cod_world_has_jobs(world, member))
+			continue;
+		if (cod_world_has_running_jobs(world, member))
+			return false;
+
+		/* Slurm would wait in vain for a node that is lost. */
+		has_ended_jobs |= cod_world_node_state(world, member) != COD_NODE_LOST;
+	}
+	return has_ended_jobs;
 }
 
 void cod_removal_list_actions(const struct cod_world *world, const struct cod_resize_request *request, bool is_drained,

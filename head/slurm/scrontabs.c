@@ -1,6 +1,7 @@
 #include "head/slurm/scrontabs.h"
 
 #include "common/process.h"
+#include "head/slurm/queue.h"
 
 static bool is_entry(const char *job)
 {
@@ -13,8 +14,7 @@ bool cod_scrontab_list_idle(const char *user, struct cod_strings *ret_jobs, stru
 {
 	cod_autofree char *selector = cod_format("--user=%s", user);
 	cod_autofree char *jobs = NULL;
-	struct cod_command list = { .argv = COD_ARGV("squeue", "--all", "--noheader", "--format=%T %A", selector) };
-	if (!cod_process_run(&list, &jobs, err))
+	if (!cod_slurm_list_queue(selector, &jobs, err))
 		return false;
 
 	for (char *rest = jobs, *line; (line = strsep(&rest, "\n")) && *line;) {

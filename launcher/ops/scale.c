@@ -50,7 +50,8 @@ static bool try_shrink(const struct cod_remote *remote, const struct cod_group *
 	if (reply.draining.count > 0) {
 		cod_autofree char *busy = cod_strings_join(cod_strings_argv(&reply.busy_names), ", ");
 		if (!force)
-			return cod_fail(err, COD_ERROR_TRY_AGAIN, "jobs keep arriving on %s; try again, or use --force",
+			return cod_fail(err, COD_ERROR_TRY_AGAIN,
+			                "jobs keep arriving on %s, or are slow to end; try again, or use --force",
 			                busy);
 
 		cod_note("Ending the jobs on %s.", busy);

@@ -122,6 +122,8 @@ def a_partition_keeps_its_memory_and_its_admins_limits(cod):
     until(lambda: "UP" in cluster.exec("scontrol", "ping", status=None))
     assert_kept()
     cluster.shell("pkill -CONT -x cod-head", user="root")
+    # The crash may have lost the end of the update's trial job, which then holds the node until it is freed.
+    until(lambda: not cluster.exec("squeue", "--all", "--noheader", user="root"), timeout=120, pause=0.5)
     cluster.run("stop")
     cluster.run("start")
     assert_kept()

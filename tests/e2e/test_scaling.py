@@ -1,5 +1,6 @@
 """Nodes come and go, and slurmctld carries on."""
-from harness.cod import until
+from harness import updates
+from harness.cod import Cluster, until
 
 
 def controller(cluster):
@@ -39,6 +40,40 @@ def test_shrinking_ends_a_job_only_when_forced(cod):
     assert "Ending the jobs on compute-2" in cluster.run("scale", 1, "--force").stderr
     cluster.await_job(job, "PENDING")
     assert list(cluster.sinfo()) == ["compute-1"]
+
+
+def test_a_job_that_has_ended_is_waited_for_and_not_taken_for_running(cod):
+    cod.home.mkdir(exist_ok=True)
+    epilog = cod.home / "epilog.sh"
+    epilog.write_text('#!/bin/sh\n[ "$SLURM_JOB_USER" != root ] || exit 0\n'
+                      'sleep 2; echo $SLURMD_NODENAME >>/home/cod/tidied\n')
+    file = f"[cluster]\nslurm-file = {epilog}\n[slurm]\nEpilog = /etc/slurm/epilog.sh\n[group a]\nnodes = 2\n"
+    cod.run("cod-launch", "--name", "lab", "--config", updates.write(cod, file + "[group b]\nnodes = 1\n"))
+    cluster = Cluster(cod, "lab")
+    cod.run("cod", "user", "add", "ada")
+
+    def tidied():
+        return (cluster.folder / "machines/home/cod/tidied").read_text().split()
+
+    cluster.exec("srun", "--partition=b", "true", user="ada")
+    cod.run("cod", "user", "remove", "ada")
+    assert tidied() == ["b-1"]
+
+    cluster.exec("srun", "--partition=b", "true")
+    cluster.run("update", "--config", updates.write(cod, file), "--yes")
+    assert tidied() == ["b-1", "b-1"]
+
+    job = cluster.submit("until [ -e done ]; do sleep .1; done", "--nodelist=a-2", "--no-requeue")
+    cluster.await_job(job, "RUNNING")
+    cluster.exec("srun", "--nodelist=a-1", "true")
+    cluster.run("scale", 1)
+    assert (list(cluster.sinfo()), cluster.job_state(job)) == (["a-2"], "RUNNING")
+    assert tidied()[2:] == ["a-1"]
+
+    cluster.exec("touch", "done")
+    until(lambda: cluster.job_state(job) != "RUNNING")
+    cluster.run("stop")
+    assert tidied()[2:] == ["a-1", "a-2"]
 
 
 def test_fifty_nodes_at_once_get_distinct_names(cod):

@@ -4,6 +4,8 @@
 #include "head/plan/removal.h"
 #include "tests/unit/unit.h"
 
+#define RUNS_A_JOB (COD_SLURM_NODE_BUSY | COD_SLURM_NODE_ALLOCATED)
+#define COMPLETES_A_JOB COD_SLURM_NODE_BUSY
 #define NOW (100 * COD_HOUR)
 
 static struct cod_group groups[] = {
@@ -70,8 +72,8 @@ TEST(broken_nodes_go_before_idle_ones_and_those_before_busy_ones)
 	join("g-4", COD_SLURM_NODE_DRAIN);
 	join("g-9", 0);
 	join("g-10", 0);
-	join("g-11", COD_SLURM_NODE_BUSY | COD_SLURM_NODE_DRAIN);
-	join("g-12", COD_SLURM_NODE_BUSY);
+	join("g-11", RUNS_A_JOB | COD_SLURM_NODE_DRAIN);
+	join("g-12", RUNS_A_JOB);
 	join("auto-1", 0);
 	list("g-unjoined");
 
@@ -84,8 +86,8 @@ TEST(broken_nodes_go_before_idle_ones_and_those_before_busy_ones)
 TEST(a_shrink_that_needs_a_busy_node_is_refused_whole)
 {
 	join("g-1", 0);
-	join("g-2", COD_SLURM_NODE_BUSY);
-	join("g-3", COD_SLURM_NODE_BUSY);
+	join("g-2", RUNS_A_JOB);
+	join("g-3", RUNS_A_JOB);
 
 	assert_choice(2, "g-1", 0);
 	assert_choice(1, "", 2);
@@ -93,9 +95,25 @@ TEST(a_shrink_that_needs_a_busy_node_is_refused_whole)
 	assert_choice(1, "g-1 g-3", 0);
 }
 
+TEST(a_job_that_has_ended_is_waited_for_and_refuses_nothing)
+{
+	join("g-1", COMPLETES_A_JOB);
+	join("g-2", RUNS_A_JOB);
+	join("g-3", COMPLETES_A_JOB)->heard_at -= COD_MINUTE;
+	assert_choice(1, "g-3 g-1", 0);
+	assert_choice(0, "", 1);
+
+	cod_strings_add(&request.leaving, "g-3");
+	assert_false(cod_removal_awaits_ended_jobs(&world, &request));
+	cod_strings_add(&request.leaving, "g-1");
+	assert_true(cod_removal_awaits_ended_jobs(&world, &request));
+	cod_strings_add(&request.leaving, "g-2");
+	assert_false(cod_removal_awaits_ended_jobs(&world, &request));
+}
+
 TEST(machines_that_are_leaving_do_not_count_towards_the_size)
 {
-	join("g-1", COD_SLURM_NODE_BUSY);
+	join("g-1", RUNS_A_JOB);
 	join("g-2", 0);
 	join("g-3", 0);
 
@@ -106,7 +124,7 @@ TEST(machines_that_are_leaving_do_not_count_towards_the_size)
 
 TEST(an_update_that_was_killed_keeps_to_the_earlier_choice)
 {
-	join("g-1", COD_SLURM_NODE_BUSY)->state = COD_MEMBER_OUTDATED;
+	join("g-1", RUNS_A_JOB)->state = COD_MEMBER_OUTDATED;
 	join("g-2", 0);
 	join("auto-1", 0)->state = COD_MEMBER_OUTDATED;
 
@@ -118,7 +136,7 @@ TEST(an_update_that_was_killed_keeps_to_the_earlier_choice)
 TEST(only_drained_and_empty_machines_are_listed_for_removal)
 {
 	join("g-1", COD_SLURM_NODE_DRAIN);
-	join("g-2", COD_SLURM_NODE_DRAIN | COD_SLURM_NODE_BUSY);
+	join("g-2", COD_SLURM_NODE_DRAIN | RUNS_A_JOB);
 	join("auto-1", COD_SLURM_NODE_DRAIN);
 	request.busy_policy = COD_BUSY_WAIT;
 	request.is_refilled = true;
@@ -200,6 +218,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(broken_nodes_go_before_idle_ones_and_those_before_busy_ones, reset),
 		cmocka_unit_test_setup(a_shrink_that_needs_a_busy_node_is_refused_whole, reset),
+		cmocka_unit_test_setup(a_job_that_has_ended_is_waited_for_and_refuses_nothing, reset),
 		cmocka_unit_test_setup(machines_that_are_leaving_do_not_count_towards_the_size, reset),
 		cmocka_unit_test_setup(an_update_that_was_killed_keeps_to_the_earlier_choice, reset),
 		cmocka_unit_test_setup(only_drained_and_empty_machines_are_listed_for_removal, reset),
