@@ -122,6 +122,10 @@ def common_options_work_or_say_why_not(cod):
     cluster.exec("scontrol", "top", job.strip(), user="ada")
     assert "that one user may have" in complaint(cluster, "sbatch", "--array=1-100000", "--wrap=true", user="ada")
     cluster.exec("scancel", cluster.submit("true", "--hold", "--array=1-100000"))
+    unchecked = cluster.run("exec", "--", "env", "LUA_PATH=/nonexistent/?", "sbatch", "--parsable", "--hold",
+                            "--array=1-100", "--wrap=true")
+    assert "this machine lacks lua-posix" in unchecked.stderr
+    cluster.exec("scancel", unchecked.stdout.strip())
     cluster.exec("scancel", "--me", user="ada")
 
     until(lambda: cluster.job_state(parts).split() == ["COMPLETED"] * 2, pause=0.5)
