@@ -15,13 +15,13 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanit
 SECTIONS := -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
 COD_LDFLAGS := -pie -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now
 LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz \
-	-lcrypt -lexpat
+	-lcrypt -lexpat -lcsv
 
 BUILD_PACKAGES := gcc libc6-dev libarchive-dev libavahi-core-dev libcurl4-openssl-dev libevent-dev libjansson-dev \
-	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev libcrypt-dev libexpat1-dev
+	libmnl-dev libsqlite3-dev libssl-dev zlib1g-dev libcrypt-dev libexpat1-dev libcsv-dev
 RUN_PACKAGES := debian-archive-keyring mmdebstrap openssh-client qemu-utils slirp4netns uidmap
 TEST_PACKAGES := bash-completion ca-certificates e2fsprogs git groff-base iproute2 libcmocka-dev libinih-dev openssl \
-	procps python3-pytest rsync util-linux xauth xvfb
+	procps python3-aiosmtpd python3-pytest rsync util-linux xauth xvfb
 DEB_PACKAGES := build-essential debhelper
 VM_TEST_PACKAGES := cpio dnsmasq-base dosfstools e2fsprogs fdisk mtools ovmf qemu-system-x86 qemu-utils
 LINT_PACKAGES := clang-format clang-tidy flake8 libcmocka-dev shellcheck

@@ -1,5 +1,6 @@
 #include "cluster/cluster_file.h"
 
+#include "cluster/sections.h"
 #include "cluster/slurm_settings.h"
 #include "cluster/ssh_keys.h"
 #include "common/ini.h"
@@ -9,17 +10,21 @@
 
 #define REPEATS_MAX 256
 
-struct file;
-
 /* A kind of section. */
 struct kind {
 	const char *word, *heading;
 	const struct cod_option *options;
-	const char *key_prefix; /* what the options' names have before its keys */
-	bool is_for_defaults;   /* a file of defaults may have it */
-	bool is_of_group;       /* it takes only a group's options */
-	/* For the kinds of which there are several: this checks @name, and adds a section to the spec. */
-	bool (*add)(struct file *file, const char *name, struct cod_error *err);
+	const char *key_prefix;                 /* what the options' names have before its keys */
+	bool is_for_defaults;                   /* a file of defaults may have it */
+	const struct cod_section_kind *section; /* NULL for the kinds whose keys go into the spec itself */
+};
+
+enum {
+	CLUSTER,
+	HEAD,
+	FIRST_OF_TABLE, /* of cod_section_kinds */
+	SLURM = FIRST_OF_TABLE + COD_SECTION_KINDS,
+	KINDS,
 };
 
 struct file {
@@ -29,9 +34,10 @@ struct file {
 	struct cod_layer *layer;
 	struct cod_map headings; /* the lines of those that have been seen, which are in .heading_places */
 	struct cod_strings heading_places;
-	const struct kind *kind;        /* of the section being read */
-	struct cod_layer_target target; /* where its keys go, if it is a group, a user or a mount */
-	struct cod_key_batch ssh_keys;  /* checked together at the end */
+	struct kind kinds[KINDS];
+	const struct kind *kind;       /* of the section being read */
+	struct cod_section section;    /* where its keys go, unless that is the spec itself */
+	struct cod_key_batch ssh_keys; /* checked together at the end */
 };
 
 static void file_clear(struct file *file)
@@ -46,67 +52,16 @@ static bool check_room(size_t count, size_t max, const char *what, struct cod_er
 	return count < max || cod_fail_usage(err, "a cluster can have up to %zu %s", max, what);
 }
 
-static bool add_group(struct file *file, const char *name, struct cod_error *err)
+static void list_kinds(struct kind kinds[KINDS])
 {
-	struct cod_groups *groups = &file->layer->spec->groups;
-	if (!cod_new_group_name_check(name, err))
-		return false;
-	if (!check_room(groups->count, COD_GROUPS_MAX, "groups", err))
-		return false;
-
-	struct cod_group *group = cod_list_add(groups);
-	cod_group_init(group, name);
-	file->target = (struct cod_layer_target){ group, &group->origins };
-	return true;
+	kinds[CLUSTER] = (struct kind){ "cluster", "[cluster]", cod_options, .is_for_defaults = true };
+	kinds[HEAD] = (struct kind){ "head", "[head]", cod_options, .key_prefix = "head-" };
+	kinds[SLURM] = (struct kind){ "slurm", "[slurm]", .is_for_defaults = true };
+	for (size_t i = 0; i < COD_SECTION_KINDS; i++) {
+		const struct cod_section_kind *row = &cod_section_kinds[i];
+		kinds[FIRST_OF_TABLE + i] = (struct kind){ row->word, row->heading, row->options, .section = row };
+	}
 }
-
-static bool add_user(struct file *file, const char *name, struct cod_error *err)
-{
-	struct cod_users *users = &file->layer->spec->users;
-	if (!cod_user_check_name(name, err))
-		return false;
-	if (!check_room(users->count, COD_USERS_MAX, "users", err))
-		return false;
-
-	struct cod_user *user = cod_list_add(users);
-	user->name = cod_copy(name);
-	cod_options_set_defaults(cod_user_options, COD_OF_CLUSTER, user);
-	file->target = (struct cod_layer_target){ user, &user->origins };
-	return true;
-}
-
-static bool add_mount(struct file *file, const char *path, struct cod_error *err)
-{
-	struct cod_mounts *mounts = &file->layer->spec->mounts;
-	if (!cod_mount_check_path(path, err))
-		return false;
-	if (!check_room(mounts->count, COD_MOUNTS_MAX, "mounts", err))
-		return false;
-
-	struct cod_mount *mount = cod_list_add(mounts);
-	mount->path = cod_copy(path);
-	cod_options_set_defaults(cod_mount_options, COD_OF_CLUSTER, mount);
-	file->target = (struct cod_layer_target){ mount, &mount->origins };
-	return true;
-}
-
-enum {
-	CLUSTER,
-	HEAD,
-	GROUP,
-	USER,
-	MOUNT,
-	SLURM
-};
-
-static const struct kind kinds[] = {
-	[CLUSTER] = { "cluster", "[cluster]", cod_options, .is_for_defaults = true },
-	[HEAD] = { "head", "[head]", cod_options, .key_prefix = "head-" },
-	[GROUP] = { "group", "[group NAME]", cod_options, .is_of_group = true, .add = add_group },
-	[USER] = { "user", "[user NAME]", cod_user_options, .add = add_user },
-	[MOUNT] = { "mount", "[mount PATH]", cod_mount_options, .add = add_mount },
-	[SLURM] = { "slurm", "[slurm]", .is_for_defaults = true },
-};
 
 static bool open_section(struct file *file, const char *name, int line, struct cod_error *err)
 {
@@ -117,7 +72,7 @@ static bool open_section(struct file *file, const char *name, int line, struct c
 		                      kind->heading);
 
 	bool has_name = *name;
-	bool needs_name = kind->add;
+	bool needs_name = kind->section && kind->section->name_key;
 	if (has_name != needs_name)
 		return cod_fail_usage(err, "write this heading as %s", kind->heading);
 
@@ -128,11 +83,11 @@ static bool open_section(struct file *file, const char *name, int line, struct c
 	cod_strings_addf(&file->heading_places, "%s:%d", file->path, line);
 	cod_map_put(&file->headings, heading, file->heading_places.items[file->heading_places.count - 1]);
 
-	if (!kind->add)
+	if (!kind->section)
 		return true;
-	if (!kind->add(file, name, err))
+	if (!cod_section_add(kind->section, file->layer->spec, name, &file->section, err))
 		return false;
-	cod_origins_add(file->target.origins, NULL, file->path, line);
+	cod_origins_add(file->section.origins, NULL, file->path, line);
 	return true;
 }
 
@@ -151,7 +106,7 @@ static bool on_heading(void *context, char *heading, int line, struct cod_error 
 	struct file *file = context;
 	struct cod_spelling search = { .wanted = cod_lower(strsep(&heading, " \t")) };
 	const char *name = heading ? unquoted(cod_trim(heading)) : "";
-	for (file->kind = kinds; file->kind < kinds + COD_COUNT(kinds); file->kind++)
+	for (file->kind = file->kinds; file->kind < file->kinds + KINDS; file->kind++)
 		if (cod_spelling_try(&search, file->kind->word))
 			return open_section(file, name, line, err);
 
@@ -160,15 +115,15 @@ static bool on_heading(void *context, char *heading, int line, struct cod_error 
 		                      search.nearest);
 
 	cod_fail_usage(err, "there is no section '%.80s'; use one of:", search.wanted);
-	for (size_t i = 0; i < COD_COUNT(kinds); i++)
-		cod_error_append(err, "%s %s", i > 0 ? "," : "", kinds[i].heading);
+	for (size_t i = 0; i < KINDS; i++)
+		cod_error_append(err, "%s %s", i > 0 ? "," : "", file->kinds[i].heading);
 	return false;
 }
 
 /* NULL if a section of @kind does not take @option. */
 static const char *key_of(const struct kind *kind, const struct cod_option *option)
 {
-	if (kind->is_of_group && option->scope != COD_OF_GROUP)
+	if (kind->section && option->scope != kind->section->scope)
 		return NULL;
 	return cod_after(option->flag.name, kind->key_prefix ?: "");
 }
@@ -221,7 +176,7 @@ static char *list_keys(const struct kind *kind)
 static bool refuse_key(const struct file *file, const struct cod_spelling *search, struct cod_error *err)
 {
 	cod_autofree char *others = NULL;
-	for (const struct kind *kind = kinds; kind < kinds + COD_COUNT(kinds); kind++)
+	for (const struct kind *kind = file->kinds; kind < file->kinds + KINDS; kind++)
 		if (find_option(file, kind, &(struct cod_spelling){ .wanted = search->wanted }))
 			cod_append_item(&others, " or ", kind->heading);
 
@@ -233,7 +188,7 @@ static bool refuse_key(const struct file *file, const struct cod_spelling *searc
 		cod_error_append(err, "did you mean '%s'?", search->nearest);
 	else if (others)
 		cod_error_append(err, "it belongs in %s", others);
-	else if (file->kind == &kinds[CLUSTER])
+	else if (file->kind == &file->kinds[CLUSTER])
 		cod_error_append(err, "the keys are named like the options that 'cod-launch --help' lists");
 	else
 		cod_error_append(err, "use one of: %s", keys);
@@ -354,15 +309,18 @@ static bool on_key(void *context, const char *written, const char *text, int lin
 	struct file *file = context;
 	if (!file->kind)
 		return cod_fail_usage(err, "a key needs a section; put a heading such as [cluster] above it");
-	if (file->kind == &kinds[SLURM])
+	if (file->kind == &file->kinds[SLURM])
 		return set_for_slurm(file, written, text, line, err);
 
 	cod_autofree char *key = normal_key(written);
 	struct cod_spelling search = { .wanted = key };
 	const struct cod_option *option = find_option(file, file->kind, &search);
+	bool takes_slurms_names = file->kind->section && file->section.slurm;
+	if (!option && takes_slurms_names && cod_partition_setting_is_known(written))
+		return cod_partition_setting_add(file->section.slurm, written, text, err);
 	if (!option)
 		return refuse_key(file, &search, err);
-	if (file->kind == &kinds[CLUSTER] && option->ambiguous)
+	if (file->kind == &file->kinds[CLUSTER] && option->ambiguous)
 		return cod_fail_usage(err, "%s", option->ambiguous);
 	if (file->is_defaults && option->unshared)
 		return cod_fail_usage(err, "%s", option->unshared);
@@ -370,7 +328,9 @@ static bool on_key(void *context, const char *written, const char *text, int lin
 		return cod_fail_usage(
 			err, "%s has no value; give one (in quotes if it starts with # or ;), or remove the line", key);
 
-	struct cod_layer_target target = file->kind->add ? file->target : cod_layer_target_of(file->layer, option);
+	struct cod_layer_target target = { file->section.object, file->section.origins };
+	if (!file->kind->section)
+		target = cod_layer_target_of(file->layer, option);
 	if (!check_repeats(target.origins, option, key, err))
 		return false;
 	return set_option(file, &target, option, key, text, line, err) || cod_fail_within(err, "%s", key);
@@ -382,6 +342,7 @@ bool cod_cluster_file_read(const char *path, bool is_defaults, const struct cod_
 	cod_cleanup(file_clear) struct file file = {
 		.path = path, .is_defaults = is_defaults, .tables = tables, .layer = layer
 	};
+	list_kinds(file.kinds);
 	struct cod_ini_reader reader = { .on_heading = on_heading, .on_key = on_key, .context = &file };
 	if (!cod_ini_read(path, &reader, err))
 		return false;

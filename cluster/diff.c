@@ -3,6 +3,7 @@
 #include "cluster/file_users.h"
 #include "cluster/image.h"
 #include "cluster/key_list.h"
+#include "cluster/sections.h"
 #include "common/map.h"
 
 #define SHOWN_MAX 60
@@ -62,7 +63,7 @@ bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted
 	return cod_spec_check(wanted, err);
 }
 
-/* The spec, a group, a user or a mount, as it is and as it is to be. */
+/* The spec or one of its sections, as it is and as it is to be. */
 struct comparison {
 	const char *title; /* such as "group gpu" */
 	const void *old, *new;
@@ -98,9 +99,27 @@ static char *value_text(const struct cod_option *option, const void *section, co
 
 static void note_option(struct cod_strings *lines, const struct comparison *pair, const struct cod_option *option)
 {
+	if (option->file_only) {
+		cod_strings_addf(lines, "%s: %s is edited", pair->title, option->flag.name);
+		return;
+	}
+
 	cod_autofree char *before = value_text(option, pair->old, &(struct cod_origins){ 0 });
 	cod_autofree char *after = value_text(option, pair->new, pair->origins);
 	note_values(lines, pair->title, option->flag.name, before, after);
+}
+
+static void compare_slurm(struct cod_diff *diff, const char *title, const struct cod_pairs *current,
+                          const struct cod_pairs *wanted)
+{
+	cod_each (setting, *current) {
+		const char *value = cod_pairs_get(wanted, setting->key);
+		if (!cod_equal(setting->value, value))
+			note_values(&diff->changes, title, setting->key, setting->value, value);
+	}
+	cod_each (setting, *wanted)
+		if (!cod_pairs_get(current, setting->key))
+			note_values(&diff->changes, title, setting->key, NULL, setting->value);
 }
 
 static void note_keys(struct cod_diff *diff, const char *title, const char *key, const struct cod_strings *old,
@@ -223,6 +242,7 @@ static void compare_group(struct cod_diff *diff, const struct cod_group *old, co
 		if (replaces_nodes && !new->is_external)
 			cod_strings_add_once(&diff->replaced, new->name);
 	}
+	compare_slurm(diff, title, &old->policy.slurm, &new->policy.slurm);
 }
 
 static void compare_groups(struct cod_diff *diff, const struct cod_spec *current, const struct cod_spec *wanted,
@@ -308,16 +328,43 @@ static void compare_mounts(struct cod_diff *diff, const struct cod_mounts *curre
 			cod_strings_addf(lines_for_mount(diff, mount), "mount %s is removed", mount->path);
 }
 
-static void compare_slurm(struct cod_diff *diff, const struct cod_pairs *current, const struct cod_pairs *wanted)
+static void compare_section(struct cod_diff *diff, const struct cod_section_kind *kind, const struct cod_section *old,
+                            const struct cod_section *new)
 {
-	cod_each (setting, *current) {
-		const char *value = cod_pairs_get(wanted, setting->key);
-		if (!cod_equal(setting->value, value))
-			note_values(&diff->changes, "slurm", setting->key, setting->value, value);
+	cod_autofree char *title = cod_section_title(kind, new);
+	struct comparison pair = { title, old->object, new->object, new->origins };
+	cod_each_option (option, kind->options)
+		if (differs(&pair, option))
+			note_option(option->change == COD_FIXED ? &diff->obstacles : &diff->changes, &pair, option);
+	if (new->slurm)
+		compare_slurm(diff, title, old->slurm, new->slurm);
+}
+
+/* For the kinds of section whose changes replace no machine and have no other rule. */
+static void compare_sections(struct cod_diff *diff, const struct cod_section_kind *kind, const struct cod_spec *current,
+                             const struct cod_spec *wanted)
+{
+	for (size_t i = 0; i < cod_sections_count(kind, wanted); i++) {
+		struct cod_section section = cod_section_at(kind, wanted, i);
+		struct cod_section old = cod_section_find(kind, current, section.name);
+		cod_autofree char *title = cod_section_title(kind, &section);
+		if (old.object)
+			compare_section(diff, kind, &old, &section);
+		else
+			cod_strings_addf(&diff->changes, section.name ? "%s is added" : "[%s] is added", title);
 	}
-	cod_each (setting, *wanted)
-		if (!cod_pairs_get(current, setting->key))
-			note_values(&diff->changes, "slurm", setting->key, NULL, setting->value);
+
+	for (size_t i = 0; i < cod_sections_count(kind, current); i++) {
+		struct cod_section section = cod_section_at(kind, current, i);
+		cod_autofree char *title = cod_section_title(kind, &section);
+		if (!cod_section_find(kind, wanted, section.name).object)
+			cod_strings_addf(&diff->changes, section.name ? "%s is removed" : "[%s] is removed", title);
+	}
+}
+
+static bool has_own_comparison(enum cod_section_id id)
+{
+	return id == COD_SECTION_GROUP || id == COD_SECTION_USER || id == COD_SECTION_MOUNT;
 }
 
 void cod_spec_diff(const struct cod_spec *current, const struct cod_spec *wanted, const struct cod_diff_rules *rules,
@@ -330,7 +377,10 @@ void cod_spec_diff(const struct cod_spec *current, const struct cod_spec *wanted
 	if (wanted->derived.launcher_key_is_ended && !current->derived.launcher_key_is_ended)
 		cod_strings_add(&ret->changes, "user cod: the SSH key created at launch is revoked");
 	compare_mounts(ret, &current->mounts, &wanted->mounts);
-	compare_slurm(ret, &current->slurm, &wanted->slurm);
+	for (enum cod_section_id id = 0; id < COD_SECTION_KINDS; id++)
+		if (!has_own_comparison(id))
+			compare_sections(ret, &cod_section_kinds[id], current, wanted);
+	compare_slurm(ret, "slurm", &current->slurm, &wanted->slurm);
 }
 
 /* cod can take away the rights of an identity that it has made, but not those of the user's own. */

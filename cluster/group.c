@@ -12,6 +12,7 @@ static const struct cod_schema derived_schema = { .size = sizeof(struct cod_grou
 
 static const struct cod_field fields[] = {
 	COD_FIELD(struct cod_group, name, "name", .always = true),
+	COD_FIELD(struct cod_group, policy.slurm, "slurm"),
 	COD_INLINE(struct cod_group, derived, &derived_schema),
 	COD_LIST(struct cod_group, origins, NULL, &cod_origin_schema),
 	{ 0 },
@@ -220,4 +221,11 @@ char *cod_group_features(const struct cod_group *group)
 	cod_each (feature, group->features)
 		cod_append_item(&text, ",", *feature);
 	return text;
+}
+
+double cod_group_dollars_per_hour(const struct cod_group *group)
+{
+	if (!group->price)
+		return group->derived.dollars_per_hour;
+	return strtod(cod_after(group->price, "$") ?: group->price, NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "cluster/embedded_file.h"
 #include "cluster/origins.h"
+#include "cluster/partition.h"
 #include "cluster/shape.h"
 
 #define COD_DEFAULT_GROUP "compute"
@@ -26,6 +27,11 @@ struct cod_group {
 	struct cod_strings features, gres;
 	int64_t threads_per_core;
 	bool scratch;
+
+	struct cod_partition_policy policy;
+	char *price; /* as it was typed; see cod_group_dollars_per_hour() */
+	struct cod_embedded_file *health_check;
+	bool yields_to_owner;
 
 	int64_t min_nodes, max_nodes, max_cores;
 	int64_t idle_timeout_s;
@@ -75,3 +81,6 @@ char *cod_group_gpu_type(const struct cod_group *group);
 char *cod_group_gres(const struct cod_group *group, int gpus);
 /* Slurm's Feature= for it. */
 char *cod_group_features(const struct cod_group *group);
+/* What an hour of one of its machines costs: the price that the user gave, or else the cloud's. 0 if it is not known.
+ */
+double cod_group_dollars_per_hour(const struct cod_group *group);

@@ -2,6 +2,7 @@
 
 #include "cluster/cluster_file.h"
 #include "cluster/folders.h"
+#include "cluster/sections.h"
 #include "common/file.h"
 
 #define SYSTEM_DEFAULTS "/etc/cod/cod.ini"
@@ -211,9 +212,8 @@ bool cod_spec_from_flags(const struct cod_pairs *flags, const struct cod_option 
 	lay_over(spec, access, &defaults);
 	lay_over(spec, access, &file);
 	lay_over(spec, access, &given);
-	cod_spec_copy_member(spec, file.spec, groups);
-	cod_spec_copy_member(spec, file.spec, users);
-	cod_spec_copy_member(spec, file.spec, mounts);
+	cod_each_section_kind (kind)
+		cod_sections_copy(kind, spec, file.spec);
 	if (!settle_groups(spec, &defaults, &file, &given, err))
 		return false;
 	if (!check(spec, err))

@@ -1,5 +1,6 @@
 #include "cluster/node_config.h"
 
+#include "cluster/sections.h"
 #include "cluster/ssh_keys.h"
 #include "common/json.h"
 
@@ -90,7 +91,8 @@ bool cod_spec_travels_apart(const struct cod_cluster *cluster)
 {
 	cod_autospec struct cod_spec *spec = cod_spec_for_head(cluster->spec);
 	cod_autofree char *text = cod_schema_dump(&cod_spec_schema, spec);
-	return cod_cluster_was_launched(cluster) && strlen(text) > SPEC_IN_USER_DATA_MAX;
+	bool suits_user_data = strlen(text) <= SPEC_IN_USER_DATA_MAX && !cod_sections_hold_secret(spec);
+	return cod_cluster_was_launched(cluster) && !suits_user_data;
 }
 
 void cod_spec_hash(const struct cod_spec *spec, char ret_hash[COD_SHA256_HEX])

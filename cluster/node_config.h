@@ -47,7 +47,7 @@ bool cod_node_config_load(const char *path, struct cod_node_config *ret, struct 
 /* Only its owner can read the file. */
 bool cod_node_config_store(const struct cod_node_config *config, const char *path, struct cod_error *err);
 
-/* Whether the head's config has only the bare spec, as its users and files would crowd the user-data. */
+/* Whether the head's config has only the bare spec, as the whole would crowd the user-data or has a password. */
 bool cod_spec_travels_apart(const struct cod_cluster *cluster);
 void cod_spec_hash(const struct cod_spec *spec, char ret_hash[COD_SHA256_HEX]);
 

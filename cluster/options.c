@@ -1,4 +1,5 @@
 /* The table of a cluster's settings. */
+#include "cluster/budget.h"
 #include "cluster/network_range.h"
 #include "cluster/proxy.h"
 #include "cluster/reach.h"
@@ -155,6 +156,27 @@ const struct cod_option cod_options[] = {
 	{ GROUP(threads_per_core, "threads-per-core", "N",
 	        "how many threads of each core Slurm uses; 1 turns hyperthreading off for jobs"),
 	  .type = COD_OPTION_COUNT, .min = 1, .max = 8 },
+
+	{ CLUSTER(budget, "budget", "AMOUNT", "how much the whole cluster may use before it starts no more machines",
+	          .heading = "Policy and health"),
+	  COD_BUDGET_OPTION },
+	{ GROUP(price, "price", "DOLLARS", "what an hour of one node costs, for budgets and 'cod usage'",
+	        .implied = "the cloud's list price"),
+	  .change = COD_IN_PLACE, .pattern = "\\$?[0-9]{1,5}(\\.[0-9]{1,6})?",
+	  .rule = "a number of dollars such as 0.35" },
+	COD_PARTITION_POLICY_ROWS(GROUP),
+	{ CLUSTER(user_disk_quota_gb, "user-disk-quota", "GB",
+	          "disk-quota for each user who has none of their own or of their account"),
+	  COD_DISK_QUOTA_OPTION },
+	{ .field = COD_POINTER(struct cod_group, health_check, "health-check", &cod_embedded_file_schema, READ),
+	  .flag = { "health-check", "FILE",
+	            "a script that each node runs as root to check itself; exit status 0 is healthy" },
+	  .scope = COD_OF_GROUP,
+	  .change = COD_IN_PLACE,
+	  .type = COD_OPTION_FILE },
+	{ GROUP(yields_to_owner, "yield-to-owner", NULL,
+	        "an existing machine takes no new job while someone is at it or its own load is high"),
+	  .change = COD_IN_PLACE, .type = COD_OPTION_SWITCH },
 
 	{ CLUSTER(home_from, "home-from", "NAME", "take over the /home and /apps that 'cod delete --keep-home' kept",
 	          .heading = "Storage, backups and stopping"),

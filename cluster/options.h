@@ -34,7 +34,7 @@ enum cod_option_type {
 
 /* Which struct has the member. */
 enum cod_option_scope {
-	COD_OF_CLUSTER,    /* struct cod_spec; in the tables of users and mounts, their own struct */
+	COD_OF_CLUSTER,    /* struct cod_spec; in the table of another kind of section, its own struct */
 	COD_OF_GROUP,      /* struct cod_group; as a flag, it sets the default group */
 	COD_OF_LOCATION,   /* where on a cloud: any command takes it, and a cluster's record keeps it */
 	COD_OF_CREDENTIAL, /* any command takes it, and it is never stored */
@@ -58,6 +58,7 @@ struct cod_option {
 	bool of_provider;
 	bool cloud_only, needs_accounting;
 	bool launcher_only;    /* the head's copy of the spec leaves it out */
+	bool file_only;        /* a secret of a section, for which there is no flag and no variable */
 	bool sticky;           /* it can change, but an update whose file does not name it leaves it as it is */
 	bool ignores_case;     /* in a file, as its values are cod's own words */
 	const char *pattern;   /* what a text must match */
@@ -79,6 +80,7 @@ extern const struct cod_option cod_options[];
 /* For a provider's table. Whatever may enter a URL or a header is a word. */
 #define COD_WORD_OPTION .pattern = "[A-Za-z0-9][A-Za-z0-9_.:-]*", .max = 255, .rule = "letters, digits and . _ : -"
 #define COD_LINE_OPTION .pattern = "[^[:cntrl:]]+", .rule = "one line of text"
+#define COD_DISK_QUOTA_OPTION .type = COD_OPTION_SIZE, .min = 1, .max = 1048576, .change = COD_IN_PLACE
 /* Starts a row of a provider's table. @member is a `char *` of its struct @owner; the rest goes into the flag. */
 #define COD_PROVIDER_OPTION(owner, member, its_scope, key, ...)                                                        \
 	.field = COD_FIELD(owner, member, key), .flag = { key, __VA_ARGS__ }, .scope = (its_scope),                    \

@@ -2,6 +2,7 @@
 
 #include "cluster/admins.h"
 #include "cluster/protocol.h"
+#include "cluster/sections.h"
 
 /* Its value is a file's text, a password's hash or a folder of the host. */
 static bool is_private(const struct cod_option *option)
@@ -29,14 +30,16 @@ static struct cod_spec *spec_for_admin(const struct cod_spec *whole)
 		if (cod_equal(mount->type, "lustre") && whole->secure_boot == COD_SECURE_BOOT_AUTO)
 			spec->secure_boot = COD_SECURE_BOOT_NO;
 
-	/* A URL may be a signed one, and a mount's options or Slurm's settings may have a password. */
+	/* A URL may be a signed one, and Slurm's settings may have a password. */
 	const struct cod_spec nothing = { 0 };
 	cod_spec_copy_member(spec, &nothing, package_url);
-	cod_spec_copy_member(spec, &nothing, mounts);
 	cod_spec_copy_member(spec, &nothing, slurm);
 	cod_spec_copy_member(spec, &nothing, slurm_origins);
 
-	cod_spec_copy_member(spec, &nothing, users);
+	/* Starting a head takes no section but the groups. */
+	cod_each_section_kind (kind)
+		if (kind != &cod_section_kinds[COD_SECTION_GROUP])
+			cod_sections_copy(kind, spec, &nothing);
 	cod_spec_copy_member(spec, &nothing, admin_ssh_keys);
 	cod_spec_copy_member(spec, &nothing, derived.file_users);
 	cod_spec_copy_member(spec, &nothing, derived.former_users);

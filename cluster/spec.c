@@ -27,8 +27,14 @@ static const struct cod_schema derived_schema = { .size = sizeof(struct cod_spec
 static const struct cod_field fields[] = {
 	COD_INLINE(struct cod_spec, location, &cod_location_schema),
 	COD_LIST(struct cod_spec, groups, "groups", &cod_group_schema, .always = true),
+	COD_LIST(struct cod_spec, partitions, "partitions", &cod_further_partition_schema),
+	COD_LIST(struct cod_spec, accounts, "accounts", &cod_slurm_account_schema),
+	COD_LIST(struct cod_spec, projects, "projects", &cod_project_schema),
 	COD_LIST(struct cod_spec, users, "users", &cod_user_schema),
 	COD_LIST(struct cod_spec, mounts, "mounts", &cod_mount_schema),
+	COD_POINTER(struct cod_spec, directory, "directory", &cod_directory_schema),
+	COD_POINTER(struct cod_spec, mail, "mail", &cod_mail_schema),
+	COD_POINTER(struct cod_spec, alerts, "alerts", &cod_alert_targets_schema),
 	COD_FIELD(struct cod_spec, slurm, "slurm"),
 	COD_INLINE(struct cod_spec, derived, &derived_schema),
 	COD_LIST(struct cod_spec, origins, NULL, &cod_origin_schema),
@@ -89,6 +95,16 @@ bool cod_spec_check(const struct cod_spec *spec, struct cod_error *err)
 	if (!cod_users_check(&spec->users, &spec->derived.former_users, spec->accounting, err))
 		return false;
 	if (!cod_mounts_check(&spec->mounts, err))
+		return false;
+	if (!cod_further_partitions_check(spec, err))
+		return false;
+	if (!cod_slurm_accounts_check(spec, err))
+		return false;
+	if (!cod_projects_check(spec, err))
+		return false;
+	if (!cod_directory_check(spec, err))
+		return false;
+	if (!cod_mail_check(spec, err))
 		return false;
 	return cod_slurm_settings_check(spec, err);
 }

@@ -5,9 +5,14 @@
 #pragma once
 
 #include "cluster/access.h"
+#include "cluster/alert_targets.h"
 #include "cluster/defaults.h"
+#include "cluster/directory.h"
 #include "cluster/group.h"
+#include "cluster/mail.h"
 #include "cluster/mounts.h"
+#include "cluster/project.h"
+#include "cluster/slurm_account.h"
 #include "cluster/users.h"
 
 /* How nodes find the head. */
@@ -66,6 +71,9 @@ struct cod_spec {
 	struct cod_embedded_file *head_hook;
 	int64_t hook_timeout_s;
 
+	char *budget; /* as it was typed; see cluster/budget.h */
+	int64_t user_disk_quota_gb;
+
 	char *home_from, *from_backup;
 	int64_t home_size_gb;
 	char *home_disk_type;
@@ -90,9 +98,17 @@ struct cod_spec {
 	struct cod_strings tags; /* KEY=VALUE */
 	struct cod_location location;
 
+	/* cluster/sections.c has a row for each of these. */
 	struct cod_groups groups;
+	struct cod_further_partitions partitions; /* besides the groups' own */
+	struct cod_slurm_accounts accounts;
+	struct cod_projects projects;
 	struct cod_users users;
 	struct cod_mounts mounts;
+	struct cod_directory *directory;
+	struct cod_mail *mail;
+	struct cod_alert_targets *alerts;
+
 	struct cod_pairs slurm; /* the [slurm] section, with its keys as they were written */
 
 	struct cod_spec_derived derived;

@@ -1,12 +1,13 @@
 #include "cluster/spec_print.h"
 
+#include "cluster/sections.h"
 #include "common/ini.h"
 #include "common/json.h"
 
 #define HIDDEN "(hidden)"
 #define COMMENT_COLUMN 40
 
-/* A spec, a group, a user or a mount, with the table that describes it. */
+/* A spec or one of its sections, with the table that describes it. */
 struct section {
 	const void *object;
 	const struct cod_origins *origins;
@@ -19,19 +20,9 @@ static struct section spec_section(const struct cod_spec *spec)
 	return (struct section){ spec, &spec->origins, cod_options, COD_OF_CLUSTER };
 }
 
-static struct section group_section(const struct cod_group *group)
+static struct section section_of(const struct cod_section_kind *kind, const struct cod_section *section)
 {
-	return (struct section){ group, &group->origins, cod_options, COD_OF_GROUP };
-}
-
-static struct section user_section(const struct cod_user *user)
-{
-	return (struct section){ user, &user->origins, cod_user_options, COD_OF_CLUSTER };
-}
-
-static struct section mount_section(const struct cod_mount *mount)
-{
-	return (struct section){ mount, &mount->origins, cod_mount_options, COD_OF_CLUSTER };
+	return (struct section){ section->object, section->origins, kind->options, kind->scope };
 }
 
 static bool is_shown(const struct section *section, const struct cod_option *option)
@@ -108,6 +99,20 @@ static char *slurm_origin(const struct cod_spec *spec, size_t index)
 	return cod_origin_text(index < spec->slurm_origins.count ? &spec->slurm_origins.items[index] : NULL);
 }
 
+static void add_titled_section(FILE *out, const struct cod_shown_spec *shown, const struct cod_section_kind *kind,
+                               struct cod_section section)
+{
+	cod_autofree char *title = cod_section_title(kind, &section);
+	fprintf(out, "\n[%s]\n", title);
+	add_section(out, shown, section_of(kind, &section));
+	if (!section.slurm)
+		return;
+
+	cod_autofree char *origin = cod_origin_text(cod_origins_find(section.origins, NULL));
+	cod_each (setting, *section.slurm)
+		add_line(out, shown, NULL, setting->key, setting->value, origin);
+}
+
 static void add_spec(FILE *out, const struct cod_shown_spec *shown)
 {
 	const struct cod_spec *spec = shown->spec;
@@ -115,18 +120,9 @@ static void add_spec(FILE *out, const struct cod_shown_spec *shown)
 	add_section(out, shown, spec_section(spec));
 	add_access_lines(out, shown);
 
-	cod_each (group, spec->groups) {
-		fprintf(out, "\n[group %s]\n", group->name);
-		add_section(out, shown, group_section(group));
-	}
-	cod_each (user, spec->users) {
-		fprintf(out, "\n[user %s]\n", user->name);
-		add_section(out, shown, user_section(user));
-	}
-	cod_each (mount, spec->mounts) {
-		fprintf(out, "\n[mount %s]\n", mount->path);
-		add_section(out, shown, mount_section(mount));
-	}
+	cod_each_section_kind (kind)
+		for (size_t i = 0; i < cod_sections_count(kind, spec); i++)
+			add_titled_section(out, shown, kind, cod_section_at(kind, spec, i));
 
 	if (spec->slurm.count > 0)
 		fputs("\n[slurm]\n", out);
@@ -175,18 +171,25 @@ static json_t *finish_section(struct section section, json_t *values)
 	return origins;
 }
 
-/* The same for the item @index of the spec's array @list, which is called @name by its member @named_by. */
-static void finish_item(struct section section, const char *list, size_t index, const char *named_by, json_t *values,
+/* The same for the spec's section @index of @kind. */
+static void finish_item(const struct cod_section_kind *kind, const struct cod_spec *spec, size_t index, json_t *values,
                         json_t *origins)
 {
-	json_t *item = json_array_get(json_object_get(values, list), index);
-	json_t *its_origins = finish_section(section, item);
+	struct cod_section section = cod_section_at(kind, spec, index);
+	if (!section.name) {
+		json_t *its_values = json_object_get(values, kind->word);
+		json_object_set_new(origins, kind->word, finish_section(section_of(kind, &section), its_values));
+		return;
+	}
+
+	json_t *item = json_array_get(json_object_get(values, kind->plural), index);
+	json_t *its_origins = finish_section(section_of(kind, &section), item);
 	cod_autofree char *heading = cod_origin_text(cod_origins_find(section.origins, NULL));
-	cod_json_set_text(its_origins, named_by, heading);
+	cod_json_set_text(its_origins, kind->name_key, heading);
 
 	if (index == 0)
-		json_object_set_new(origins, list, json_object());
-	json_object_set_new(json_object_get(origins, list), cod_json_text(item, named_by), its_origins);
+		json_object_set_new(origins, kind->plural, json_object());
+	json_object_set_new(json_object_get(origins, kind->plural), section.name, its_origins);
 }
 
 static void add_access(const struct cod_shown_spec *shown, json_t *values, json_t *origins)
@@ -220,12 +223,9 @@ void cod_spec_print_json(const struct cod_shown_spec *shown)
 	json_auto_t *values = cod_schema_to_json(&cod_spec_schema, spec);
 	json_auto_t *origins = finish_section(spec_section(spec), values);
 	add_access(shown, values, origins);
-	for (size_t i = 0; i < spec->groups.count; i++)
-		finish_item(group_section(&spec->groups.items[i]), "groups", i, "name", values, origins);
-	for (size_t i = 0; i < spec->users.count; i++)
-		finish_item(user_section(&spec->users.items[i]), "users", i, "name", values, origins);
-	for (size_t i = 0; i < spec->mounts.count; i++)
-		finish_item(mount_section(&spec->mounts.items[i]), "mounts", i, "path", values, origins);
+	cod_each_section_kind (kind)
+		for (size_t i = 0; i < cod_sections_count(kind, spec); i++)
+			finish_item(kind, spec, i, values, origins);
 	if (spec->slurm.count > 0)
 		json_object_set_new(origins, "slurm", slurm_origins(spec));
 

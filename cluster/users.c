@@ -1,12 +1,21 @@
 #include "cluster/users.h"
 
 #include "cluster/defaults.h"
+#include "cluster/mail.h"
 #include "cluster/protocol.h"
 #include "common/map.h"
 
 #define USER(member, key, ...)                                                                                         \
 	.field = COD_FIELD(struct cod_user, member, key, .read = cod_option_read), .flag = { key, __VA_ARGS__ }
 #define LIMIT .type = COD_OPTION_COUNT, .max = INT32_MAX, .needs_accounting = true, .change = COD_IN_PLACE
+
+/* Scripts read this as one text, so it is one however many accounts there are. */
+static json_t *write_accounts(const struct cod_field *field, const void *user)
+{
+	const struct cod_strings *accounts = cod_field_member(field, user);
+	cod_autofree char *text = cod_strings_join(cod_strings_argv(accounts), ", ");
+	return accounts->count > 0 ? json_string(text) : NULL;
+}
 
 const struct cod_option cod_user_options[] = {
 	{ USER(ssh_keys, "ssh-key", "FILE", "the user's SSH public keys, which replace any earlier ones"),
@@ -16,8 +25,24 @@ const struct cod_option cod_user_options[] = {
 	  .type = COD_OPTION_COUNT, .min = COD_LOWEST_UID, .max = COD_LAST_UID },
 	{ USER(is_admin, "admin", NULL, "make the user an admin, with sudo, Slurm's admin level and every cod command"),
 	  .type = COD_OPTION_SWITCH, .change = COD_IN_PLACE },
-	{ USER(account, "account", "NAME", "the user's Slurm account", .implied = COD_DEFAULT_ACCOUNT),
-	  .change = COD_IN_PLACE, .pattern = COD_NAME_PATTERN, .rule = COD_NAME_RULE, .needs_accounting = true },
+	{ USER(full_name, "full-name", "TEXT", "the user's full name"), .change = COD_IN_PLACE,
+	  .pattern = "[^[:cntrl:]]+", .max = 256, .rule = "one line of text" },
+	{ USER(email, "email", "ADDRESS", "where the user's mail goes"), .change = COD_IN_PLACE, COD_EMAIL_OPTION },
+	{ USER(expires, "expires", "DATE", "the last day, in UTC, before the user is locked"), .change = COD_IN_PLACE,
+	  .pattern = "[0-9]{4}-[0-9]{2}-[0-9]{2}", .rule = "a date such as 2030-06-30" },
+	{ USER(is_locked, "locked", NULL, "keep the user from logging in and their jobs from starting"),
+	  .type = COD_OPTION_SWITCH, .change = COD_IN_PLACE },
+	{ USER(projects, "projects", "PROJECT,...", "the projects that the user is a member of"),
+	  .change = COD_IN_PLACE, .type = COD_OPTION_LIST, .pattern = COD_NAME_PATTERN, .rule = COD_NAME_RULE },
+	{ USER(disk_quota_gb, "disk-quota", "GB", "how much the user may store"), COD_DISK_QUOTA_OPTION },
+	{ .field = COD_FIELD(struct cod_user, accounts, "account", .read = cod_option_read, .write = write_accounts),
+	  .flag = { "account", "NAME,...", "the user's Slurm accounts, of which the first is their default",
+	            .implied = COD_DEFAULT_ACCOUNT },
+	  .change = COD_IN_PLACE,
+	  .type = COD_OPTION_LIST,
+	  .pattern = COD_NAME_PATTERN,
+	  .rule = COD_NAME_RULE,
+	  .needs_accounting = true },
 	{ USER(shares, "shares", "N", "the user's fair-share weight within their account",
 	       .implied = COD_TEXT_OF(COD_DEFAULT_SHARES)),
 	  LIMIT },
@@ -62,6 +87,16 @@ bool cod_user_check_name(const char *name, struct cod_error *err)
 		                      "of those, digits and _ . -",
 		                      name);
 	return true;
+}
+
+const char *cod_user_default_account(const struct cod_user *user)
+{
+	return user->accounts.count > 0 ? user->accounts.items[0] : COD_DEFAULT_ACCOUNT;
+}
+
+bool cod_user_is_in_account(const struct cod_user *user, const char *account)
+{
+	return cod_equal(cod_user_default_account(user), account) || cod_strings_contain(&user->accounts, account);
 }
 
 struct cod_user *cod_users_find(const struct cod_users *users, const char *name)

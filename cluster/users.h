@@ -15,7 +15,12 @@ struct cod_user {
 	struct cod_strings ssh_keys;
 	int64_t uid; /* 0 until the head has chosen one, since only it can tell which are free */
 	bool is_admin;
-	char *account; /* Slurm's; NULL for the default one */
+	bool is_locked;
+	char *full_name, *email;
+	char *expires; /* the last day on which they can use the cluster, as YYYY-MM-DD in UTC */
+	struct cod_strings projects;
+	int64_t disk_quota_gb;
+	struct cod_strings accounts; /* Slurm's, of which the first is their default; empty for COD_DEFAULT_ACCOUNT */
 	struct cod_optional shares, max_jobs, max_submit, max_cpus, max_gpus;
 	struct cod_origins origins;
 };
@@ -31,6 +36,9 @@ COD_DEFINE_CLEAR(cod_user)
 extern const struct cod_option cod_user_options[];
 
 bool cod_user_check_name(const char *name, struct cod_error *err);
+/* The account of their jobs that name none. */
+const char *cod_user_default_account(const struct cod_user *user);
+bool cod_user_is_in_account(const struct cod_user *user, const char *account);
 /* NULL if there is none. To look up many, use common/map.h. */
 struct cod_user *cod_users_find(const struct cod_users *users, const char *name);
 /* Adds a copy of @user. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "firstboot/boot.h"
+#include "head/setup/chore_runner.h"
 #include "head/setup/exports.h"
 #include "head/setup/hand_off.h"
 
@@ -15,6 +16,7 @@ struct cod_head_boot {
 	int64_t home_sectors; /* the size of the home volume when it was last looked at */
 	struct cod_exports exports;
 	struct cod_hand_off hand_off;
+	struct cod_chore_runner chores;
 };
 
 extern const struct cod_boot_step cod_head_boot_steps[];

@@ -20,6 +20,7 @@
 
 static void head_free(struct cod_head_boot *head)
 {
+	cod_chore_runner_stop(&head->chores);
 	cod_closep(&head->hand_off.listener);
 	cod_exports_free(&head->exports);
 }
@@ -135,6 +136,7 @@ static void stay(struct cod_boot *boot, struct cod_error *err)
 		}
 
 		follow_members(boot);
+		cod_chore_runner_tend(&boot->head->chores);
 		keep_room(boot, &room_due_at);
 		pause_for(boot, ADDRESS_CHECK_MS, true);
 		follow_own_address(boot);

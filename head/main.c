@@ -1,5 +1,6 @@
 #include "head/cmd_backup.h"
 #include "head/cmd_call.h"
+#include "head/cmd_chores.h"
 #include "head/cmd_configure.h"
 #include "head/cmd_group.h"
 #include "head/cmd_guard.h"
@@ -22,8 +23,9 @@ static const struct cod_verb serve_verb = {
 };
 
 static const struct cod_verb *const own_verbs[] = {
-	&serve_verb,          &cod_head_call_verb,    &cod_head_configure_verb, &cod_head_group_verb,
-	&cod_head_guard_verb, &cod_head_inherit_verb, &cod_head_slurmctld_verb, &cod_head_backup_verb,
+	&serve_verb,           &cod_head_call_verb,    &cod_head_configure_verb, &cod_head_group_verb,
+	&cod_head_guard_verb,  &cod_head_inherit_verb, &cod_head_slurmctld_verb, &cod_head_backup_verb,
+	&cod_head_chores_verb,
 };
 
 int main(int argc, char **argv)

@@ -5,6 +5,7 @@
 #include "common/process.h"
 #include "discovery/hardware.h"
 #include "discovery/mdns.h"
+#include "head/alerts.h"
 #include "head/head.h"
 #include "head/names.h"
 #include "head/package.h"
@@ -128,6 +129,9 @@ static bool use_privileges(struct daemon *self, struct cod_error *err)
 		return false;
 
 	if (!cod_public_status_prepare(err))
+		return false;
+
+	if (!cod_alerts_prepare(err))
 		return false;
 
 	if (!open_sockets(self, err))

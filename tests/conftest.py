@@ -43,8 +43,8 @@ def image(session_scratch):
 
 @pytest.fixture(scope="session")
 def lab_image(image, session_scratch):
-    """What a launch picks for MPI or accounting. It could not build one itself, with no network."""
-    return Cod(session_scratch).build("--name", "with-accounting-mpi", "--with", "accounting,mpi")
+    """What a launch picks for MPI, accounting or a directory. It could not build one itself, with no network."""
+    return Cod(session_scratch).build("--name", "with-accounting-mpi", "--with", "accounting,directory,mpi")
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@
 
 const char *cod_slurm_account_of(const struct cod_user *user)
 {
-	return user->account ?: COD_DEFAULT_ACCOUNT;
+	return cod_user_default_account(user);
 }
 
 static bool modify_user(const char *name, const char *account, const char *setting, struct cod_error *err)

@@ -2,7 +2,7 @@
 
 static const struct cod_field user_fields[] = {
 	COD_FIELD(struct cod_accounted_user, given.name, NULL),
-	COD_FIELD(struct cod_accounted_user, given.account, "account"),
+	COD_FIELD(struct cod_accounted_user, given.accounts, "accounts"),
 	COD_FIELD(struct cod_accounted_user, given.is_admin, "admin"),
 	COD_FIELD(struct cod_accounted_user, given.shares, "shares"),
 	COD_FIELD(struct cod_accounted_user, given.max_jobs, "max-jobs"),

@@ -89,8 +89,8 @@ static bool limit_is_due(const struct visit *visit, const struct limit *limit)
 
 static bool account_is_due(const struct visit *visit)
 {
-	bool is_same = cod_equal(visit->last->given.account ?: "", visit->user->account ?: "");
-	return !is_same || is_restated(visit, &visit->user->account);
+	bool is_same = cod_equal(cod_slurm_account_of(&visit->last->given), cod_slurm_account_of(visit->user));
+	return !is_same || is_restated(visit, &visit->user->accounts);
 }
 
 static bool admin_level_is_due(const struct visit *visit)
@@ -200,7 +200,8 @@ static bool moves(const struct visit *visit)
 static void remember(const struct visit *visit)
 {
 	struct cod_accounted_user *last = visit->last;
-	cod_set_text(&last->given.account, visit->user->account);
+	cod_strings_free(&last->given.accounts);
+	cod_strings_extend(&last->given.accounts, cod_strings_argv(&visit->user->accounts));
 	last->given.is_admin = visit->user->is_admin;
 	for (size_t i = 0; i < COD_COUNT(limits); i++)
 		*limit_of(&last->given, &limits[i]) = *limit_of(visit->user, &limits[i]);

@@ -25,7 +25,8 @@ static void print_table(const struct cod_users *users)
 		cod_table_add(&table, user->name);
 		cod_command_add_optional(&table, (struct cod_optional){ user->uid != 0, user->uid });
 		cod_table_add_number(&table, (int64_t)user->ssh_keys.count);
-		cod_table_add(&table, user->account);
+		cod_autofree char *accounts = cod_strings_join(cod_strings_argv(&user->accounts), ",");
+		cod_table_add(&table, *accounts ? accounts : NULL);
 		cod_command_add_optional(&table, user->shares);
 		cod_command_add_optional(&table, user->max_jobs);
 		cod_command_add_optional(&table, user->max_submit);

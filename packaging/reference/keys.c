@@ -42,9 +42,19 @@ static const struct section {
 	  "section "
 	  "has one group, compute. As a flag of cod-launch, each key sets the default group.",
 	  cod_options, is_of_group },
+	{ "[partition NAME]", "A further partition over the nodes of existing groups.", cod_further_partition_options,
+	  NULL },
+	{ "[account NAME]", "A Slurm account, which users name in their key account. It needs accounting.",
+	  cod_slurm_account_options, NULL },
+	{ "[project NAME]", "A Unix group on every machine, whose members share " COD_PROJECTS_FOLDER "/NAME.",
+	  cod_project_options, NULL },
 	{ "[user NAME]", "The user exists on every machine. Each key is also a flag of 'cod user add'.",
 	  cod_user_options, NULL },
 	{ "[mount PATH]", "The head and every node mount this file system at PATH.", cod_mount_options, NULL },
+	{ "[directory]", "Every machine takes further users from this LDAP directory.", cod_directory_options, NULL },
+	{ "[mail]", "The head sends mail about jobs, and alerts, through this relay.", cod_mail_options, NULL },
+	{ "[alerts]", "The head sends its alerts about budgets, disks and sick nodes here.", cod_alert_target_options,
+	  NULL },
 };
 
 /* The providers' own options follow those of the cluster. */
@@ -159,7 +169,9 @@ static void print_meaning(const struct cod_option *option)
 		fputs(" It needs `accounting = yes`.", stdout);
 	if (cod_option_gathers(option))
 		fputs(" It may be repeated.", stdout);
-	if (flag->secret) {
+	if (option->file_only) {
+		printf(" It is a secret, and can also come from `%s-file`.", flag->name);
+	} else if (flag->secret) {
 		cod_autofree char *variable = cod_flag_variable(flag);
 		printf(" It is a secret, and can also come from `%s-file` or `$%s`.", flag->name, variable);
 	}
@@ -193,6 +205,9 @@ static void print_limits(void)
 {
 	puts("\n## Limits\n\n| A cluster can have up to | |\n|---|---|");
 	printf("| Node groups | %d |\n", COD_GROUPS_MAX);
+	printf("| Further partitions | %d |\n", COD_PARTITIONS_MAX);
+	printf("| Accounts | %d |\n", COD_ACCOUNTS_MAX);
+	printf("| Projects | %d |\n", COD_PROJECTS_MAX);
 	printf("| Users | %d |\n", COD_USERS_MAX);
 	printf("| Mounts | %d |\n", COD_MOUNTS_MAX);
 	printf("| Directories in `share` | %d |\n", COD_SHARES_MAX);
