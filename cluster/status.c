@@ -101,6 +101,7 @@ static const struct cod_field host_fields[] = {
 	COD_FIELD(struct cod_head_status, daemon_failure, "daemon_failure"),
 	COD_FIELD(struct cod_head_status, running_for_s, "running_for_s"),
 	COD_FIELD(struct cod_head_status, stops_in_s, "stops_in_s"),
+	COD_LIST(struct cod_head_status, budgets, "budgets", &cod_budget_use_schema),
 	COD_OBJECT(struct cod_head_status, backups, "backups", &cod_backup_report_schema),
 	COD_INLINE(struct cod_head_status, patches, &cod_patch_status_schema),
 	COD_FIELD(struct cod_head_status, generation, "generation"),

@@ -3,6 +3,7 @@
 
 #include "cluster/backup_report.h"
 #include "cluster/boot_report.h"
+#include "cluster/budget_use.h"
 #include "common/schema.h"
 
 enum cod_node_state {
@@ -114,6 +115,7 @@ struct cod_head_status {
 	struct cod_boot_report *boot; /* may be NULL */
 	char *daemon_failure;         /* or NULL */
 	struct cod_optional running_for_s, stops_in_s;
+	struct cod_budget_uses budgets;
 	struct cod_backup_report backups;
 	struct cod_patch_status patches;
 	int64_t generation; /* of the spec; 0 until the head has the definition */

@@ -4,24 +4,24 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "head/api/status.h"
+#include "head/budget_uses.h"
 #include "head/setup/stop_timer.h"
 #include "head/slurm/store.h"
 
 #include <time.h>
 
-#define FOLDER COD_MACHINE_RUN "/public"
-#define PATH FOLDER "/status.json"
+#define PATH COD_PUBLIC_FOLDER "/status.json"
 #define INTERVAL_MS COD_SECOND
 #define INTERVAL_PER_NODE_MS 2 /* so that a large cluster spends no greater share of its time on this */
 #define STALE_AFTER_S 60
 
 bool cod_public_status_prepare(struct cod_error *err)
 {
-	if (!cod_folder_make(FOLDER, 0755, err))
+	if (!cod_folder_make(COD_PUBLIC_FOLDER, 0755, err))
 		return false;
-	if (chmod(FOLDER, 0755) < 0)
-		return cod_fail_errno(err, "cannot open " FOLDER " to the users: %m");
-	return cod_slurm_give_path(FOLDER, err);
+	if (chmod(COD_PUBLIC_FOLDER, 0755) < 0)
+		return cod_fail_errno(err, "cannot open " COD_PUBLIC_FOLDER " to the users: %m");
+	return cod_slurm_give_path(COD_PUBLIC_FOLDER, err);
 }
 
 /* It is what sinfo and the head's DNS would tell them. What a hook has printed, for one, is left out. */
@@ -94,6 +94,7 @@ bool cod_public_status_run(const void *request, void *reply, struct cod_error *e
 		return false;
 
 	cod_stop_timer_describe(&status->running_for_s, &status->stops_in_s);
+	cod_budget_uses_read(&status->budgets);
 
 	/* What the provider has said of a failure is for admins. */
 	cod_schema_load(&cod_backup_report_schema, COD_BACKUP_REPORT_PATH, &status->backups, &(struct cod_error){ 0 });

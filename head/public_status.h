@@ -4,7 +4,11 @@
  */
 #pragma once
 
+#include "cluster/protocol.h"
 #include "head/head.h"
+
+/* Any user can read it, and the daemon and root can write there. */
+#define COD_PUBLIC_FOLDER COD_MACHINE_RUN "/public"
 
 /* Call it while the daemon is still root. */
 bool cod_public_status_prepare(struct cod_error *err);

@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "common/map.h"
 #include "head/api/daemon.h"
+#include "head/budget_uses.h"
 #include "head/head.h"
 #include "head/roster/events.h"
 #include "head/roster/usage.h"
@@ -176,6 +177,7 @@ void cod_head_api_add_host_status(struct cod_head_status *status)
 	status->generation = cod_head_definition_generation();
 	cod_patches_describe(&status->patches);
 	cod_stop_timer_describe(&status->running_for_s, &status->stops_in_s);
+	cod_budget_uses_read(&status->budgets);
 	cod_schema_load(&cod_backup_report_schema, COD_BACKUP_REPORT_PATH, &status->backups, &(struct cod_error){ 0 });
 }
 

@@ -76,6 +76,14 @@ static void print_spending(const struct cod_overview *overview)
 		printf("The cluster stops itself in %s.\n", left);
 }
 
+static void print_budgets(const struct cod_budget_uses *budgets)
+{
+	cod_each (use, *budgets) {
+		cod_autofree char *sentence = cod_printable(cod_budget_use_sentence(use));
+		puts(sentence);
+	}
+}
+
 static void print_patches(const struct cod_patch_status *patches)
 {
 	if (!patches->image_age_s.is_set)
@@ -137,6 +145,7 @@ static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
 		printf("Warning: %s\n", *problem);
 	print_groups(&status.groups);
 	print_spending(&status.overview);
+	print_budgets(&status.budgets);
 	print_last_backup(&status.overview);
 	print_patches(&status.overview.patches);
 	print_machines(&status, cod_flag_given(arguments, "timings"));

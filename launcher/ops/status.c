@@ -116,6 +116,8 @@ static void copy_report(const struct cod_head_status *report, struct cod_status 
 		cod_schema_copy(&cod_group_status_schema, group, cod_list_add(&status->groups));
 	cod_each (event, report->events)
 		cod_schema_copy(&cod_event_schema, event, cod_list_add(&status->events));
+	cod_each (use, report->budgets)
+		cod_schema_copy(&cod_budget_use_schema, use, cod_list_add(&status->budgets));
 	cod_each (job, report->lost_jobs)
 		cod_schema_copy(&cod_lost_job_schema, job, cod_list_add(&status->lost_jobs));
 

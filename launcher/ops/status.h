@@ -40,6 +40,7 @@ struct cod_status {
 	struct cod_node_statuses nodes; /* one that has not joined has no name */
 	struct cod_group_statuses groups;
 	struct cod_events events;
+	struct cod_budget_uses budgets;
 	struct cod_overview overview;
 	struct cod_lost_jobs lost_jobs;
 	struct cod_strings problems; /* sentences, each with its remedy */

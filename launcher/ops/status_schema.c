@@ -90,6 +90,7 @@ static const struct cod_field status_fields[] = {
 	COD_LIST(struct cod_status, nodes, "nodes", &cod_node_status_schema, .always = true, .write = write_nodes),
 	COD_LIST(struct cod_status, groups, "groups", &cod_group_status_schema, .always = true),
 	COD_LIST(struct cod_status, events, "events", &cod_event_schema, .always = true),
+	COD_LIST(struct cod_status, budgets, "budgets", &cod_budget_use_schema),
 	COD_INLINE(struct cod_status, overview, &cod_overview_schema),
 	COD_LIST(struct cod_status, lost_jobs, "lost_jobs", &cod_lost_job_schema, .always = true,
 	         .write = write_lost_jobs),
