@@ -57,6 +57,21 @@ static bool keeps_a_key(const struct cod_strings *current, const struct cod_stri
 	return current->count == 0;
 }
 
+/* @name is one of the admins of @spec. */
+static bool is_locked(const struct cod_spec *spec, const char *name)
+{
+	const struct cod_user *user = name ? cod_users_find(&spec->users, name) : NULL;
+	return user && cod_user_is_locked(user);
+}
+
+static bool has_lasting_admin(const struct cod_spec *spec)
+{
+	cod_each (user, spec->users)
+		if (cod_user_acts_as_admin(user) && !user->expires)
+			return true;
+	return cod_admins_include(spec, NULL) || cod_admins_include(spec, COD_ADMIN_USER);
+}
+
 bool cod_admins_check_change(const struct cod_spec *current, const struct cod_spec *wanted, const char *name,
                              struct cod_error *err)
 {
@@ -69,6 +84,16 @@ bool cod_admins_check_change(const struct cod_spec *current, const struct cod_sp
 		                      "with no admin who can log in, so nothing was changed. Ask another admin to do "
 		                      "it; create one with 'cod user add USER --admin' and 'cod invite USER'",
 		                      name ?: COD_ADMIN_USER, current->name);
+	if (is_locked(wanted, name) && !is_locked(current, name))
+		return cod_fail_usage(err,
+		                      "this would lock you, %s, out, and could leave cluster %s with no admin who can "
+		                      "log in, so nothing was changed. Ask another admin to do it",
+		                      name, current->name);
+	if (has_lasting_admin(current) && !has_lasting_admin(wanted))
+		return cod_fail_usage(err,
+		                      "every admin of cluster %s would be locked or expire, after which nobody could "
+		                      "unlock them, so nothing was changed. Leave one admin without expires",
+		                      current->name);
 	if (name && !keeps_a_key(keys_of(current, name), keys_of(wanted, name)))
 		return cod_fail_usage(err,
 		                      "this would remove every SSH key with which you, %s, log in, so nothing was "
@@ -79,9 +104,12 @@ bool cod_admins_check_change(const struct cod_spec *current, const struct cod_sp
 
 static void list_losers(const struct cod_spec *current, const struct cod_spec *wanted, char **list)
 {
-	cod_each (user, current->users)
-		if (user->is_admin && !cod_admins_include(wanted, user->name))
+	cod_each (user, current->users) {
+		if (!cod_user_acts_as_admin(user))
+			continue;
+		if (!cod_admins_include(wanted, user->name) || is_locked(wanted, user->name))
 			cod_append_item(list, ", ", user->name);
+	}
 
 	if (cod_admins_include(current, NULL) && !cod_admins_include(wanted, NULL))
 		cod_append_item(list, ", ", "whoever has the SSH key that cod created at launch");

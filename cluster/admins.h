@@ -23,10 +23,11 @@ void cod_admin_keys_keep_launchers(struct cod_head_keys *keys);
 
 /* In the rest, a NULL @name is whoever has the launcher's key. */
 
+/* A locked admin counts, since a launcher's copy of the spec may not know of their unlocking. The head refuses them. */
 bool cod_admins_include(const struct cod_spec *spec, const char *name);
 /*
  * Refuses a change after which @name, who makes it, could not go on. Only they are known to get in, as any other admin
- * may have lost their key.
+ * may have lost their key. It also refuses one after which every admin would expire.
  */
 bool cod_admins_check_change(const struct cod_spec *current, const struct cod_spec *wanted, const char *name,
                              struct cod_error *err);

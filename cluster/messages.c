@@ -174,6 +174,8 @@ static const struct cod_field user_fields[] = {
 	COD_FIELD(struct cod_user, uid, "uid", .required = true),
 	COD_FIELD(struct cod_user, ssh_keys, "ssh-key"),
 	COD_FIELD(struct cod_user, is_admin, "admin"),
+	COD_FIELD(struct cod_user, full_name, "full-name"),
+	COD_FIELD(struct cod_user, is_locked, "locked"),
 	{ 0 },
 };
 static const struct cod_schema user_schema = { .size = sizeof(struct cod_user), .fields = user_fields };

@@ -86,7 +86,7 @@ struct cod_machine_setup {
 	char *digest;                     /* it changes whenever anything else here does */
 	struct cod_group *group;          /* NULL if the node's group has been removed */
 	bool is_spot;                     /* its cloud may take it back */
-	struct cod_users users;           /* with only a name, a uid, keys and is_admin each */
+	struct cod_users users;           /* with only what a node needs of each */
 	struct cod_mounts shared_folders; /* those that the head exports */
 	struct cod_mounts mounts;         /* the user's */
 	struct cod_embedded_files slurm_files;

@@ -3,7 +3,11 @@
 #include "cluster/defaults.h"
 #include "cluster/mail.h"
 #include "cluster/protocol.h"
+#include "common/clock.h"
 #include "common/map.h"
+#include "common/text_file.h"
+
+#include <time.h>
 
 #define USER(member, key, ...)                                                                                         \
 	.field = COD_FIELD(struct cod_user, member, key, .read = cod_option_read), .flag = { key, __VA_ARGS__ }
@@ -17,6 +21,38 @@ static json_t *write_accounts(const struct cod_field *field, const void *user)
 	return accounts->count > 0 ? json_string(text) : NULL;
 }
 
+static bool check_full_name(const char *name, struct cod_error *err)
+{
+	if (!cod_text_is_utf8(name))
+		return cod_fail_usage(err, "the name is not in UTF-8");
+
+	/* A terminal obeys U+0080 to U+009F as it does ASCII's control characters. */
+	for (const unsigned char *at = (const unsigned char *)name; *at; at++)
+		if (at[0] == 0xc2 && at[1] < 0xa0)
+			return cod_fail_usage(err, "the name has a control character in it");
+	return true;
+}
+
+/* The end of the day @date, in seconds since 1970; 0 if the calendar has no such day. */
+static int64_t end_of_day(const char *date)
+{
+	struct tm day = { 0 };
+	if (!strptime(date, "%Y-%m-%d", &day))
+		return 0;
+
+	/* timegm() moves a day such as 30 February into the next month. */
+	int month = day.tm_mon;
+	int64_t start = timegm(&day);
+	return day.tm_mon == month && start >= 0 ? start + 24 * COD_HOUR / COD_SECOND : 0;
+}
+
+static bool check_date(const char *date, struct cod_error *err)
+{
+	if (!end_of_day(date))
+		return cod_fail_usage(err, "'%s' is not valid: use a day that exists, as YEAR-MONTH-DAY", date);
+	return true;
+}
+
 const struct cod_option cod_user_options[] = {
 	{ USER(ssh_keys, "ssh-key", "FILE", "the user's SSH public keys, which replace any earlier ones"),
 	  .type = COD_OPTION_SSH_KEYS, .change = COD_IN_PLACE },
@@ -26,11 +62,11 @@ const struct cod_option cod_user_options[] = {
 	{ USER(is_admin, "admin", NULL, "make the user an admin, with sudo, Slurm's admin level and every cod command"),
 	  .type = COD_OPTION_SWITCH, .change = COD_IN_PLACE },
 	{ USER(full_name, "full-name", "TEXT", "the user's full name"), .change = COD_IN_PLACE,
-	  .pattern = "[^[:cntrl:]]+", .max = 256, .rule = "one line of text" },
+	  .pattern = "[^[:cntrl:]]+", .max = 256, .rule = "one line of text", .check = check_full_name },
 	{ USER(email, "email", "ADDRESS", "where the user's mail goes"), .change = COD_IN_PLACE, COD_EMAIL_OPTION },
 	{ USER(expires, "expires", "DATE", "the last day, in UTC, before the user is locked"), .change = COD_IN_PLACE,
-	  .pattern = "[0-9]{4}-[0-9]{2}-[0-9]{2}", .rule = "a date such as 2030-06-30" },
-	{ USER(is_locked, "locked", NULL, "keep the user from logging in and their jobs from starting"),
+	  .pattern = "[0-9]{4}-[0-9]{2}-[0-9]{2}", .rule = "a date such as 2030-06-30", .check = check_date },
+	{ USER(is_locked, "locked", NULL, "lock the user: end their sessions, refuse their logins and hold their jobs"),
 	  .type = COD_OPTION_SWITCH, .change = COD_IN_PLACE },
 	{ USER(projects, "projects", "PROJECT,...", "the projects that the user is a member of"),
 	  .change = COD_IN_PLACE, .type = COD_OPTION_LIST, .pattern = COD_NAME_PATTERN, .rule = COD_NAME_RULE },
@@ -87,6 +123,21 @@ bool cod_user_check_name(const char *name, struct cod_error *err)
 		                      "of those, digits and _ . -",
 		                      name);
 	return true;
+}
+
+bool cod_user_has_expired(const struct cod_user *user)
+{
+	return user->expires && cod_wall_clock_ms() / COD_SECOND >= end_of_day(user->expires);
+}
+
+bool cod_user_is_locked(const struct cod_user *user)
+{
+	return user->is_locked || cod_user_has_expired(user);
+}
+
+bool cod_user_acts_as_admin(const struct cod_user *user)
+{
+	return user->is_admin && !cod_user_is_locked(user);
 }
 
 const char *cod_user_default_account(const struct cod_user *user)

@@ -15,7 +15,7 @@ struct cod_user {
 	struct cod_strings ssh_keys;
 	int64_t uid; /* 0 until the head has chosen one, since only it can tell which are free */
 	bool is_admin;
-	bool is_locked;
+	bool is_locked; /* by an admin; cod_user_is_locked() also heeds the date */
 	char *full_name, *email;
 	char *expires; /* the last day on which they can use the cluster, as YYYY-MM-DD in UTC */
 	struct cod_strings projects;
@@ -36,6 +36,12 @@ COD_DEFINE_CLEAR(cod_user)
 extern const struct cod_option cod_user_options[];
 
 bool cod_user_check_name(const char *name, struct cod_error *err);
+/* Whether their last day has passed. */
+bool cod_user_has_expired(const struct cod_user *user);
+/* Whether they are shut out now, by an admin or by the date. */
+bool cod_user_is_locked(const struct cod_user *user);
+/* An admin who is locked has no admin's powers. */
+bool cod_user_acts_as_admin(const struct cod_user *user);
 /* The account of their jobs that name none. */
 const char *cod_user_default_account(const struct cod_user *user);
 bool cod_user_is_in_account(const struct cod_user *user, const char *account);

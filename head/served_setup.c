@@ -25,6 +25,8 @@ static void list_users(const struct cod_spec *spec, struct cod_users *ret)
 		struct cod_user served = {
 			.name = user->name, .uid = uid, .ssh_keys = user->ssh_keys, .is_admin = user->is_admin
 		};
+		served.full_name = user->full_name;
+		served.is_locked = cod_user_is_locked(user);
 		if (uid)
 			cod_users_add(ret, &served);
 	}

@@ -1,7 +1,7 @@
-/* What a removed user, or a former admin, still has running on this machine. */
+/* What a removed or locked user, or a former admin, still has running on this machine. */
 #pragma once
 
-#include "common/base.h"
+#include "cluster/users.h"
 
 #include <sys/types.h>
 
@@ -13,7 +13,15 @@ static inline int64_t cod_subordinate_start(int64_t uid)
 	return (uid + 1000) * COD_SUBORDINATE_IDS;
 }
 
+/* The user who has @id among those. */
+static inline int64_t cod_subordinate_owner(int64_t id)
+{
+	return id / COD_SUBORDINATE_IDS - 1000;
+}
+
 /* Kills the user's processes, and keeps systemd from starting theirs again. Call it once they cannot log in. */
 void cod_sessions_end(const char *name, uid_t uid);
+/* Kills the processes of those @users who are locked, but for their jobs', which it is for Slurm to end. */
+void cod_sessions_end_locked(const struct cod_users *users);
 /* Kills the user's sudo commands, with all that runs below them. Call it once they can start no more. */
 void cod_sessions_end_sudo(const char *name, uid_t uid);

@@ -1,6 +1,6 @@
 /* What a former admin is still running under sudo, such as a root shell. */
-#include "common/file.h"
 #include "common/log.h"
+#include "system/process_list.h"
 #include "system/sessions.h"
 
 #include <signal.h>
@@ -8,82 +8,28 @@
 /* Each round finds what was forked during the one before. */
 #define ROUNDS_MAX 20
 
-struct process {
-	pid_t pid, parent;
-	uid_t uid; /* the real one */
-	bool is_sudo, is_doomed;
-};
-
-struct processes {
-	struct process *items;
-	size_t count;
-};
-
-static void processes_free(struct processes *processes)
+static bool is_under_sudo(const struct cod_process_list *all, const struct cod_listed_process *process, uid_t uid)
 {
-	free(processes->items);
-}
-
-static int64_t number_after(const char *status, const char *label)
-{
-	const char *line = strstr(status, label);
-	return line ? strtoll(line + strlen(label), NULL, 10) : -1;
-}
-
-static int by_pid(const void *a, const void *b)
-{
-	const struct process *first = a;
-	const struct process *second = b;
-	return first->pid - second->pid;
-}
-
-static void list_processes(struct processes *ret)
-{
-	cod_autostrings struct cod_strings entries = { 0 };
-	cod_folder_list("/proc", &entries);
-	cod_each (entry, entries) {
-		int64_t pid;
-		if (!cod_parse_integer(*entry, 2, INT32_MAX, &pid))
-			continue;
-
-		cod_autofree char *path = cod_format("/proc/%s/status", *entry);
-		cod_autofree char *status = cod_file_text(path);
-		if (status)
-			*cod_list_add(ret) = (struct process){
-				.pid = (pid_t)pid,
-				.parent = (pid_t)number_after(status, "\nPPid:"),
-				.uid = (uid_t)number_after(status, "\nUid:"),
-				.is_sudo = cod_after(status, "Name:\tsudo\n") != NULL,
-			};
-	}
-
-	if (ret->count > 0)
-		qsort(ret->items, ret->count, sizeof(*ret->items), by_pid);
-}
-
-static bool is_under_sudo(const struct processes *all, const struct process *process, uid_t uid)
-{
-	const struct process *parent = bsearch(&(struct process){ .pid = process->parent }, all->items, all->count,
-	                                       sizeof(*all->items), by_pid);
-	if (parent && parent->is_doomed)
+	const struct cod_listed_process *parent = cod_process_list_parent(all, process);
+	if (parent && parent->is_marked)
 		return true;
 
 	/* Some releases of sudo give up the caller's uid, which then shows only in the parent. */
-	return process->is_sudo && (process->uid == uid || (parent && parent->uid == uid));
+	return cod_equal(process->name, "sudo") && (process->uid == uid || (parent && parent->uid == uid));
 }
 
 /* Stops those that it finds, so that none is orphaned and so lost from sight. Gives their number. */
-static size_t freeze(struct processes *all, uid_t uid)
+static size_t freeze(struct cod_process_list *all, uid_t uid)
 {
 	size_t count = 0;
 	for (bool has_found_more = true; has_found_more;) {
 		has_found_more = false;
 		cod_each (process, *all) {
-			if (process->is_doomed || process->pid == getpid() || !is_under_sudo(all, process, uid))
+			if (process->is_marked || process->pid == getpid() || !is_under_sudo(all, process, uid))
 				continue;
 
 			kill(process->pid, SIGSTOP);
-			process->is_doomed = true;
+			process->is_marked = true;
 			has_found_more = true;
 			count++;
 		}
@@ -93,11 +39,10 @@ static size_t freeze(struct processes *all, uid_t uid)
 
 void cod_sessions_end_sudo(const char *name, uid_t uid)
 {
-	cod_cleanup(processes_free) struct processes all = { 0 };
+	cod_cleanup(cod_process_list_free) struct cod_process_list all = { 0 };
 	size_t frozen = 0;
 	for (int round = 0; round < ROUNDS_MAX; round++) {
-		all.count = 0;
-		list_processes(&all);
+		cod_process_list_read(&all);
 
 		size_t before = frozen;
 		frozen = freeze(&all, uid);
@@ -108,6 +53,6 @@ void cod_sessions_end_sudo(const char *name, uid_t uid)
 	if (frozen > 0)
 		cod_log("ending what %s, who is no longer an admin, runs under sudo", name);
 	cod_each (process, all)
-		if (process->is_doomed)
+		if (process->is_marked)
 			kill(process->pid, SIGKILL);
 }

@@ -40,11 +40,11 @@ bool cod_setup_admin_password(const char *hash, struct cod_error *err);
 /* Lets users who are not admins in only while they have a job here, whose limits then hold for their session. */
 bool cod_setup_job_gate(struct cod_error *err);
 
-/* In /etc/passwd, the comment of the users that cod has made. */
+/* In /etc/passwd, the comment of the users that cod has made ends with this. */
 #define COD_USER_MARK "cod user"
 /* Keeps useradd and groupadd, as a hook or cloud-init runs them, below the uids that cod picks. */
 bool cod_setup_reserve_uids(struct cod_error *err);
-/* Makes this machine have @users. Any other that cod has made goes, with their processes. */
+/* Makes this machine have @users. Any other that cod has made goes, with their processes. Locks take effect. */
 bool cod_setup_users(const struct cod_users *users, struct cod_error *err);
 /* Fails where that would, for a name or a uid that is taken. */
 bool cod_setup_check_users(const struct cod_users *users, struct cod_error *err);

@@ -88,7 +88,7 @@ bool cod_setup_admins(const struct cod_users *users, struct cod_error *err)
 {
 	cod_autostrings struct cod_strings admins = { 0 };
 	cod_each (user, *users)
-		if (user->is_admin)
+		if (cod_user_acts_as_admin(user))
 			cod_strings_add(&admins, user->name);
 	if (admins.count == 0 && !cod_file_exists(SUDOERS_PATH))
 		return true;

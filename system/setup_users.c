@@ -5,6 +5,7 @@
 #include "common/text_file.h"
 #include "system/sessions.h"
 #include "system/setup.h"
+#include "system/user_entries.h"
 
 #include <shadow.h>
 
@@ -92,7 +93,7 @@ static bool begin_change(const struct cod_users *users, struct change *ret, stru
 	cod_each (line, lines) {
 		cod_autofree char *uid = field(*line, 2);
 		cod_autofree char *comment = field(*line, 4);
-		if (cod_equal(comment, COD_USER_MARK))
+		if (cod_user_entry_is_own(comment))
 			*cod_list_add(&ret->own) = (struct cod_named_number){ field(*line, 0), strtoll(uid, NULL, 10) };
 	}
 	cod_map_index(&ret->own_by_name, ret->own, name);
@@ -140,6 +141,18 @@ static bool check_unclaimed(const struct change *change, struct cod_error *err)
 	return check_table(change, ETC_GROUP, err);
 }
 
+static void follow_names_and_locks(const struct change *change, enum table table, struct cod_strings *lines)
+{
+	cod_each (line, *lines) {
+		cod_autofree char *name = field(*line, 0);
+		const struct cod_user *user = cod_map_get(&change->wanted_by_name, name);
+		if (user && table == ETC_PASSWD)
+			cod_user_entry_set_name(line, user);
+		else if (user && table == ETC_SHADOW)
+			cod_user_entry_set_lock(line, user);
+	}
+}
+
 static char *new_text(const struct change *change, enum table table, const struct cod_strings *old)
 {
 	cod_autostrings struct cod_strings lines = { 0 };
@@ -158,6 +171,7 @@ static char *new_text(const struct change *change, enum table table, const struc
 		if (!cod_map_get(&kept, user->name))
 			add_line(&lines, table, user);
 
+	follow_names_and_locks(change, table, &lines);
 	cod_strings_add(&lines, "");
 	return cod_strings_join(cod_strings_argv(&lines), "\n");
 }
@@ -277,5 +291,9 @@ bool cod_setup_users(const struct cod_users *users, struct cod_error *err)
 		return false;
 
 	shut_out_leavers(&change);
+	if (!cod_user_entries_list_locked(users, err))
+		return false;
+
+	cod_sessions_end_locked(users);
 	return write_keys(users, err);
 }

@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/map.h"
 #include "system/setup.h"
+#include "system/user_entries.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -138,7 +139,7 @@ void cod_used_ids_foreign_accounts(struct cod_pairs *ret)
 	cod_automap struct cod_map seen_ids = { 0 };
 	setpwent();
 	for (const struct passwd *user; (user = getpwent());) {
-		if (cod_equal(user->pw_gecos, COD_USER_MARK))
+		if (cod_user_entry_is_own(user->pw_gecos ?: ""))
 			cod_map_put(&own_names, user->pw_name, &own_names);
 		else
 			add_account(ret, &seen_ids, user->pw_uid, user->pw_name);
