@@ -229,3 +229,8 @@ double cod_group_dollars_per_hour(const struct cod_group *group)
 		return group->derived.dollars_per_hour;
 	return strtod(cod_after(group->price, "$") ?: group->price, NULL);
 }
+
+bool cod_group_has_price(const struct cod_group *group)
+{
+	return group->price || group->derived.dollars_per_hour > 0;
+}

@@ -84,3 +84,5 @@ char *cod_group_features(const struct cod_group *group);
 /* What an hour of one of its machines costs: the price that the user gave, or else the cloud's. 0 if it is not known.
  */
 double cod_group_dollars_per_hour(const struct cod_group *group);
+/* Whether that is known. A price that the user gave may be 0. */
+bool cod_group_has_price(const struct cod_group *group);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cluster/node_config.h"
+#include "head/meter.h"
 #include "head/reconciler.h"
 #include "head/served_setup.h"
 #include "head/server.h"
@@ -22,7 +23,8 @@ struct cod_head {
 	struct cod_instance_cache *instance_cache;
 	struct cod_group_calls *calls; /* NULL where no group is autoscaled */
 	struct cod_reconciler *reconciler;
-	int64_t refusal_logged_at, metered_at;
+	struct cod_meter meter;
+	int64_t refusal_logged_at;
 	int64_t roster_copied_at;
 	int64_t publishes_at;    /* when the status for users is next due */
 	int64_t rejoining_until; /* after the roster has been rebuilt: until when its former members are waited for */
@@ -39,8 +41,6 @@ bool cod_head_serve(bool exports_home, struct cod_error *err);
 
 /* Copies the roster, to rebuild it from should it be damaged. */
 void cod_head_copy_roster(struct cod_head *head);
-/* Adds the time since the last call to the usage. */
-void cod_head_meter(struct cod_head *head);
 
 /* How often a member is to send a heartbeat. */
 int64_t cod_head_heartbeat_ms(const struct cod_head *head);

@@ -12,7 +12,6 @@
 #include "head/public_status.h"
 #include "head/roster/rebuild.h"
 #include "head/roster/secrets.h"
-#include "head/roster/usage.h"
 #include "head/slurm/store.h"
 #include "head/tls.h"
 
@@ -27,7 +26,6 @@
 #define API_BODY_MAX (16 * COD_MIB)
 #define REGISTRAR_CONNECTIONS_MAX 512
 #define REGISTRAR_LIFETIME_MS (15 * COD_SECOND)
-#define METER_MS (10 * COD_SECOND)
 #define TICK_MICROSECONDS 100000
 
 struct daemon {
@@ -140,13 +138,6 @@ static bool use_privileges(struct daemon *self, struct cod_error *err)
 	return cod_process_become(COD_HEAD_USER, err);
 }
 
-void cod_head_meter(struct cod_head *head)
-{
-	int64_t now = cod_now_ms();
-	cod_usage_add(head->roster, head->config.spec, head->metered_at ? now - head->metered_at : 0);
-	head->metered_at = now;
-}
-
 void cod_head_copy_roster(struct cod_head *head)
 {
 	struct cod_error err;
@@ -167,7 +158,8 @@ static void on_tick(int fd, short what, void *context)
 	cod_server_resume(self->api);
 	cod_public_status_publish(&self->head);
 
-	if (cod_now_ms() - self->head.metered_at > METER_MS || cod_interrupted())
+	cod_head_watch_usage(&self->head);
+	if (cod_interrupted())
 		cod_head_meter(&self->head);
 	if (cod_now_ms() - self->head.roster_copied_at > ROSTER_COPY_MS)
 		cod_head_copy_roster(&self->head);
@@ -217,6 +209,7 @@ static bool start_reconciling(struct daemon *self, struct cod_error *err)
 	if (!cod_group_provider_find(context.spec->provider, &provider, err))
 		return false;
 	head->instance_cache = cod_instance_cache_new(context.spec, head->roster, cod_provider_poll_ms(provider));
+	cod_head_watch_usage(head);
 
 	if (cod_spec_autoscales(context.spec)) {
 		if (!cod_hardware_measure("", &context.own_shape, err))

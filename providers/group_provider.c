@@ -48,3 +48,9 @@ int64_t cod_provider_boot_timeout_ms(const struct cod_spec *spec)
 	cod_group_provider_find(spec->provider, &provider, &(struct cod_error){ 0 });
 	return provider->boot_timeout_ms + cod_spec_boot_allowance_s(spec) * COD_SECOND;
 }
+
+bool cod_provider_is_cloud(const struct cod_spec *spec)
+{
+	const struct cod_group_provider *provider;
+	return cod_group_provider_find(spec->provider, &provider, &(struct cod_error){ 0 }) && provider->driver;
+}

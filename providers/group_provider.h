@@ -32,3 +32,5 @@ bool cod_group_provider_find(const char *name, const struct cod_group_provider *
 int64_t cod_provider_poll_ms(const struct cod_group_provider *provider);
 /* How long a machine of an autoscaled group in @spec may be of no use before it is removed. */
 int64_t cod_provider_boot_timeout_ms(const struct cod_spec *spec);
+/* Whether the provider of @spec is a cloud, and so charges for the head. */
+bool cod_provider_is_cloud(const struct cod_spec *spec);

@@ -27,6 +27,18 @@ static const char *const migrations[] = {
 	"ALTER TABLE members ADD COLUMN gpu_sockets TEXT NOT NULL DEFAULT '';"
 	"PRAGMA user_version = 3;"
 	"COMMIT;",
+
+	/* The totals stay as they are, and the history goes on from their end. */
+	"BEGIN;"
+	"ALTER TABLE usage ADD COLUMN end_ms INT;"
+	"UPDATE usage SET end_ms = 1000 * strftime('%s', 'now');"
+	"CREATE TABLE machine_time (node_group TEXT NOT NULL, price INT NOT NULL, mix TEXT NOT NULL,"
+	" start_ms INT NOT NULL, end_ms INT NOT NULL, machine_ms INT NOT NULL, cpu_ms INT NOT NULL,"
+	" gpu_ms INT NOT NULL);"
+	"CREATE INDEX machine_time_by_end ON machine_time (node_group, end_ms);"
+	"CREATE TABLE existing_machines (name TEXT PRIMARY KEY, node_group TEXT NOT NULL);"
+	"PRAGMA user_version = 4;"
+	"COMMIT;",
 };
 
 /* What heartbeats tell. It is kept in memory. */

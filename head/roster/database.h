@@ -6,7 +6,7 @@
 
 #include <sqlite3.h>
 
-#define COD_STATEMENTS_MAX 48
+#define COD_STATEMENTS_MAX 64
 
 struct cod_roster {
 	pthread_mutex_t mutex;

@@ -144,6 +144,24 @@ bool cod_accounting_database_follow(struct cod_host *host, struct cod_error *err
 	return true;
 }
 
+static const char *const *client_environment(const struct cod_spec *spec)
+{
+	static const char *const for_apart[] = { "MYSQL_UNIX_PORT=" SOCKET_APART, NULL };
+	return spec->derived.head_is_existing ? for_apart : NULL;
+}
+
+bool cod_accounting_database_query(const struct cod_spec *spec, const char *query, int output, struct cod_error *err)
+{
+	struct cod_command client = {
+		.argv = COD_ARGV("mariadb", "--no-defaults", "--batch", "--quick", "--skip-column-names", "--execute",
+		                 query, COD_ACCOUNTING_DATABASE),
+		.environment = client_environment(spec),
+		.output = output,
+		.timeout_ms = PATIENCE_MS,
+	};
+	return cod_process_run(&client, NULL, err);
+}
+
 bool cod_accounting_database_execute(const struct cod_spec *spec, const char *statements, struct cod_error *err)
 {
 	cod_autoclose int input = -1;
@@ -152,7 +170,7 @@ bool cod_accounting_database_execute(const struct cod_spec *spec, const char *st
 
 	struct cod_command client = {
 		.argv = COD_ARGV("mariadb", "--no-defaults", COD_ACCOUNTING_DATABASE),
-		.environment = spec->derived.head_is_existing ? COD_ARGV("MYSQL_UNIX_PORT=" SOCKET_APART) : NULL,
+		.environment = client_environment(spec),
 		.input = input,
 		.timeout_ms = 2 * PATIENCE_MS,
 	};

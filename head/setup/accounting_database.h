@@ -14,3 +14,5 @@ bool cod_accounting_database_start(struct cod_host *host, struct cod_error *err)
 bool cod_accounting_database_follow(struct cod_host *host, struct cod_error *err);
 /* Runs SQL on slurmdbd's database. */
 bool cod_accounting_database_execute(const struct cod_spec *spec, const char *statements, struct cod_error *err);
+/* Writes the rows that @query gives to the descriptor @output as they come, with tabs between the columns. */
+bool cod_accounting_database_query(const struct cod_spec *spec, const char *query, int output, struct cod_error *err);
