@@ -60,6 +60,7 @@ bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted
 	}
 
 	cod_file_users_merge(current, wanted);
+	cod_projects_carry_over(current, wanted);
 	return cod_spec_check(wanted, err);
 }
 
@@ -299,33 +300,35 @@ static void compare_users(struct cod_diff *diff, const struct cod_users *current
 			cod_strings_addf(&diff->changes, "user %s is removed", user->name);
 }
 
-/* The users' files would seem to vanish if /home or /apps came from somewhere else. */
-static struct cod_strings *lines_for_mount(struct cod_diff *diff, const struct cod_mount *mount)
+/* The users' files would seem to vanish if /home, /apps or the projects' folders came from somewhere else. */
+static struct cod_strings *lines_for_mount(struct cod_diff *diff, const struct cod_spec *current,
+                                           const struct cod_mount *mount)
 {
-	return cod_matches(mount->path, "/home|/apps") ? &diff->obstacles : &diff->changes;
+	const char *fixed = cod_spec_has_projects(current) ? "/home|/apps|" COD_PROJECTS_FOLDER : "/home|/apps";
+	return cod_matches(mount->path, fixed) ? &diff->obstacles : &diff->changes;
 }
 
-static void compare_mount(struct cod_diff *diff, const struct cod_mount *old, const struct cod_mount *new)
+static void compare_mount(struct cod_strings *lines, const struct cod_mount *old, const struct cod_mount *new)
 {
 	cod_autofree char *title = cod_format("mount %s", new->path);
 	struct comparison pair = { title, old, new, &new->origins };
 	cod_each_option (option, cod_mount_options)
 		if (differs(&pair, option))
-			note_option(lines_for_mount(diff, new), &pair, option);
+			note_option(lines, &pair, option);
 }
 
-static void compare_mounts(struct cod_diff *diff, const struct cod_mounts *current, const struct cod_mounts *wanted)
+static void compare_mounts(struct cod_diff *diff, const struct cod_spec *current, const struct cod_mounts *wanted)
 {
 	cod_each (mount, *wanted) {
-		const struct cod_mount *old = cod_mounts_find(current, mount->path);
+		const struct cod_mount *old = cod_mounts_find(&current->mounts, mount->path);
 		if (old)
-			compare_mount(diff, old, mount);
+			compare_mount(lines_for_mount(diff, current, mount), old, mount);
 		else
-			cod_strings_addf(lines_for_mount(diff, mount), "mount %s is added", mount->path);
+			cod_strings_addf(lines_for_mount(diff, current, mount), "mount %s is added", mount->path);
 	}
-	cod_each (mount, *current)
+	cod_each (mount, current->mounts)
 		if (!cod_mounts_find(wanted, mount->path))
-			cod_strings_addf(lines_for_mount(diff, mount), "mount %s is removed", mount->path);
+			cod_strings_addf(lines_for_mount(diff, current, mount), "mount %s is removed", mount->path);
 }
 
 static void compare_section(struct cod_diff *diff, const struct cod_section_kind *kind, const struct cod_section *old,
@@ -376,7 +379,7 @@ void cod_spec_diff(const struct cod_spec *current, const struct cod_spec *wanted
 	compare_users(ret, &current->users, &wanted->users);
 	if (wanted->derived.launcher_key_is_ended && !current->derived.launcher_key_is_ended)
 		cod_strings_add(&ret->changes, "user cod: the SSH key created at launch is revoked");
-	compare_mounts(ret, &current->mounts, &wanted->mounts);
+	compare_mounts(ret, current, &wanted->mounts);
 	for (enum cod_section_id id = 0; id < COD_SECTION_KINDS; id++)
 		if (!has_own_comparison(id))
 			compare_sections(ret, &cod_section_kinds[id], current, wanted);

@@ -185,6 +185,7 @@ static const struct cod_field machine_setup_fields[] = {
 	COD_FIELD(struct cod_machine_setup, is_spot, "spot", .always = true),
 	COD_POINTER(struct cod_machine_setup, group, "group", &cod_group_schema, .always = true),
 	COD_LIST(struct cod_machine_setup, users, "users", &user_schema, .always = true),
+	COD_LIST(struct cod_machine_setup, projects, "projects", &cod_project_group_schema),
 	COD_FIELD(struct cod_machine_setup, digest, "site_digest"),
 	COD_LIST(struct cod_machine_setup, mounts, "site_mounts", &cod_mount_schema),
 	COD_LIST(struct cod_machine_setup, slurm_files, "slurm_files", &cod_embedded_file_schema, .always = true),

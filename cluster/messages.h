@@ -26,6 +26,7 @@
 #include "cluster/admins.h"
 #include "cluster/group.h"
 #include "cluster/mounts.h"
+#include "cluster/project_groups.h"
 #include "cluster/protocol.h"
 #include "cluster/route.h"
 #include "cluster/users.h"
@@ -83,12 +84,13 @@ struct cod_leave {
 
 /* What the head tells a node to set up. It is the whole of the reply to a request for the setup. */
 struct cod_machine_setup {
-	char *digest;                     /* it changes whenever anything else here does */
-	struct cod_group *group;          /* NULL if the node's group has been removed */
-	bool is_spot;                     /* its cloud may take it back */
-	struct cod_users users;           /* with only what a node needs of each */
+	char *digest;            /* it changes whenever anything else here does */
+	struct cod_group *group; /* NULL if the node's group has been removed */
+	bool is_spot;            /* its cloud may take it back */
+	struct cod_users users;  /* with only what a node needs of each */
+	struct cod_project_groups projects;
 	struct cod_mounts shared_folders; /* those that the head exports */
-	struct cod_mounts mounts;         /* the user's */
+	struct cod_mounts mounts;         /* the user's, after /projects if the head has that */
 	struct cod_embedded_files slurm_files;
 	int64_t hook_timeout_s;
 	char *proxy;

@@ -51,7 +51,9 @@
 #define COD_REBOOT_PROGRAM COD_MACHINE_STATE "/reboot"
 /* Where a virtual machine that is a head mounts its volume. */
 #define COD_HOME_VOLUME "/srv/cod-home"
-/* Among the patterns for that volume's device, this goes before the name that its NVMe namespace carries. */
+/* What is mounted on /projects, once the cluster has a project. Every container has its provider's folder here. */
+#define COD_PROJECTS_STORE COD_HOME_VOLUME "/projects"
+/* Among the patterns for the home volume's device, this goes before the name that its NVMe namespace carries. */
 #define COD_NVME_NAME_PREFIX "nvme-name:"
 #define COD_APPS "/apps"
 #define COD_SHARED_FOLDERS COD_ARGV("/home", COD_APPS)

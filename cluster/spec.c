@@ -16,6 +16,7 @@ static const struct cod_field derived_fields[] = {
 	COD_FIELD(struct cod_spec_derived, exports_home, "export-home"),
 	COD_FIELD(struct cod_spec_derived, file_has_admin_keys, "file-has-admin-keys"),
 	COD_FIELD(struct cod_spec_derived, launcher_key_is_ended, "launcher-key-ended"),
+	COD_FIELD(struct cod_spec_derived, has_had_projects, "has-had-projects"),
 	COD_FIELD(struct cod_spec_derived, former_users, "former-users"),
 	COD_KEYED_LIST(struct cod_spec_derived, file_users, "file-users", &cod_user_schema),
 	{ 0 },
@@ -255,4 +256,6 @@ void cod_spec_exported_folders(const struct cod_spec *spec, struct cod_strings *
 	for (const char *const *path = COD_SHARED_FOLDERS; *path; path++)
 		if (!cod_mounts_find(&spec->mounts, *path))
 			cod_strings_add(ret, *path);
+	if (cod_spec_owns_projects_folder(spec))
+		cod_strings_add(ret, COD_PROJECTS_FOLDER);
 }

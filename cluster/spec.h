@@ -48,6 +48,7 @@ struct cod_spec_derived {
 	bool exports_home;                           /* whether such a head serves /home */
 	bool file_has_admin_keys;   /* the last cluster file named ssh-pub-key-path; only the launcher keeps this */
 	bool launcher_key_is_ended; /* by `cod user remove cod` */
+	bool has_had_projects;      /* so their folders are in /projects, even if they have been removed */
 	struct cod_named_numbers former_users; /* the uids of those who have been removed */
 	struct cod_users file_users;           /* as the last cluster file had them; only the launcher keeps these */
 };

@@ -294,7 +294,7 @@ static bool finish_users(struct cod_boot *boot, struct cod_error *err)
 
 static bool export_folders(struct cod_boot *boot, struct cod_error *err)
 {
-	return cod_exports_open(spec_of(boot), &boot->head->exports, err);
+	return cod_exports_open(&boot->head->exports, err);
 }
 
 static bool check_slurm_version(struct cod_boot *boot, struct cod_error *err)
@@ -336,6 +336,31 @@ static bool run_cod_head(const char *verb, const char *flag, struct cod_error *e
 		                       .speaks_for_itself = true,
 		                       .timeout_ms = 20 * COD_MINUTE };
 	return cod_process_run(&command, NULL, err);
+}
+
+/* A kept home or a backup may have brought the folders of projects that the spec lacks. */
+static bool has_projects(const struct cod_boot *boot)
+{
+	cod_autostrings struct cod_strings folders = { 0 };
+	cod_folder_list(COD_PROJECTS_STORE, &folders);
+	return folders.count > 0 || cod_spec_has_projects(spec_of(boot));
+}
+
+/* The hook may use the projects. But their gids must wait for /home, whose owners they must not have. */
+static bool can_make_projects_early(const struct cod_boot *boot)
+{
+	const struct cod_spec *spec = spec_of(boot);
+	cod_each (user, spec->users)
+		if (!user->uid)
+			return false;
+	return spec->projects.count > 0 && !cod_mounts_find(&spec->mounts, "/home");
+}
+
+static bool make_projects(struct cod_boot *boot, struct cod_error *err)
+{
+	if (!run_cod_head("projects", NULL, err))
+		return false;
+	return cod_head_config_reload(&boot->host, err);
 }
 
 static bool configure_slurm(struct cod_boot *boot, struct cod_error *err)
@@ -400,6 +425,8 @@ const struct cod_boot_step cod_head_boot_steps[] = {
 	  .is_needed = has_provider_rights },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = begin_users },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = make_apps },
+	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = make_projects,
+	  .is_needed = can_make_projects_early },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = cod_shared_set_proxy },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = cod_cloud_init_prepare },
 	{ COD_STAGE_SETUP,  "cloud-init",   COD_ON_LAUNCHED,  .run = cod_cloud_init_run_user_parts,
@@ -411,6 +438,7 @@ const struct cod_boot_step cod_head_boot_steps[] = {
 	{ COD_STAGE_SETUP,  "mounts",       COD_ON_ALL,       .run = cod_shared_mount_again,
 	  .is_needed = cod_shared_must_mount_again },
 	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_LAUNCHED,  .run = finish_users },
+	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_LAUNCHED,  .run = make_projects, .is_needed = has_projects },
 	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_ALL,       .run = export_folders,
 	  .is_needed = cod_head_boot_serves_nfs },
 	{ COD_STAGE_SETUP,  "slurm",        COD_ON_VM | COD_ON_EXISTING, .run = check_slurm_version },

@@ -61,7 +61,8 @@ static void await_retry(struct cod_boot *boot)
 static void follow_members(struct cod_boot *boot)
 {
 	struct cod_error err;
-	if (cod_head_boot_serves_nfs(boot) && !cod_exports_follow(&boot->head->exports, &err))
+	if (cod_head_boot_serves_nfs(boot) &&
+	    !cod_exports_follow(&boot->head->exports, boot->host.platform.config.spec, &err))
 		cod_log("%s", err.message);
 }
 

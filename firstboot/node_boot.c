@@ -9,6 +9,7 @@
 #include "firstboot/metadata_proxy.h"
 #include "firstboot/resources.h"
 #include "firstboot/shared_steps.h"
+#include "system/project_groups.h"
 #include "system/setup.h"
 #include "system/used_ids.h"
 #include "system/volumes.h"
@@ -168,7 +169,9 @@ static bool mount_shared_folders(struct cod_boot *boot, struct cod_error *err)
 
 static bool make_users(struct cod_boot *boot, struct cod_error *err)
 {
-	return cod_setup_users(&boot->setup->users, err);
+	if (!cod_setup_users(&boot->setup->users, err))
+		return false;
+	return cod_setup_project_groups(&boot->setup->projects, err);
 }
 
 static bool place_slurm_files(struct cod_boot *boot, struct cod_error *err)

@@ -2,6 +2,7 @@
 
 #include "cluster/slurm_settings.h"
 #include "firstboot/jobs.h"
+#include "system/project_groups.h"
 #include "system/setup.h"
 
 static void note_mounted(struct cod_node_setup *self)
@@ -54,7 +55,9 @@ static bool let_users_in(const struct cod_machine_setup *wanted, struct cod_erro
 {
 	if (!cod_setup_admin_keys(&wanted->admin_keys, err))
 		return false;
-	return cod_setup_users(&wanted->users, err);
+	if (!cod_setup_users(&wanted->users, err))
+		return false;
+	return cod_setup_project_groups(&wanted->projects, err);
 }
 
 bool cod_node_setup_apply(struct cod_node_setup *self, const struct cod_host *host, bool is_drained,

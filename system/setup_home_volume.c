@@ -1,6 +1,6 @@
 /*
- * The head's volume for /home and /apps. NFS names an exported folder by its file system's UUID and its inode, so the
- * bound folders keep their file handles whatever the device is called after a reboot.
+ * The head's volume for the shared folders. NFS names an exported folder by its file system's UUID and its inode, so
+ * the bound folders keep their file handles whatever the device is called after a reboot.
  */
 #include "cluster/protocol.h"
 #include "common/clock.h"
@@ -175,7 +175,7 @@ static bool make_folder(const char *path, const char *folder, struct cod_error *
 	return true;
 }
 
-static bool bind_folder(const char *path, struct cod_error *err)
+bool cod_setup_home_folder(const char *path, struct cod_error *err)
 {
 	cod_autofree char *folder = cod_format(COD_HOME_VOLUME "%s", path);
 	if (!cod_file_exists(folder) && !make_folder(path, folder, err))
@@ -196,7 +196,7 @@ static bool for_own_folders(const struct cod_spec *spec, bool (*step)(const char
 	for (const char *const *path = COD_SHARED_FOLDERS; *path; path++)
 		if (!cod_mounts_find(&spec->mounts, *path) && !step(*path, err))
 			return false;
-	return true;
+	return !cod_spec_owns_projects_folder(spec) || step(COD_PROJECTS_FOLDER, err);
 }
 
 bool cod_setup_home_folders(const struct cod_host *host, struct cod_error *err)
@@ -206,5 +206,5 @@ bool cod_setup_home_folders(const struct cod_host *host, struct cod_error *err)
 		return false;
 	if (!for_own_folders(spec, seal, err))
 		return false;
-	return for_own_folders(spec, bind_folder, err);
+	return for_own_folders(spec, cod_setup_home_folder, err);
 }

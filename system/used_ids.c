@@ -3,6 +3,7 @@
 #include "cluster/protocol.h"
 #include "common/log.h"
 #include "common/map.h"
+#include "system/project_groups.h"
 #include "system/setup.h"
 #include "system/user_entries.h"
 
@@ -47,6 +48,7 @@ COD_DEFINE_CLEAR(history)
 static const char *const use_names[] = {
 	[COD_ID_AVOIDED] = "avoided", [COD_ID_FILE] = "file", [COD_ID_FORMER_ACCOUNT] = "account",
 	[COD_ID_HOME] = "home",       [COD_ID_USER] = "user", [COD_ID_ACCOUNT] = "account",
+	[COD_ID_PROJECT] = "project",
 };
 
 static bool is_in_range(int64_t id)
@@ -73,7 +75,7 @@ void cod_used_ids_free(struct cod_used_ids *ids)
 /* An account that was read back is a former one, until the machine is seen to have it. */
 static enum cod_id_use parse_use(const char *name)
 {
-	for (int use = COD_ID_AVOIDED; use <= COD_ID_USER; use++)
+	for (int use = COD_ID_AVOIDED; use <= COD_ID_PROJECT; use++)
 		if (cod_equal(use_names[use], name))
 			return (enum cod_id_use)use;
 	return COD_ID_AVOIDED;
@@ -148,7 +150,7 @@ void cod_used_ids_foreign_accounts(struct cod_pairs *ret)
 
 	setgrent();
 	for (const struct group *group; (group = getgrent());)
-		if (!cod_map_get(&own_names, group->gr_name))
+		if (!cod_map_get(&own_names, group->gr_name) && !cod_equal(group->gr_passwd, COD_PROJECT_MARK))
 			add_account(ret, &seen_ids, group->gr_gid, group->gr_name);
 	endgrent();
 }
@@ -193,6 +195,9 @@ void cod_used_ids_gather(const struct cod_spec *spec, struct cod_used_ids *ret)
 
 	cod_each (former, spec->derived.former_users)
 		cod_used_ids_note(ret, former->value, COD_ID_USER, former->name);
+	/* The users get their uids first, and must leave the gids that the projects ask for. */
+	cod_each (project, spec->projects)
+		cod_used_ids_note(ret, project->gid, COD_ID_AVOIDED, "");
 	note_accounts(ret);
 	note_homes(ret);
 

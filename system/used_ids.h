@@ -20,6 +20,7 @@ enum cod_id_use {
 	COD_ID_HOME,           /* it owns a folder in /home */
 	COD_ID_ACCOUNT,        /* a user or group that cod did not make has it now */
 	COD_ID_USER,           /* cod gave it to a user, who may have been removed since */
+	COD_ID_PROJECT,        /* or to a project */
 };
 
 struct cod_used_id {
@@ -35,7 +36,7 @@ struct cod_used_ids {
 
 /* Reads the history, the machine's accounts and the owners of the homes. /home must be mounted. */
 void cod_used_ids_gather(const struct cod_spec *spec, struct cod_used_ids *ret);
-/* Adds the owners of the files in /apps, /home and the mounts, as far as a bounded search gets. */
+/* Adds the owners of the files in the shared folders and the mounts, as far as a bounded search gets. */
 bool cod_used_ids_search_files(struct cod_used_ids *ids, const struct cod_spec *spec, struct cod_error *err);
 /* An id that no user could have is ignored. */
 void cod_used_ids_note(struct cod_used_ids *ids, int64_t id, enum cod_id_use use, const char *holder);

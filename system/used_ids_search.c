@@ -89,6 +89,9 @@ bool cod_used_ids_search_files(struct cod_used_ids *ids, const struct cod_spec *
 			return false;
 	}
 
+	if (cod_file_exists(COD_PROJECTS_STORE) && !search_folder(ids, COD_PROJECTS_STORE, COD_ID_FILE, limit_ms, err))
+		return false;
+
 	cod_each (mount, spec->mounts)
 		if (!search_folder(ids, mount->path, COD_ID_AVOIDED, LATER_SEARCH_MS, err))
 			return false;

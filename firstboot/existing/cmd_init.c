@@ -55,6 +55,11 @@ static void warn_of_spec(struct cod_existing *existing, const struct cod_spec *s
 		                  "apply once you add them",
 		                  absent);
 
+	if (spec->projects.count > 0)
+		cod_existing_warn(existing,
+		                  "cod creates no groups or folders on existing machines, so [project] has no "
+		                  "effect; use your own Unix groups");
+
 	if (!cod_host_has_cgroups())
 		cod_existing_warn(existing, "this machine lacks cgroup v2's controllers, so Slurm will not, on any "
 		                            "node, confine jobs to their CPUs and memory");

@@ -1,5 +1,6 @@
 #include "firstboot/existing/owner_policy.h"
 
+#include "cluster/project.h"
 #include "common/process.h"
 #include "system/undo_log.h"
 
@@ -10,13 +11,18 @@ void cod_owner_policy_set_path(void)
 	setenv("PATH", path, 1);
 }
 
+static bool is_heads_projects(const struct cod_mount *mount)
+{
+	return cod_matches(mount->source, COD_HEAD_NAME ":" COD_PROJECTS_FOLDER "|" COD_PROJECTS_STORE);
+}
+
 static void keep_own_homes(struct cod_machine_setup *setup)
 {
 	cod_schema_clear_list(&cod_mount_schema, &setup->shared_folders);
 
 	for (size_t i = setup->mounts.count; i-- > 0;) {
 		struct cod_mount *mount = &setup->mounts.items[i];
-		if (!cod_matches(mount->path, "/home(/.*)?"))
+		if (!cod_matches(mount->path, "/home(/.*)?") && !is_heads_projects(mount))
 			continue;
 		cod_mount_clear(mount);
 		cod_list_remove(&setup->mounts, mount);

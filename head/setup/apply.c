@@ -5,6 +5,7 @@
 #include "head/setup/accounting_database.h"
 #include "head/setup/admin_keys.h"
 #include "head/setup/follow_config.h"
+#include "head/setup/projects.h"
 #include "head/setup/reload.h"
 #include "head/setup/storage.h"
 #include "head/setup/users.h"
@@ -87,6 +88,8 @@ static bool try_spec(const struct cod_host *host, const struct cod_spec *spec, s
 	cod_autospec struct cod_spec *wanted = cod_spec_copy(spec);
 	if (manages_users(host) && !cod_head_users_check(host->platform.config.spec, wanted, err))
 		return false;
+	if (manages_users(host) && !cod_head_projects_check(host->platform.config.spec, wanted, err))
+		return false;
 
 	return cod_slurm_try_config(wanted, has_real_machines(host), err);
 }
@@ -106,6 +109,8 @@ static bool change_setup(const struct cod_host *host, struct cod_spec *wanted, b
 	const struct cod_spec *old = host->platform.config.spec;
 	if (manages_users(host) && !cod_head_users_admit(old, wanted, err))
 		return false;
+	if (manages_users(host) && !cod_head_projects_admit(old, wanted, err))
+		return false;
 
 	if (!users_only && manages_users(host) && !cod_setup_proxy(wanted->proxy, err))
 		return false;
@@ -114,6 +119,9 @@ static bool change_setup(const struct cod_host *host, struct cod_spec *wanted, b
 
 	if (!manages_users(host))
 		return true;
+	/* The projects' folders may be on a mount that has just come. */
+	if (!users_only && !cod_head_projects_follow(wanted, err))
+		return false;
 	return cod_head_users_dismiss(old, wanted, err);
 }
 
@@ -140,6 +148,8 @@ static bool plan_switches(const struct cod_spec *old, const struct cod_spec *wan
 	if (!wanted->accounting && !cod_accountless_jobs_forget(err))
 		return false;
 
+	if (cod_spec_owns_projects_folder(wanted) != cod_spec_owns_projects_folder(old))
+		return cod_follow_config_plan(err);
 	if (wanted->accounting == old->accounting && cod_spec_empowers_head(wanted) == cod_spec_empowers_head(old))
 		return true;
 	return cod_follow_config_plan(err);
@@ -186,8 +196,10 @@ static bool change(struct cod_host *host, const struct cod_apply_request *reques
 	}
 
 	if (!change_setup(host, wanted, users_only, err)) {
-		if (manages_users(host))
+		if (manages_users(host)) {
 			cod_setup_users(&config->spec->users, &(struct cod_error){ 0 });
+			cod_head_projects_follow(config->spec, &(struct cod_error){ 0 });
+		}
 		return false;
 	}
 

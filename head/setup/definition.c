@@ -45,7 +45,7 @@ void cod_head_definition_free(struct cod_definition *definition)
 	cod_schema_free(&cod_definition_schema, definition);
 }
 
-/* Only the head sees which uids are free, and it notes its choice in the spec that it runs on. */
+/* Only the head sees which uids and gids are free, and it notes its choice in the spec that it runs on. */
 static bool add_uids(struct cod_spec *spec, struct cod_error *err)
 {
 	cod_auto(cod_node_config, config);
@@ -65,6 +65,7 @@ static bool add_uids(struct cod_spec *spec, struct cod_error *err)
 	cod_each (former, config.spec->derived.former_users)
 		if (!cod_map_get(&defined, former->name))
 			cod_named_numbers_set(&spec->derived.former_users, former->name, former->value);
+	cod_projects_take_gids(config.spec, spec);
 	return true;
 }
 

@@ -22,10 +22,9 @@ char *cod_exports_text(const struct cod_strings *folders, const char *addresses)
 	return cod_strings_join(cod_strings_argv(&lines), "");
 }
 
-bool cod_exports_open(const struct cod_spec *spec, struct cod_exports *ret, struct cod_error *err)
+bool cod_exports_open(struct cod_exports *ret, struct cod_error *err)
 {
 	cod_exports_free(ret);
-	cod_spec_exported_folders(spec, &ret->folders);
 	if (!cod_folder_make(COD_ADDRESSES_FOLDER, 0700, err))
 		return false;
 
@@ -41,7 +40,7 @@ bool cod_exports_open(const struct cod_spec *spec, struct cod_exports *ret, stru
 	return true;
 }
 
-bool cod_exports_follow(struct cod_exports *exports, struct cod_error *err)
+bool cod_exports_follow(struct cod_exports *exports, const struct cod_spec *spec, struct cod_error *err)
 {
 	char events[4096];
 	while (read(exports->watch, events, sizeof(events)) > 0)
@@ -51,7 +50,9 @@ bool cod_exports_follow(struct cod_exports *exports, struct cod_error *err)
 	if (!cod_file_read(COD_ADDRESSES_PATH, ADDRESSES_MAX, &addresses, err))
 		return err->kind == COD_ERROR_NOT_FOUND;
 
-	cod_autofree char *text = cod_exports_text(&exports->folders, addresses.data);
+	cod_autostrings struct cod_strings folders = { 0 };
+	cod_spec_exported_folders(spec, &folders);
+	cod_autofree char *text = cod_exports_text(&folders, addresses.data);
 	if (cod_equal(text, exports->applied))
 		return true;
 
@@ -74,5 +75,4 @@ void cod_exports_free(struct cod_exports *exports)
 {
 	cod_closep(&exports->watch);
 	free(cod_take(exports->applied));
-	cod_strings_free(&exports->folders);
 }

@@ -1,4 +1,4 @@
-/* The head's /home and /apps, over NFS to the machines that have joined and to no others. */
+/* The head's /home, /apps and /projects, over NFS to the machines that have joined and to no others. */
 #pragma once
 
 #include "cluster/spec.h"
@@ -12,12 +12,11 @@
 char *cod_exports_text(const struct cod_strings *folders, const char *addresses);
 
 struct cod_exports {
-	struct cod_strings folders;
 	int watch; /* readable once the roster has changed; -1 at first */
 	char *applied;
 };
 
-bool cod_exports_open(const struct cod_spec *spec, struct cod_exports *ret, struct cod_error *err);
-/* Brings the exports up to date with the roster. */
-bool cod_exports_follow(struct cod_exports *exports, struct cod_error *err);
+bool cod_exports_open(struct cod_exports *ret, struct cod_error *err);
+/* Brings the exports up to date with the roster, and with the folders that @spec has. */
+bool cod_exports_follow(struct cod_exports *exports, const struct cod_spec *spec, struct cod_error *err);
 void cod_exports_free(struct cod_exports *exports);

@@ -1,6 +1,6 @@
 /*
- * Only firstboot can start or stop a daemon, and only it knows the metadata service. So a change of the head's config
- * that needs either has firstboot follow it.
+ * Only firstboot can start or stop a daemon or export a folder, and only it knows the metadata service. So a change of
+ * the head's config that needs any of that has firstboot follow it.
  */
 #pragma once
 

@@ -90,7 +90,8 @@ static bool take_uid_of_home(struct settling *self, struct cod_user *user, int64
 
 	const struct cod_used_id *used = &self->ids->items[uid];
 	bool has_other_home = used->use == COD_ID_USER && owner_of_home(used->holder) == uid;
-	bool is_in_use = self->owners[uid] || used->use == COD_ID_ACCOUNT || has_other_home;
+	bool is_anothers = used->use == COD_ID_ACCOUNT || used->use == COD_ID_PROJECT;
+	bool is_in_use = self->owners[uid] || is_anothers || has_other_home;
 	if (is_in_use && !cod_equal(used->holder, name)) {
 		refuse(name, uid, used, err);
 		cod_error_append(err, ", and owns /home/%s too; give that folder to another uid, or move it away",

@@ -165,8 +165,7 @@ static bool carry_over(const struct cod_spec *old, struct cod_spec *wanted, stru
 	return true;
 }
 
-/* A node's hook or cloud-config may have made accounts that the head lacks. */
-static void note_accounts_of_nodes(struct cod_used_ids *ids)
+void cod_head_users_note_accounts_of_nodes(struct cod_used_ids *ids)
 {
 	cod_auto(cod_head_status, status);
 	if (!cod_daemon_read_status(&status, &(struct cod_error){ 0 }))
@@ -188,7 +187,7 @@ static bool settle_change(const struct cod_spec *old, struct cod_spec *wanted, s
 
 	cod_used_ids_gather(wanted, ids);
 	if (has_new_users(wanted))
-		note_accounts_of_nodes(ids);
+		cod_head_users_note_accounts_of_nodes(ids);
 	if (!cod_uids_settle(wanted, ids, err))
 		return false;
 

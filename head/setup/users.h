@@ -2,6 +2,7 @@
 #pragma once
 
 #include "system/host.h"
+#include "system/used_ids.h"
 
 /*
  * The boot calls these before and after the user's cloud-config, mounts and hook. Users are made before those, unless
@@ -16,6 +17,9 @@ bool cod_head_users_check(const struct cod_spec *old, struct cod_spec *wanted, s
 bool cod_head_users_admit(const struct cod_spec *old, struct cod_spec *wanted, struct cod_error *err);
 /* Removes those whom @wanted lacks, with their sessions and scrontab entries. */
 bool cod_head_users_dismiss(const struct cod_spec *old, const struct cod_spec *wanted, struct cod_error *err);
+
+/* A node's hook or cloud-config may have made users and groups that the head lacks. */
+void cod_head_users_note_accounts_of_nodes(struct cod_used_ids *ids);
 
 /* For the head's main loop: takes users out of the accounts that they have left, once their jobs there have ended. */
 void cod_head_users_finish_moves(void);

@@ -54,6 +54,9 @@ void cod_job_settings_add(char **text, const struct cod_spec *spec)
 	if (can_forward_x11(*text, spec))
 		cod_append(text, "PrologFlags=X11\n");
 	cod_job_hooks_add_settings(text, spec);
+	if (cod_spec_has_projects(spec))
+		cod_append(text, "# A job gets its groups from slurmctld, which keeps them for this many seconds.\n"
+		                 "GroupUpdateTime=1\n");
 	if (logs_job_ends(spec))
 		cod_append(text, "JobCompType=jobcomp/filetxt\nJobCompLoc=" COD_JOB_LOG_PATH "\n");
 	if (spec->accounting)

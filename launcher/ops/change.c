@@ -158,6 +158,11 @@ static char *explain(const struct cod_status *status, const struct cod_spec *cur
 		cod_append(&text,
 		           "Busy nodes will be drained, and their mounts will change when their jobs have ended.\n");
 
+	cod_each (project, current->projects)
+		if (!cod_projects_find(&wanted->projects, project->name))
+			cod_append(&text, COD_PROJECTS_FOLDER "/%s is kept, and its members lose their access to it.\n",
+			           project->name);
+
 	if (wanted->accounting && !current->accounting)
 		cod_append(&text, "Afterwards, only the cluster's users can run jobs, each in their own account.\n");
 	if (current->accounting && !wanted->accounting)

@@ -246,6 +246,7 @@ void cod_rollout_keep_users(struct cod_cluster *cluster)
 		return;
 
 	cod_spec_copy_member(earlier, cluster->spec, users);
+	cod_spec_copy_member(earlier, cluster->spec, projects); /* the users name them */
 	cod_spec_copy_member(earlier, cluster->spec, derived.former_users);
 	cod_spec_copy_member(earlier, cluster->spec, derived.file_users);
 	cod_spec_copy_member(earlier, cluster->spec, admin_ssh_keys);

@@ -217,6 +217,7 @@ bool cod_sync_note_stored(struct cod_cluster *cluster, const struct cod_definiti
 	record->definition.revision = stored->revision;
 	record->definition.generation = stored->generation;
 	take_uids(stored->spec, cluster->spec);
+	cod_projects_take_gids(stored->spec, cluster->spec);
 	forget_heads_keys(record);
 	return cod_cluster_save(cluster, err);
 }

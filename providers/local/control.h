@@ -18,12 +18,13 @@
 #define COD_IMAGE_ID_PATTERN "[0-9a-f]{64}"
 #define COD_IMAGE_ROOT "root" /* in an image's folder, where containers find its files */
 #define COD_HOME_FOLDER "home"
+#define COD_HOST_PROJECTS_FOLDER "projects"
 #define COD_STATE_FOLDER "state"
 #define COD_STATE_LOCK "state.lock" /* keeps a head from starting while the state is being copied */
 #define COD_BACKUP_TIMEOUT_MS (12 * COD_HOUR)
 /* The lasting storage, in the supervisor's folder and in the order in which it is copied. Emulators have only a home.
  */
-#define COD_STORAGE_FOLDERS COD_ARGV(COD_STATE_FOLDER, "apps", COD_HOME_FOLDER)
+#define COD_STORAGE_FOLDERS COD_ARGV(COD_STATE_FOLDER, "apps", COD_HOST_PROJECTS_FOLDER, COD_HOME_FOLDER)
 
 #define COD_TUN_DEVICE "/dev/net/tun"
 #define COD_SLIRP "slirp4netns"

@@ -21,8 +21,9 @@ TLS_ADDRESS = "127.0.0.43"
 # A machine's init starts with SIGTERM blocked, so one that waits looks whether that is pending.
 PAUSE = "if (( 0x$(sed -n 's/^ShdPnd:\\s*//p' /proc/$$/status) & 0x4000 )); then exit; fi; sleep .05"
 ON_THE_VOLUME = f"until [ -L /home/attached ]; do {PAUSE}; done" + """
-volume=/home/$(readlink /home/attached); mkdir -p "$volume"/{home,apps}
+volume=/home/$(readlink /home/attached); mkdir -p "$volume"/{home,apps,projects}
 if [ -n "$is_head" ]; then mkdir -p "$volume/state" /srv/cod-state; mount --bind "$volume/state" /srv/cod-state; fi
+mount --mkdir --bind "$volume/projects" /srv/cod-home/projects
 mount --bind "$volume/apps" /apps; mount --bind "$volume/home" /home"""
 
 each_cloud = pytest.mark.parametrize("name", NAMES)

@@ -77,6 +77,10 @@ static bool mount_storage(const struct cod_guest_template *machine, const char *
 		if (!bind_folder(*path + 1, root, *path, err))
 			return false;
 
+	/* A machine mounts this on /projects by itself, since a cluster can get its first project while it runs. */
+	if (!bind_folder(COD_HOST_PROJECTS_FOLDER, root, COD_PROJECTS_STORE, err))
+		return false;
+
 	/* The state has the cluster's keys, so no node may see it. */
 	if (machine->keep_disk)
 		return bind_folder(COD_STATE_FOLDER, root, COD_STATE_MOUNT, err);
