@@ -2,6 +2,7 @@
 
 #include "cluster/budget.h"
 #include "cluster/spec.h"
+#include "cluster/units.h"
 
 #define ROW(member, key, ...)                                                                                          \
 	.field = COD_FIELD(struct cod_slurm_account, member, key, .read = cod_option_read), .flag = { key, __VA_ARGS__ }
@@ -75,6 +76,33 @@ struct cod_slurm_account *cod_slurm_accounts_find(const struct cod_slurm_account
 		if (cod_equal(account->name, name))
 			return account;
 	return NULL;
+}
+
+/* Slurm's forms are minutes[:seconds], hours:minutes:seconds and days-hours[:minutes[:seconds]]. */
+static int64_t seconds_of_slurm_time(const char *text)
+{
+	static const int64_t units[] = { 86400, 3600, 60, 1 };
+	cod_autostrings struct cod_strings parts = { 0 };
+	cod_strings_split(&parts, text, "-:");
+	size_t first = parts.count == 3 ? 1 : 2;
+	if (strchr(text, '-'))
+		first = 0;
+
+	int64_t seconds = 0;
+	for (size_t i = 0; i < parts.count && first + i < COD_COUNT(units); i++)
+		seconds += strtoll(parts.items[i], NULL, 10) * units[first + i];
+	return seconds;
+}
+
+struct cod_optional cod_slurm_account_minutes(const struct cod_slurm_account *account)
+{
+	cod_autofree char *text = cod_lower(cod_copy(account->time_limit ?: ""));
+	int64_t seconds = 0;
+	if (cod_matches(text, "[0-9:-]+"))
+		seconds = seconds_of_slurm_time(text);
+	else if (!cod_duration_parse(text, &seconds))
+		seconds = 0;
+	return (struct cod_optional){ seconds > 0, (seconds + 59) / 60 };
 }
 
 bool cod_slurm_accounts_check(const struct cod_spec *spec, struct cod_error *err)

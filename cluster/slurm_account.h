@@ -35,4 +35,6 @@ struct cod_spec;
 bool cod_slurm_account_check_name(const char *name, struct cod_error *err);
 /* NULL if there is none. A user may be in an account that has no section. */
 struct cod_slurm_account *cod_slurm_accounts_find(const struct cod_slurm_accounts *accounts, const char *name);
+/* Its time-limit; not set if it has none. */
+struct cod_optional cod_slurm_account_minutes(const struct cod_slurm_account *account);
 bool cod_slurm_accounts_check(const struct cod_spec *spec, struct cod_error *err);

@@ -1,23 +1,29 @@
-/* Moves a user from one of Slurm's accounts to another, and loses none of their jobs or limits on the way. */
+/* Takes users into and out of Slurm's accounts, and loses none of their jobs or limits on the way. */
 #pragma once
 
 #include "head/slurm/accounting_state.h"
 #include "head/slurm/associations.h"
+#include "head/slurm/user_batches.h"
 
-/* The account that @user has, or else the default one. */
-const char *cod_slurm_account_of(const struct cod_user *user);
+/* What is to be done before the users' own settings are loaded, and after. Zero is nothing. */
+struct cod_slurm_moves {
+	struct cod_user_batches reopened, defaults;
+	char *copies;               /* lines for cod_associations_load() */
+	struct cod_strings leavers; /* the users who leave an account */
+};
 
-/*
- * Gives the user the account @to, with the limits that they have now, and notes the old one in @last as closed.
- * @database is read again if that has changed it.
- */
-bool cod_slurm_move_begin(const char *cluster, struct cod_associations *database, struct cod_accounted_user *last,
-                          const char *to, struct cod_error *err);
-/* Has Slurm take the user's account as their default. */
-bool cod_slurm_move_default(const struct cod_associations *database, const struct cod_user *user,
-                            struct cod_error *err);
-/* Submits their scrontab again, under that default. */
-void cod_slurm_move_scrontab(const char *name);
-/* Takes the user out of each of their closed accounts in which they have no job left. */
-bool cod_slurm_move_finish(const struct cod_associations *database, struct cod_accounted_user *user,
-                           struct cod_error *err);
+void cod_slurm_moves_free(struct cod_slurm_moves *moves);
+
+/* Notes that @user joins the account @to, and brings the limits that they have in @from, unless that is NULL. */
+void cod_slurm_moves_join(struct cod_slurm_moves *moves, const struct cod_associations *database,
+                          struct cod_accounted_user *user, const char *from, const char *to);
+/* Notes @account as one of the user's closed ones. */
+void cod_slurm_moves_leave(struct cod_slurm_moves *moves, struct cod_accounted_user *user, const char *account);
+/* Notes that the user's first account is to be their default. */
+void cod_slurm_moves_choose_default(struct cod_slurm_moves *moves, const struct cod_associations *database,
+                                    const struct cod_user *user);
+
+/* Opens the accounts that users join, with the limits that they bring. */
+bool cod_slurm_moves_begin(const struct cod_slurm_moves *moves, const char *cluster, struct cod_error *err);
+/* Sets the defaults, and submits the leavers' scrontabs again under those. */
+bool cod_slurm_moves_settle(const struct cod_slurm_moves *moves, struct cod_error *err);

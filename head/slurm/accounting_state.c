@@ -1,8 +1,18 @@
 #include "head/slurm/accounting_state.h"
 
+/* It is a text if it was stored when a user could have only one. */
+static bool read_accounts(const struct cod_field *field, const json_t *value, void *user, struct cod_error *err)
+{
+	if (!json_is_string(value))
+		return cod_field_from_json(field, value, user, err);
+
+	cod_strings_add(cod_field_member(field, user), json_string_value(value));
+	return true;
+}
+
 static const struct cod_field user_fields[] = {
 	COD_FIELD(struct cod_accounted_user, given.name, NULL),
-	COD_FIELD(struct cod_accounted_user, given.accounts, "accounts"),
+	COD_FIELD(struct cod_accounted_user, given.accounts, "account", .read = read_accounts),
 	COD_FIELD(struct cod_accounted_user, given.is_admin, "admin"),
 	COD_FIELD(struct cod_accounted_user, given.shares, "shares"),
 	COD_FIELD(struct cod_accounted_user, given.max_jobs, "max-jobs"),
@@ -11,12 +21,23 @@ static const struct cod_field user_fields[] = {
 	COD_FIELD(struct cod_accounted_user, given.max_gpus, "max-gpus"),
 	COD_FIELD(struct cod_accounted_user, restated, "restated"),
 	COD_FIELD(struct cod_accounted_user, closed, "closed"),
+	COD_FIELD(struct cod_accounted_user, is_of_directory, "of_directory"),
+	COD_FIELD(struct cod_accounted_user, has_left, "has_left"),
 	{ 0 },
 };
 const struct cod_schema cod_accounted_user_schema = { .size = sizeof(struct cod_accounted_user),
 	                                              .fields = user_fields };
 
+static const struct cod_field account_fields[] = {
+	COD_OBJECT(struct cod_accounted_account, given, "given", &cod_slurm_account_schema, .required = true),
+	COD_FIELD(struct cod_accounted_account, was_made, "was_made"),
+	{ 0 },
+};
+const struct cod_schema cod_accounted_account_schema = { .size = sizeof(struct cod_accounted_account),
+	                                                 .fields = account_fields };
+
 static const struct cod_field fields[] = {
+	COD_LIST(struct cod_accounting_state, accounts, "accounts", &cod_accounted_account_schema),
 	COD_KEYED_LIST(struct cod_accounting_state, users, "users", &cod_accounted_user_schema, .always = true),
 	COD_FIELD(struct cod_accounting_state, private_data, "private_data", .always = true),
 	{ 0 },

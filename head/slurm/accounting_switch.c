@@ -52,6 +52,8 @@ bool cod_accounting_switch_prepare(const struct cod_spec *spec, struct cod_error
 	cod_autospec struct cod_spec *uncapped = cod_spec_copy(spec);
 	cod_each (user, uncapped->users)
 		user->max_gpus = (struct cod_optional){ 0 };
+	cod_each (account, uncapped->accounts)
+		account->caps.max_gpus = account->user_caps.max_gpus = (struct cod_optional){ 0 };
 
 	cod_auto(cod_accounting_state, state);
 	cod_accounting_state_load(&state);

@@ -3,7 +3,7 @@
 #include "common/log.h"
 #include "common/map.h"
 #include "common/process.h"
-#include "head/slurm/account_moves.h"
+#include "head/slurm/associations.h"
 #include "head/slurm/store.h"
 
 #define MARK_PATH COD_SLURM_STORE "/accountless-jobs"
@@ -120,7 +120,7 @@ static bool move_batches(const struct cod_spec *spec, const struct survey *surve
 	cod_each (batch, survey->batches) {
 		const struct cod_user *user = cod_users_find(&spec->users, batch->user);
 		move_jobs(batch, DETOUR);
-		move_jobs(batch, user ? cod_slurm_account_of(user) : "root");
+		move_jobs(batch, user ? cod_user_default_account(user) : "root");
 	}
 	return true;
 }

@@ -25,6 +25,24 @@ static const char *take_name(char **line)
 	return strsep(line, "'");
 }
 
+/* slurmdbd keeps names in lower case, which those of an existing machine need not be. */
+static char *key_of(const char *account, const char *user)
+{
+	return cod_lower(cod_format("%s\n%s", account ?: "", user ?: ""));
+}
+
+static void make_index(struct cod_associations *associations)
+{
+	for (size_t i = associations->count; i-- > 0;) {
+		struct cod_association *item = &associations->items[i];
+		cod_autofree char *key = key_of(item->account, item->user);
+		cod_autofree char *in_any_account = key_of(NULL, item->user);
+		item->next = cod_map_get(&associations->index, key);
+		cod_map_put(&associations->index, key, item);
+		cod_map_put(&associations->index, in_any_account, item);
+	}
+}
+
 bool cod_associations_read(const char *cluster, struct cod_associations *ret, struct cod_error *err)
 {
 	struct cod_bytes dump;
@@ -49,12 +67,13 @@ bool cod_associations_read(const char *cluster, struct cod_associations *ret, st
 			parent = take_name(&line);
 		} else if (cod_after(line, "Account - '")) {
 			const char *account = take_name(&line);
-			ret->items[ret->count++] = (struct cod_association){ account, NULL, line ?: "" };
+			ret->items[ret->count++] = (struct cod_association){ account, NULL, parent, line ?: "", NULL };
 		} else if (cod_after(line, "User - '")) {
 			const char *user = take_name(&line);
-			ret->items[ret->count++] = (struct cod_association){ parent, user, line ?: "" };
+			ret->items[ret->count++] = (struct cod_association){ parent, user, parent, line ?: "", NULL };
 		}
 	}
+	make_index(ret);
 	return true;
 }
 
@@ -62,18 +81,29 @@ void cod_associations_free(struct cod_associations *associations)
 {
 	free(cod_take(associations->text));
 	free(cod_take(associations->items));
+	cod_map_free(&associations->index);
 	associations->count = 0;
+}
+
+const struct cod_association *cod_associations_find(const struct cod_associations *associations, const char *account,
+                                                    const char *user)
+{
+	cod_autofree char *key = key_of(account, user);
+	return cod_map_get(&associations->index, key);
 }
 
 bool cod_associations_have(const struct cod_associations *associations, const char *account, const char *user)
 {
-	cod_each (item, *associations) {
-		/* slurmdbd keeps names in lower case, which those of an existing machine need not be. */
-		bool is_user = user ? item->user && strcasecmp(item->user, user) == 0 : !item->user;
-		if (is_user && (!account || cod_equal(item->account, account)))
-			return true;
-	}
-	return false;
+	return cod_associations_find(associations, account, user);
+}
+
+bool cod_associations_have_setting(const struct cod_associations *associations, const char *account, const char *user,
+                                   const char *setting)
+{
+	const struct cod_association *item = cod_associations_find(associations, account, user);
+	while (item && !strstr(item->settings, setting))
+		item = item->next;
+	return item;
 }
 
 bool cod_associations_load(const char *cluster, const char *lines, struct cod_error *err)

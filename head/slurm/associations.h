@@ -3,18 +3,21 @@
 
 #include "cluster/users.h"
 #include "common/error.h"
-#include "common/text.h"
+#include "common/map.h"
 
 /* A user in an account, perhaps for one partition only. With no user, it is the account itself. */
 struct cod_association {
 	const char *account, *user;
+	const char *parent;   /* the account that it is in */
 	const char *settings; /* its own limits and so on, in the format of `sacctmgr dump`: ":Key=Value"... */
+	const struct cod_association *next; /* the user's next one with this account, for another partition; or NULL */
 };
 
 struct cod_associations {
 	char *text; /* the rest points into it */
 	struct cod_association *items;
 	size_t count;
+	struct cod_map index;
 };
 
 bool cod_sacctmgr(const char *const *words, struct cod_error *err);
@@ -22,6 +25,12 @@ bool cod_associations_read(const char *cluster, struct cod_associations *ret, st
 void cod_associations_free(struct cod_associations *associations);
 /* A NULL @account is any, and a NULL @user is the account itself. */
 bool cod_associations_have(const struct cod_associations *associations, const char *account, const char *user);
+/* The same for the first such association, or NULL. */
+const struct cod_association *cod_associations_find(const struct cod_associations *associations, const char *account,
+                                                    const char *user);
+/* Whether one of the associations of @user with @account has @setting, as it is dumped. */
+bool cod_associations_have_setting(const struct cod_associations *associations, const char *account, const char *user,
+                                   const char *setting);
 /* Adds or changes what @lines name, and nothing else. One call does it, where one for each user would take minutes. */
 bool cod_associations_load(const char *cluster, const char *lines, struct cod_error *err);
 
