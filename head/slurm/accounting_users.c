@@ -105,11 +105,14 @@ static void add_entries(const struct following *self)
 				(struct cod_accounted_user){ .given.name = cod_copy(user->name), .is_new = true };
 }
 
-static void list_changes(struct following *self)
+static void index_last_sections(struct following *self)
 {
 	cod_each (account, self->state->accounts)
 		cod_map_put(&self->last_sections, account->given.name, &account->given);
+}
 
+static void list_changes(struct following *self)
+{
 	cod_automap struct cod_map accounted = { 0 };
 	cod_map_index(&accounted, self->state->users, given.name);
 	for (size_t i = 0; i < self->members.users.count; i++) {
@@ -122,12 +125,17 @@ static void list_changes(struct following *self)
 	}
 }
 
-static bool give_accounts(const struct following *self, struct cod_error *err)
+static bool give_accounts(struct following *self, struct cod_error *err)
 {
 	cod_autostrings struct cod_strings needed = { 0 };
-	cod_each (user, self->members.users)
-		list_accounts(user, &needed);
-	return cod_accounting_accounts_give(self->spec, &needed, &self->database, self->state, err);
+	cod_each (change, self->changes)
+		list_accounts(change->user, &needed);
+	if (!cod_accounting_accounts_give(self->spec, &needed, &self->database, self->state, err))
+		return false;
+
+	/* That list may have grown, and so moved. */
+	index_last_sections(self);
+	return true;
 }
 
 /* @from is the account that the user brings their limits from, or NULL. */
@@ -277,11 +285,12 @@ static bool give_changes(struct following *self, struct cod_error *err)
 	cod_account_members_list(self->spec, &self->members);
 	cod_map_index(&self->current, self->members.users, name);
 	cod_map_index(&self->sections, self->spec->accounts, name);
-	if (!give_accounts(self, err))
-		return false;
-
+	index_last_sections(self);
 	add_entries(self);
 	list_changes(self);
+
+	if (!give_accounts(self, err))
+		return false;
 	if (!give_users(self, err))
 		return false;
 
