@@ -1,5 +1,6 @@
 #include "cluster/cluster_file.h"
 
+#include "cluster/partition_settings.h"
 #include "cluster/sections.h"
 #include "cluster/slurm_settings.h"
 #include "cluster/ssh_keys.h"

@@ -1,5 +1,6 @@
 #include "cluster/spec.h"
 
+#include "cluster/partition_checks.h"
 #include "cluster/protocol.h"
 #include "cluster/reach.h"
 #include "cluster/slurm_settings.h"
@@ -97,7 +98,7 @@ bool cod_spec_check(const struct cod_spec *spec, struct cod_error *err)
 		return false;
 	if (!cod_mounts_check(&spec->mounts, err))
 		return false;
-	if (!cod_further_partitions_check(spec, err))
+	if (!cod_partitions_check(spec, err))
 		return false;
 	if (!cod_slurm_accounts_check(spec, err))
 		return false;

@@ -137,6 +137,24 @@ char *cod_age_text(int64_t seconds)
 	return cod_format("%lld%s", (long long)(seconds / unit->size), unit->names[0]);
 }
 
+int64_t cod_time_limit_minutes(const char *limit)
+{
+	int64_t seconds = 0;
+	if (limit[strspn(limit, DIGITS ":-")])
+		return cod_duration_parse(limit, &seconds) ? divide_rounding_up(seconds, MINUTE) : INT64_MAX;
+
+	/* Slurm starts with hours after a count of days or before two colons, and otherwise with minutes. */
+	const char *hyphen = strchr(limit, '-');
+	int64_t unit = hyphen || strchr(limit, ':') != strrchr(limit, ':') ? HOUR : MINUTE;
+	if (hyphen)
+		seconds = strtoll(limit, NULL, 10) * DAY;
+	for (const char *at = hyphen ? hyphen + 1 : limit; at; unit /= 60) {
+		seconds += strtoll(at, NULL, 10) * unit;
+		at = cod_after(at + strspn(at, DIGITS), ":");
+	}
+	return divide_rounding_up(seconds, MINUTE);
+}
+
 bool cod_size_parse(const char *text, int64_t *ret_gb)
 {
 	int64_t megabytes;

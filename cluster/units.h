@@ -9,6 +9,8 @@ bool cod_duration_parse(const char *text, int64_t *ret_seconds);
 char *cod_duration_text(int64_t seconds);
 /* The same, rounded down to the largest unit of which it has two. */
 char *cod_age_text(int64_t seconds);
+/* Of a job's time limit that has been checked: one in a form of Slurm's, or with a unit. "infinite" is INT64_MAX. */
+int64_t cod_time_limit_minutes(const char *limit);
 
 /* Reads 100 (GB), 100G, 100 GB, 100GiB or 1.5 TB. As on the clouds' disks, a TB is 1024 GB. It rounds up to a GB. */
 bool cod_size_parse(const char *text, int64_t *ret_gb);

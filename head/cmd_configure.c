@@ -33,6 +33,8 @@ static bool configure_at_boot(bool real_machines, struct cod_error *err)
 		return false;
 
 	bool is_users_own = spec->slurm.count > 0 || spec->slurm_files.count > 0;
+	cod_each_spec_partition (partition, spec)
+		is_users_own |= partition.policy->slurm.count > 0;
 	if (is_users_own && !cod_slurm_try_config(spec, real_machines, err))
 		return false;
 

@@ -47,31 +47,51 @@ void cod_plan_deletion(struct cod_planner *self, const struct cod_slurm_node *no
 	}
 }
 
-/* A job that names no memory gets its CPUs' share of the group's leanest machine, or at most @share. */
-static void plan_default_memory(struct cod_planner *self, const char *group, int64_t share)
+/* The memory for each CPU of the group's leanest machine, or at most @share. */
+static int64_t least_share(const struct cod_world *world, const char *group, int64_t share)
 {
-	cod_each (member, self->world->members)
+	cod_each (member, world->members)
 		if (member->state == COD_MEMBER_ACTIVE && cod_equal(member->group, group))
 			share = cod_min(share, cod_memory_per_cpu(&member->shape));
-	if (share == INT64_MAX || cod_slurm_sets_default_memory(self->world->spec))
+	return share;
+}
+
+/* A job that names no memory gets its CPUs' share of the partition's leanest machine. @shares is by group. */
+static void plan_default_memory(struct cod_planner *self, const struct cod_spec_partition *partition,
+                                const int64_t *shares)
+{
+	const struct cod_spec *spec = self->world->spec;
+	int64_t share = INT64_MAX;
+	for (size_t i = 0; i < spec->groups.count; i++)
+		if (cod_strings_contain(&partition->groups, spec->groups.items[i].name))
+			share = cod_min(share, shares[i]);
+
+	const struct cod_pairs *given = &partition->policy->slurm;
+	if (share == INT64_MAX || cod_slurm_sets_default_memory(spec))
+		return;
+	if (cod_slurm_given_key(given, "DefMemPerCPU"))
 		return;
 
-	const struct cod_named_number *current = cod_named_numbers_find(self->world->default_memory, group);
+	/* Slurm would refuse such a job, or give it more CPUs, if its default were above the partition's limit. */
+	const char *limit = cod_pairs_get(given, "MaxMemPerCPU") ?: cod_pairs_get(given, "MaxMemPerNode");
+	if (limit)
+		share = cod_min(share, (int64_t)strtoll(limit, NULL, 10));
+
+	const struct cod_named_number *current = cod_named_numbers_find(self->world->default_memory, partition->name);
 	if (current && current->value == share)
 		return;
 
-	struct cod_action *action = cod_plan_add(self, COD_ACTION_SET_DEFAULT_MEMORY, group, NULL);
-	action->group = group;
+	struct cod_action *action = cod_plan_add(self, COD_ACTION_SET_DEFAULT_MEMORY, partition->name, NULL);
+	action->group = partition->name;
 	action->amount = share;
 }
 
-static void plan_group(struct cod_planner *self, size_t index)
+/* Returns the group's memory for each CPU, or INT64_MAX while that is not known. */
+static int64_t plan_group(struct cod_planner *self, size_t index)
 {
 	const struct cod_group *settings = &self->world->spec->groups.items[index];
-	if (!cod_group_autoscales(settings)) {
-		plan_default_memory(self, settings->name, INT64_MAX);
-		return;
-	}
+	if (!cod_group_autoscales(settings))
+		return least_share(self->world, settings->name, INT64_MAX);
 
 	struct cod_scaled_group group = {
 		.settings = settings,
@@ -83,7 +103,7 @@ static void plan_group(struct cod_planner *self, size_t index)
 
 	int64_t share = cod_plan_spares(self, &group);
 	cod_plan_size(self, &group);
-	plan_default_memory(self, settings->name, share);
+	return least_share(self->world, settings->name, share);
 }
 
 /* 0 if one call can carry out both. */
@@ -124,8 +144,12 @@ void cod_plan_make(const struct cod_world *world, struct cod_plan *ret)
 
 	cod_plan_members(&self);
 	cod_plan_jobs(&self);
+
+	cod_autofree int64_t *shares = cod_new(world->spec->groups.count, sizeof(*shares));
 	for (size_t i = 0; i < world->spec->groups.count; i++)
-		plan_group(&self, i);
+		shares[i] = plan_group(&self, i);
+	cod_each_spec_partition (partition, world->spec)
+		plan_default_memory(&self, &partition, shares);
 
 	for (size_t i = 0; i < world->view.count; i++)
 		if (!uses[i].accounted_for)

@@ -14,7 +14,7 @@
 #include "head/slurm/accountless_jobs.h"
 #include "head/slurm/config.h"
 #include "head/slurm/gpu_files.h"
-#include "head/slurm/queue.h"
+#include "head/slurm/partition_needs.h"
 #include "head/slurm/stranded_jobs.h"
 #include "head/slurm/trial.h"
 #include "system/setup.h"
@@ -41,35 +41,6 @@ static bool receive(const struct cod_node_config *config, struct cod_spec *spec,
 		                "these are not the settings that the head's user-data refers to");
 
 	return store(config, spec, err);
-}
-
-/* Slurm would fail the jobs of a partition that is gone. */
-static bool check_leaving_groups(const struct cod_spec *old, const struct cod_spec *wanted, struct cod_error *err)
-{
-	cod_each (group, old->groups) {
-		if (cod_groups_find(&wanted->groups, group->name))
-			continue;
-
-		bool has_jobs;
-		if (!cod_slurm_has_jobs(group->name, &has_jobs, err))
-			return false;
-		if (has_jobs)
-			return cod_fail(err, COD_ERROR_BUSY,
-			                "partition %s has jobs; wait for them, or end them with: cod exec --root -- "
-			                "scancel --partition=%s",
-			                group->name, group->name);
-	}
-	return true;
-}
-
-static bool check_staying_groups(const struct cod_spec *old, const struct cod_spec *wanted, struct cod_error *err)
-{
-	cod_each (group, old->groups) {
-		const struct cod_group *changed = cod_groups_find(&wanted->groups, group->name);
-		if (changed && !cod_slurm_check_stranded_jobs(group, changed, err))
-			return false;
-	}
-	return true;
 }
 
 /* An existing machine has its own users. */
@@ -172,6 +143,9 @@ static bool change_daemons(const struct cod_host *host, const struct cod_spec *s
 	if (gains_accounting && !prepare_accounting(host, spec, err))
 		return false;
 
+	if (!cod_partitions_enter_accounts(spec, err))
+		return false;
+
 	/* Slurm is to have a new partition before the daemon makes nodes for it. */
 	if (!cod_reconfigure(has_real_machines(host), err))
 		return false;
@@ -272,9 +246,7 @@ bool cod_apply(const struct cod_apply_request *request, struct cod_error *err)
 	if (request->mode == COD_APPLY_REPAIR)
 		return repair(config, request->spec, err);
 
-	if (!check_leaving_groups(config->spec, request->spec, err))
-		return false;
-	if (request->mode != COD_APPLY_USERS_ONLY && !check_staying_groups(config->spec, request->spec, err))
+	if (request->mode != COD_APPLY_USERS_ONLY && !cod_slurm_check_stranded_jobs(config->spec, request->spec, err))
 		return false;
 	if (request->mode == COD_APPLY_TRY)
 		return try_spec(&host, request->spec, err);

@@ -85,6 +85,9 @@ static char *own_settings(const struct cod_spec *spec, bool real_machines)
 		cod_append(&text, "# Slurm looks at a job that waits for machines only every 30 s, or when this ends.\n"
 		                  "PrologSlurmctld=" PROLOG_PATH "\n");
 
+	if (cod_spec_preempts(spec))
+		cod_append(&text, "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n");
+
 	cod_confinement_add_settings(&text, real_machines);
 	cod_job_settings_add(&text, spec);
 	append_resource_types(&text, spec);

@@ -130,19 +130,60 @@ static char *slurm_time(const char *limit)
 	return cod_copy(limit);
 }
 
-void cod_partitions_add_group(struct cod_partitions *partitions, const struct cod_spec *spec,
-                              const struct cod_group *group)
+static void add_time(struct cod_pairs *settings, const char *key, const char *limit)
 {
-	cod_autofree char *node_set = cod_format(COD_NODESET_PREFIX "%s", group->name);
-	cod_autofree char *max_time = slurm_time(group->time_limit ?: "");
-	struct cod_pairs *settings = &cod_partitions_add(partitions, group->name, NULL)->settings;
-	cod_pairs_add(settings, "Nodes", node_set);
-	cod_pairs_add(settings, "Default", group == cod_spec_group(spec, NULL) ? "YES" : "NO");
-	cod_pairs_add(settings, "MaxTime", max_time);
+	cod_autofree char *time = slurm_time(limit);
+	cod_pairs_add(settings, key, time);
+}
+
+static void add_nodes(struct cod_pairs *settings, const struct cod_strings *groups)
+{
+	cod_autofree char *sets = NULL;
+	cod_each (group, *groups)
+		cod_append(&sets, "%s" COD_NODESET_PREFIX "%s", sets ? "," : "", *group);
+	cod_pairs_add(settings, "Nodes", sets);
+}
+
+static void add_policy(struct cod_pairs *settings, const struct cod_spec *spec,
+                       const struct cod_spec_partition *partition)
+{
+	cod_autostrings struct cod_strings accounts = { 0 };
+	if (cod_spec_partition_limits_accounts(spec, partition, &accounts)) {
+		cod_autofree char *list = cod_strings_join(cod_strings_argv(&accounts), ",");
+		cod_pairs_add(settings, "AllowAccounts", list);
+	}
+
+	const struct cod_partition_policy *policy = partition->policy;
+	if (policy->default_time)
+		add_time(settings, "DefaultTime", policy->default_time);
+	if (policy->priority.is_set) {
+		cod_autofree char *tier = cod_format("%lld", (long long)policy->priority.value);
+		cod_pairs_add(settings, "PriorityTier", tier);
+	}
+	if (policy->preemptible)
+		cod_pairs_add(settings, "PreemptMode", "REQUEUE");
+}
+
+static void add_partition(struct cod_partitions *partitions, const struct cod_spec *spec,
+                          const struct cod_spec_partition *partition)
+{
+	struct cod_pairs *settings = &cod_partitions_add(partitions, partition->name, NULL)->settings;
+	add_nodes(settings, &partition->groups);
+	cod_pairs_add(settings, "Default", partition->is_default ? "YES" : "NO");
+	add_time(settings, "MaxTime", partition->time_limit ?: "");
+	add_policy(settings, spec, partition);
 
 	/* The share that cod has measured would go over the user's default. */
 	if (cod_slurm_sets_default_memory(spec))
 		cod_pairs_add(settings, COD_DEFAULT_MEMORY_KEY, "");
+
+	cod_pairs_update(settings, &partition->policy->slurm);
+}
+
+void cod_partitions_add_spec(struct cod_partitions *partitions, const struct cod_spec *spec)
+{
+	cod_each_spec_partition (partition, spec)
+		add_partition(partitions, spec, &partition);
 }
 
 const char *cod_partition_setting(const struct cod_partition *partition, const char *key)
@@ -155,10 +196,18 @@ bool cod_partition_is_of_group(const struct cod_partition *partition)
 	return cod_equal(cod_after(cod_partition_setting(partition, "Nodes"), COD_NODESET_PREFIX), partition->name);
 }
 
+bool cod_partition_key_is_read_back(const char *key)
+{
+	for (size_t i = 0; i < COD_COUNT(known_settings); i++)
+		if (cod_equal(key, known_settings[i].key))
+			return true;
+	return false;
+}
+
 bool cod_partition_key_may_lapse(const struct cod_partition *partition, const char *key)
 {
 	if (cod_equal(key, "Nodes"))
-		return !cod_partition_is_of_group(partition);
+		return !partition->is_of_spec && !cod_partition_is_of_group(partition);
 	return cod_equal(key, "QoS") || cod_equal(key, "TRESBillingWeights");
 }
 

@@ -8,6 +8,7 @@
 struct cod_partition {
 	char *name;
 	struct cod_pairs settings; /* by Slurm's own keys, without those that have their default value */
+	bool is_of_spec;           /* the cluster file has it, so its nodes are sets that slurm.conf has too */
 };
 
 struct cod_partitions {
@@ -29,15 +30,16 @@ bool cod_partitions_equal(const struct cod_partitions *a, const struct cod_parti
 
 /* Reads, and cuts up, the output of `scontrol -o show partition`. */
 void cod_partitions_parse(char *text, struct cod_partitions *ret);
-/* Adds the partition that @spec gives @group. A value of "" stands for a setting that is to be unset. */
-void cod_partitions_add_group(struct cod_partitions *partitions, const struct cod_spec *spec,
-                              const struct cod_group *group);
+/* Adds the partitions of @spec. A value of "" stands for a setting that is to be unset. */
+void cod_partitions_add_spec(struct cod_partitions *partitions, const struct cod_spec *spec);
 
 /* "" if it is not set. */
 const char *cod_partition_setting(const struct cod_partition *partition, const char *key);
-/* Whether it is a group's partition, and not one that an admin has created. */
+/* Whether it is a group's partition, and neither a further one nor an admin's. */
 bool cod_partition_is_of_group(const struct cod_partition *partition);
 
+/* Whether what an admin sets @key to with scontrol is read back. If not, only the cluster file sets it. */
+bool cod_partition_key_is_read_back(const char *key);
 /* Whether a value of @key may have become invalid, which would keep slurmctld from starting if slurm.conf had it. */
 bool cod_partition_key_may_lapse(const struct cod_partition *partition, const char *key);
 bool cod_partition_has_lapsing_keys(const struct cod_partition *partition);

@@ -1,5 +1,6 @@
 #include "head/slurm/partitions.h"
 
+#include "cluster/partition_settings.h"
 #include "cluster/spec.h"
 #include "common/clock.h"
 #include "common/log.h"
@@ -18,6 +19,7 @@ struct partitions {
 	struct cod_partitions loaded;    /* what it asked when slurmctld last read the file */
 	struct cod_named_numbers shares; /* the default memory that cod has set, by partition */
 	char *reconfig_flags;            /* the user's; or NULL */
+	bool preempts;                   /* the spec has a preemptible partition */
 
 	int64_t generation;     /* tells whether the document has changed during a call to Slurm */
 	bool from_file;         /* slurmctld is to forget the partitions that it saved itself */
@@ -33,6 +35,7 @@ static const struct cod_field fields[] = {
 	COD_KEYED_LIST(struct partitions, loaded, "loaded", &cod_partition_schema, .always = true),
 	COD_FIELD(struct partitions, shares, "shares", .always = true),
 	COD_FIELD(struct partitions, reconfig_flags, "reconfig_flags"),
+	COD_FIELD(struct partitions, preempts, "preempts"),
 	COD_FIELD(struct partitions, generation, "generation", .always = true),
 	COD_FIELD(struct partitions, from_file, "from_file", .always = true),
 	COD_FIELD(struct partitions, paused, "paused", .always = true),
@@ -51,6 +54,12 @@ static void partitions_close(struct partitions *self)
 	cod_schema_clear(&schema, self);
 }
 
+static void mark_those_of_spec(const struct partitions *self, struct cod_partitions *partitions)
+{
+	cod_each (partition, *partitions)
+		partition->is_of_spec = cod_partitions_find(&self->wanted, partition->name);
+}
+
 static bool partitions_open(struct partitions *self, struct cod_error *err)
 {
 	int lock = -1;
@@ -59,6 +68,7 @@ static bool partitions_open(struct partitions *self, struct cod_error *err)
 
 	bool loaded = cod_slurm_store_load(DOCUMENT, &schema, self, err);
 	self->lock = lock;
+	mark_those_of_spec(self, &self->known);
 	return loaded;
 }
 
@@ -71,15 +81,36 @@ static bool partitions_read(struct partitions *self, struct cod_error *err)
 	return true;
 }
 
+static void apply_setting(struct cod_partition *next, const struct cod_pair *setting)
+{
+	const char *rival = cod_partition_setting_rival(setting->key);
+	if (rival && *setting->value)
+		cod_pairs_set(&next->settings, rival, NULL);
+	cod_pairs_set(&next->settings, setting->key, *setting->value ? setting->value : NULL);
+}
+
 /* @loaded may be NULL. */
 static void apply_changes(struct cod_partition *next, const struct cod_partition *wanted,
                           const struct cod_partition *loaded)
 {
+	const struct cod_pairs *before = loaded ? &loaded->settings : &(struct cod_pairs){ 0 };
+	cod_each (setting, *before)
+		if (*setting->value && !cod_pairs_get(&wanted->settings, setting->key))
+			cod_pairs_set(&next->settings, setting->key, NULL);
+
 	cod_each (setting, wanted->settings) {
-		const char *before = loaded ? cod_pairs_get(&loaded->settings, setting->key) : NULL;
-		if (!cod_equal(setting->value, before) || cod_equal(setting->key, "Nodes"))
-			cod_pairs_set(&next->settings, setting->key, setting->value);
+		bool is_files_alone = cod_equal(setting->key, "Nodes") || !cod_partition_key_is_read_back(setting->key);
+		if (is_files_alone || !cod_equal(setting->value, cod_pairs_get(before, setting->key)))
+			apply_setting(next, setting);
 	}
+}
+
+/* Whether it has been made with scontrol. One that the spec had, and has no more, is to go. */
+static bool is_admins(const struct partitions *self, const struct cod_partition *partition)
+{
+	if (cod_partitions_find(&self->wanted, partition->name) || cod_partitions_find(&self->loaded, partition->name))
+		return false;
+	return !cod_partition_is_of_group(partition);
 }
 
 /* What slurmctld last had, with what the spec has changed since. */
@@ -93,8 +124,9 @@ static struct cod_partitions next_partitions(const struct partitions *self)
 	}
 
 	cod_each (known, self->known)
-		if (!cod_partitions_find(&self->wanted, known->name) && !cod_partition_is_of_group(known))
+		if (is_admins(self, known))
 			cod_partitions_add(&next, known->name, &known->settings);
+	mark_those_of_spec(self, &next);
 	return next;
 }
 
@@ -112,6 +144,10 @@ static char *render(const struct partitions *self)
 	/* With this, an admin's own reconfigure keeps even a change that cod-head has not seen yet. */
 	if (!self->from_file)
 		cod_append(&text, "ReconfigFlags=KeepPartInfo%s%s\n", *flags ? "," : "", flags);
+
+	/* Slurm preempts only if it has a mode for the whole cluster, which every partition would otherwise take. */
+	if (self->preempts)
+		cod_append(&text, "PartitionName=DEFAULT PreemptMode=OFF\n");
 
 	cod_cleanup(cod_partitions_clear) struct cod_partitions next = next_partitions(self);
 	cod_each (partition, next)
@@ -132,8 +168,8 @@ static bool partitions_save(struct partitions *self, struct cod_error *err)
 static void take_spec(struct partitions *self, const struct cod_spec *spec)
 {
 	cod_partitions_clear(&self->wanted);
-	cod_each (group, spec->groups)
-		cod_partitions_add_group(&self->wanted, spec, group);
+	cod_partitions_add_spec(&self->wanted, spec);
+	self->preempts = cod_spec_preempts(spec);
 	cod_set_text(&self->reconfig_flags, cod_slurm_given_setting(spec, "ReconfigFlags"));
 }
 
@@ -214,6 +250,7 @@ static bool copy_from_slurm(struct partitions *self, struct cod_error *err)
 
 	cod_partitions_clear(&self->known);
 	self->known = live;
+	mark_those_of_spec(self, &self->known);
 	live = (struct cod_partitions){ 0 };
 
 	/* A full disk is no reason to stop looking after the nodes. */
@@ -380,9 +417,30 @@ bool cod_partitions_list_named_nodes(struct cod_strings *host_lists, struct cod_
 		return false;
 
 	cod_each (partition, self.known)
-		if (!cod_partition_is_of_group(partition))
+		if (is_admins(&self, partition))
 			cod_strings_add(host_lists, cod_partition_setting(partition, "Nodes"));
 	return true;
+}
+
+static int64_t tier_of(const struct cod_partition *partition)
+{
+	return strtoll(cod_pairs_get(&partition->settings, "PriorityTier") ?: "1", NULL, 10);
+}
+
+bool cod_partitions_may_preempt(const char *name)
+{
+	AUTO_PARTITIONS(self);
+	if (!partitions_read(&self, &(struct cod_error){ 0 }))
+		return true;
+
+	const struct cod_partition *partition = cod_partitions_find(&self.known, name);
+	if (!partition || !self.preempts)
+		return false;
+
+	cod_each (other, self.known)
+		if (tier_of(other) < tier_of(partition))
+			return true;
+	return false;
 }
 
 bool cod_partitions_keep_only_names(struct cod_error *err)
@@ -396,6 +454,7 @@ bool cod_partitions_keep_only_names(struct cod_error *err)
 	cod_partitions_clear(&self.wanted);
 	cod_partitions_clear(&self.loaded);
 	cod_named_numbers_free(&self.shares);
+	self.preempts = false;
 	self.from_file = self.paused = true;
 	self.paused_until_s = 0;
 	return partitions_save(&self, err);

@@ -41,13 +41,15 @@ bool cod_partitions_observe(struct cod_partitions_state *ret, struct cod_error *
 bool cod_partitions_set_default_memory(const char *name, int64_t mib_per_cpu, struct cod_error *err);
 /* Adds the host list of each partition that an admin has made from single nodes. */
 bool cod_partitions_list_named_nodes(struct cod_strings *host_lists, struct cod_error *err);
+/* Whether a job of the partition @name might take the place of another's. */
+bool cod_partitions_may_preempt(const char *name);
 
 /*
  * For a new cluster: pauses the earlier one's partitions, and takes their nodes and settings away. Slurm would fail the
  * jobs of a partition that is gone.
  */
 bool cod_partitions_keep_only_names(struct cod_error *err);
-/* Adds the names of those that are no group's. */
+/* Adds the names of those that the spec lacks. */
 bool cod_partitions_list_earlier(struct cod_strings *names, struct cod_error *err);
 /* For one that has been deleted while they are paused. */
 bool cod_partitions_forget(const char *name, struct cod_error *err);

@@ -269,6 +269,8 @@ bool cod_slurm_park(const char *names, const char *reason, struct cod_error *err
  * A Slurm node that takes the place of a deleted one in slurmctld's table is never chosen for a job until it has been
  * down. Setting it down would end a job that had claimed it, so that is done while it is in no partition. RESUME would
  * mark it as not responding, and after a reconfigure Slurm would then never choose it either.
+ *
+ * Further partitions take the nodes in when their stand-ins are deleted, as Slurm then fills every partition anew.
  */
 bool cod_slurm_open(const char *names, const struct cod_group *group, struct cod_error *err)
 {

@@ -1,6 +1,7 @@
 #include "head/slurm/stranded_jobs.h"
 
 #include "common/process.h"
+#include "head/slurm/queue.h"
 
 /* A constraint may hold almost any printable character, so the columns are parted by another. */
 #define PARTING "\x1f"
@@ -90,26 +91,45 @@ static bool list_jobs(const char *partition, const char *state, char **ret_text,
 	return cod_process_run(&squeue, ret_text, err);
 }
 
-/* @rest has the columns of FORMAT that follow the id. */
-static char *find_missed(char *rest, const struct cod_group *old, const struct cod_group *new)
+/* @columns are those of FORMAT that follow the id. */
+static char *find_missed(const char *columns, const struct cod_group *old, const struct cod_group *new)
 {
-	char *missed = cod_job_misses_feature(strsep(&rest, PARTING) ?: "", old, new);
+	cod_autofree char *copy = cod_copy(columns);
+	char *rest = copy;
+	char *missed = cod_job_misses_feature(strsep(&rest, PARTING), old, new);
 	for (bool is_per_node = true; rest && !missed; is_per_node = false)
 		missed = cod_job_misses_gres(strsep(&rest, PARTING), is_per_node, old, new);
 	return missed;
 }
 
-static bool check_waiting_jobs(const struct cod_group *old, const struct cod_group *new, struct cod_error *err)
+/* What the job asks of @old that it would miss on each of the @new groups, or NULL. */
+static char *find_missed_everywhere(const char *columns, const struct cod_group *old, const struct cod_groups *new)
+{
+	cod_autofree char *missed = NULL;
+	cod_each (group, *new) {
+		free(missed);
+		missed = find_missed(columns, old, group);
+		if (!missed)
+			return NULL;
+	}
+	return cod_take(missed);
+}
+
+static bool check_waiting_jobs(const struct cod_spec_partition *partition, const struct cod_groups *old,
+                               const struct cod_groups *new, struct cod_error *err)
 {
 	cod_autofree char *jobs = NULL;
-	if (!list_jobs(old->name, "PENDING", &jobs, err))
+	if (!list_jobs(partition->name, "PENDING", &jobs, err))
 		return false;
 
 	cod_autofree char *first_missed = NULL;
 	cod_autofree char *ids = NULL;
 	for (char *rest = jobs, *line; (line = strsep(&rest, "\n"));) {
 		const char *id = strsep(&line, PARTING);
-		cod_autofree char *missed = find_missed(line, old, new);
+		cod_autofree char *missed = NULL;
+		cod_each (group, *old)
+			if (line && !missed)
+				missed = find_missed_everywhere(line, group, new);
 		if (!missed)
 			continue;
 
@@ -121,16 +141,16 @@ static bool check_waiting_jobs(const struct cod_group *old, const struct cod_gro
 		return true;
 
 	return cod_fail(err, COD_ERROR_BUSY,
-	                "group %s would lose what queued jobs ask for, such as %.100s; wait for them, or change or "
+	                "%s %s would lose what queued jobs ask for, such as %.100s; wait for them, or change or "
 	                "cancel them: %.500s",
-	                old->name, first_missed, ids);
+	                partition->word, partition->name, first_missed, ids);
 }
 
 /* Such a job holds a spare Slurm node, and a fixed group has none. */
-static bool check_claims(const struct cod_group *group, struct cod_error *err)
+static bool check_claims(const char *partition, const struct cod_group *group, struct cod_error *err)
 {
 	cod_autofree char *jobs = NULL;
-	if (!list_jobs(group->name, "CONFIGURING", &jobs, err))
+	if (!list_jobs(partition, "CONFIGURING", &jobs, err))
 		return false;
 	if (!*cod_trim(jobs))
 		return true;
@@ -148,12 +168,96 @@ static bool has_all(const struct cod_strings *list, const struct cod_strings *it
 	return true;
 }
 
-bool cod_slurm_check_stranded_jobs(const struct cod_group *old, const struct cod_group *new, struct cod_error *err)
+static void groups_clear(struct cod_groups *groups)
 {
-	if (cod_group_autoscales(old) && !cod_group_autoscales(new) && !check_claims(old, err))
-		return false;
+	cod_schema_clear_list(&cod_group_schema, groups);
+}
 
-	if (has_all(&new->features, &old->features) && has_all(&new->gres, &old->gres))
+/* Copies of the partition's groups, with their names among their features, as their Slurm nodes have them. */
+static struct cod_groups groups_of(const struct cod_spec *spec, const struct cod_spec_partition *partition)
+{
+	struct cod_groups groups = { 0 };
+	cod_each (name, partition->groups) {
+		struct cod_group *group = cod_list_add(&groups);
+		cod_schema_copy(&cod_group_schema, cod_spec_group(spec, *name), group);
+		cod_strings_add(&group->features, *name);
+	}
+	return groups;
+}
+
+static bool check_staying_partition(const struct cod_spec *old, const struct cod_spec_partition *before,
+                                    const struct cod_spec *wanted, const struct cod_spec_partition *after,
+                                    struct cod_error *err)
+{
+	cod_cleanup(groups_clear) struct cod_groups old_groups = groups_of(old, before);
+	cod_cleanup(groups_clear) struct cod_groups new_groups = groups_of(wanted, after);
+	bool loses_something = false;
+	cod_each (group, old_groups) {
+		const struct cod_group *changed = cod_spec_group(wanted, group->name);
+		bool stops_scaling = changed && cod_group_autoscales(group) && !cod_group_autoscales(changed);
+		if (stops_scaling && !check_claims(before->name, group, err))
+			return false;
+
+		const struct cod_group *kept = cod_groups_find(&new_groups, group->name);
+		if (!kept || !has_all(&kept->features, &group->features) || !has_all(&kept->gres, &group->gres))
+			loses_something = true;
+	}
+	return !loses_something || check_waiting_jobs(before, &old_groups, &new_groups, err);
+}
+
+/* Slurm would fail the jobs of a partition that is gone. */
+static bool check_leaving_partition(const char *name, struct cod_error *err)
+{
+	bool has_jobs;
+	if (!cod_slurm_has_jobs(name, &has_jobs, err))
+		return false;
+	if (!has_jobs)
 		return true;
-	return check_waiting_jobs(old, new, err);
+
+	return cod_fail(err, COD_ERROR_BUSY,
+	                "partition %s has jobs; wait for them, or end them with: cod exec --root -- "
+	                "scancel --partition=%s",
+	                name, name);
+}
+
+/* Jobs of other partitions may be on its nodes. */
+static bool check_leaving_group(const char *name, struct cod_error *err)
+{
+	struct cod_command sinfo = { .argv = COD_ARGV("sinfo", "--all", "--noheader", "--format=%N", "--partition",
+		                                      name) };
+	cod_autofree char *listed = NULL;
+	if (!cod_process_run(&sinfo, &listed, err))
+		return false;
+	const char *nodes = cod_trim(listed);
+	if (!*nodes)
+		return true;
+
+	cod_autofree char *selector = cod_format("--nodelist=%s", nodes);
+	cod_autofree char *jobs = NULL;
+	if (!cod_slurm_list_queue(selector, &jobs, err))
+		return false;
+	if (!*cod_trim(jobs))
+		return true;
+
+	return cod_fail(err, COD_ERROR_BUSY,
+	                "jobs of other partitions are on the nodes of group %s; wait for them, or end them with: cod "
+	                "exec --root -- scancel '%.500s'",
+	                name, selector);
+}
+
+bool cod_slurm_check_stranded_jobs(const struct cod_spec *old, const struct cod_spec *wanted, struct cod_error *err)
+{
+	cod_each_spec_partition (before, old) {
+		struct cod_spec_partition after;
+		bool stays = cod_spec_partition_find(wanted, before.name, &after) && cod_equal(before.word, after.word);
+		if (!stays && !check_leaving_partition(before.name, err))
+			return false;
+		if (stays && !check_staying_partition(old, &before, wanted, &after, err))
+			return false;
+	}
+
+	cod_each (group, old->groups)
+		if (!cod_spec_group(wanted, group->name) && !check_leaving_group(group->name, err))
+			return false;
+	return true;
 }

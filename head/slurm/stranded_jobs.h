@@ -1,10 +1,10 @@
-/* Finds the jobs that a change of a group would leave with no node to run on. */
+/* Finds the jobs that a change of the groups or partitions would leave with no node to run on. */
 #pragma once
 
-#include "cluster/group.h"
+#include "cluster/spec.h"
 
-/* Fails with COD_ERROR_BUSY, naming such a job, if there is any between the group's settings @old and @new. */
-bool cod_slurm_check_stranded_jobs(const struct cod_group *old, const struct cod_group *new, struct cod_error *err);
+/* Fails with COD_ERROR_BUSY if going from the spec @old to @wanted would leave any job so. */
+bool cod_slurm_check_stranded_jobs(const struct cod_spec *old, const struct cod_spec *wanted, struct cod_error *err);
 
 /*
  * What a job asks for that @old offers and @new does not, or NULL. @constraint and @gres are as squeue shows them, and

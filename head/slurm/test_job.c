@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/process.h"
+#include "head/slurm/partitions.h"
 
 #define JOB_NAME "cod-test"
 #define EPILOG_PATIENCE_MS COD_MINUTE
@@ -57,8 +58,10 @@ static void await_end(void)
 
 bool cod_slurm_test_partition(const char *partition, bool has_idle_node, struct cod_error *err)
 {
-	bool passed = passes(partition, has_idle_node ? "--immediate=5" : "--test-only", err);
-	if (has_idle_node)
+	/* The node may have got a job meanwhile, which a test is not to end. */
+	bool runs_job = has_idle_node && !cod_partitions_may_preempt(partition);
+	bool passed = passes(partition, runs_job ? "--immediate=5" : "--test-only", err);
+	if (runs_job)
 		await_end();
 	return passed || cod_fail_within(err, "a job cannot run in partition %s", partition);
 }

@@ -1,5 +1,6 @@
 #include "launcher/ops/preflight.h"
 
+#include "cluster/partition_checks.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/progress.h"
@@ -78,6 +79,7 @@ bool cod_check_spec_with_provider(const struct cod_provider *provider, const str
 		if (cod_group_autoscales(group))
 			group->nodes = cod_max(group->nodes, group->min_nodes);
 	cod_preview_init(ret, spec);
+	cod_partitions_warn(spec, &ret->warnings);
 
 	if (!provider->check_host_options(spec, &ret->warnings, err))
 		return false;

@@ -40,10 +40,12 @@ static const struct section {
 	{ "[group NAME]",
 	  "A node group is a set of identical nodes, and a Slurm partition of the same name. A file with no such "
 	  "section "
-	  "has one group, compute. As a flag of cod-launch, each key sets the default group.",
+	  "has one group, compute. As a flag of cod-launch, each key sets the default group. "
+	  "The section also takes a partition's other settings by their names in slurm.conf, such as MaxNodes.",
 	  cod_options, is_of_group },
-	{ "[partition NAME]", "A further partition over the nodes of existing groups.", cod_further_partition_options,
-	  NULL },
+	{ "[partition NAME]",
+	  "A further partition over the nodes of existing groups. It too takes settings by their names in slurm.conf.",
+	  cod_further_partition_options, NULL },
 	{ "[account NAME]", "A Slurm account, which users name in their key account. It needs accounting.",
 	  cod_slurm_account_options, NULL },
 	{ "[project NAME]", "A Unix group on every machine, whose members share " COD_PROJECTS_FOLDER "/NAME.",

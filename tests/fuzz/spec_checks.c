@@ -25,17 +25,20 @@ static void check_slurm_conf(const struct cod_spec *spec, bool real_machines)
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		if (!*line || *line == '#')
 			continue;
+		if (cod_equal(line, "PartitionName=DEFAULT PreemptMode=OFF"))
+			continue;
 		if (cod_after(line, "PartitionName=") || cod_after(line, "Nodeset=")) {
 			partitions += *line == 'P';
 			fuzz_check(cod_matches(line, "Nodeset=[a-z0-9_-]+ Feature=[a-z0-9-]+|PartitionName=[a-z0-9-]+ "
-			                             "Nodes=[a-z0-9_-]+ Default=(YES|NO)( MaxTime=[A-Za-z0-9:-]+)?"));
+			                             "Nodes=[a-z0-9_,-]+ Default=(YES|NO)( MaxTime=[A-Za-z0-9:-]+)?"
+			                             "( [A-Za-z]+=[][A-Za-z0-9_.,:=/@-]+)*"));
 			continue;
 		}
 		fuzz_check(cod_matches(line, "[A-Za-z0-9]+=([^[:cntrl:]\"#\\ ]+|\"[^[:cntrl:]\"#\\]+\")"));
 		fuzz_check(strncasecmp(line, "include=", strlen("include=")) != 0);
 		controllers += strncasecmp(line, "SlurmctldHost=", strlen("SlurmctldHost=")) == 0;
 	}
-	fuzz_check(controllers == 1 && partitions == spec->groups.count);
+	fuzz_check(controllers == 1 && partitions == spec->groups.count + spec->partitions.count);
 }
 
 static bool is_one_word(const char *text)
