@@ -1,5 +1,6 @@
 /* The table of a cluster's settings. */
 #include "cluster/budget.h"
+#include "cluster/metrics_address.h"
 #include "cluster/network_range.h"
 #include "cluster/proxy.h"
 #include "cluster/reach.h"
@@ -177,6 +178,11 @@ const struct cod_option cod_options[] = {
 	{ GROUP(yields_to_owner, "yield-to-owner", NULL,
 	        "an existing machine takes no new job while someone is at it or its own load is high"),
 	  .change = COD_IN_PLACE, .type = COD_OPTION_SWITCH },
+	{ CLUSTER(metrics_address, "metrics-address", "ADDRESS:PORT",
+	          "where the head serves its Prometheus metrics to anyone, with no login",
+	          .implied = "only to admins, on a Unix socket"),
+	  .change = COD_IN_PLACE, .pattern = ".*", .max = 80, .check = cod_metrics_address_check,
+	  .rule = COD_METRICS_ADDRESS_RULE },
 
 	{ CLUSTER(home_from, "home-from", "NAME", "take over the /home and /apps that 'cod delete --keep-home' kept",
 	          .heading = "Storage, backups and stopping"),

@@ -74,6 +74,7 @@ struct cod_spec {
 
 	char *budget; /* as it was typed; see cluster/budget.h */
 	int64_t user_disk_quota_gb;
+	char *metrics_address;
 
 	char *home_from, *from_backup;
 	int64_t home_size_gb;

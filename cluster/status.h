@@ -1,9 +1,11 @@
 /* What a head says of itself and of its members. It is what `cod-head status` prints. */
 #pragma once
 
+#include "cluster/alert.h"
 #include "cluster/backup_report.h"
 #include "cluster/boot_report.h"
 #include "cluster/budget_use.h"
+#include "cluster/delivery_report.h"
 #include "common/schema.h"
 
 enum cod_node_state {
@@ -116,6 +118,8 @@ struct cod_head_status {
 	char *daemon_failure;         /* or NULL */
 	struct cod_optional running_for_s, stops_in_s;
 	struct cod_budget_uses budgets;
+	struct cod_alerts alerts; /* those that stand, oldest first */
+	struct cod_delivery_report mail, webhook;
 	struct cod_backup_report backups;
 	struct cod_patch_status patches;
 	int64_t generation; /* of the spec; 0 until the head has the definition */

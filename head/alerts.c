@@ -8,7 +8,7 @@
 
 /* The folders keep other users out, so the files can be open to both root and the daemon. */
 #define FILE_MODE 0644
-#define NAME_PATTERN "[0-9a-f]{32}"
+#define TEXT_MAX 1000
 
 bool cod_alerts_prepare(struct cod_error *err)
 {
@@ -44,8 +44,7 @@ static bool raise_alert(struct cod_alert *alert, struct cod_error *err)
 	}
 
 	cod_log("alert: %s", alert->text);
-	cod_autofree char *letter =
-		cod_format(COD_ALERT_OUTBOX "/%lld-%s", (long long)cod_wall_clock_ms(), basename(path));
+	cod_autofree char *letter = cod_format(COD_ALERT_OUTBOX "/%s", basename(path));
 	if (!cod_schema_store(&cod_alert_schema, alert, letter, FILE_MODE, err))
 		return false;
 	return cod_schema_store(&cod_alert_schema, alert, path, FILE_MODE, err);
@@ -62,6 +61,7 @@ void cod_alert_raise(const char *kind, const char *subject, const char *format, 
 	va_start(arguments, format);
 	alert.text = cod_printable(cod_vformat(format, arguments));
 	va_end(arguments);
+	alert.text[strnlen(alert.text, TEXT_MAX)] = '\0';
 
 	struct cod_error err;
 	if (!raise_alert(&alert, &err))
@@ -83,6 +83,19 @@ void cod_alerts_lift_others(const char *kind, const struct cod_strings *subjects
 			cod_alert_lift(kind, alert->subject);
 }
 
+static int by_time_and_subject(const void *a, const void *b)
+{
+	const struct cod_alert *first = a;
+	const struct cod_alert *second = b;
+	return strcmp(first->time, second->time) ?: strverscmp(first->subject, second->subject);
+}
+
+void cod_alerts_sort(struct cod_alerts *alerts)
+{
+	if (alerts->count > 0)
+		qsort(alerts->items, alerts->count, sizeof(*alerts->items), by_time_and_subject);
+}
+
 void cod_alerts_standing(struct cod_alerts *ret)
 {
 	cod_autostrings struct cod_strings names = { 0 };
@@ -90,8 +103,9 @@ void cod_alerts_standing(struct cod_alerts *ret)
 	cod_each (name, names) {
 		cod_autofree char *path = cod_format(COD_STANDING_ALERTS "/%s", *name);
 		struct cod_alert alert;
-		if (cod_matches(*name, NAME_PATTERN) &&
+		if (cod_matches(*name, COD_ALERT_FILE_PATTERN) &&
 		    cod_schema_load(&cod_alert_schema, path, &alert, &(struct cod_error){ 0 }))
 			*cod_list_add(ret) = alert;
 	}
+	cod_alerts_sort(ret);
 }

@@ -10,8 +10,9 @@
 
 #define COD_ALERTS_FOLDER COD_MACHINE_STATE "/alerts"
 #define COD_STANDING_ALERTS COD_ALERTS_FOLDER "/standing"
-/* Each alert waits here, as a file, until it has been delivered. */
+/* Each alert waits here, under the name that it has while it stands, until it has been handed to the channels. */
 #define COD_ALERT_OUTBOX COD_ALERTS_FOLDER "/outbox"
+#define COD_ALERT_FILE_PATTERN "[0-9a-f]{32}"
 
 /* Makes the folders. It needs root. */
 bool cod_alerts_prepare(struct cod_error *err);
@@ -25,3 +26,5 @@ void cod_alert_lift(const char *kind, const char *subject);
 /* Lifts the alerts of @kind whose subject is not among @subjects. */
 void cod_alerts_lift_others(const char *kind, const struct cod_strings *subjects);
 void cod_alerts_standing(struct cod_alerts *ret);
+/* The oldest comes first. */
+void cod_alerts_sort(struct cod_alerts *alerts);

@@ -5,6 +5,7 @@
 #include "head/cmd_group.h"
 #include "head/cmd_guard.h"
 #include "head/cmd_inherit.h"
+#include "head/cmd_mail.h"
 #include "head/cmd_projects.h"
 #include "head/cmd_routes.h"
 #include "head/cmd_slurmctld.h"
@@ -26,7 +27,7 @@ static const struct cod_verb serve_verb = {
 static const struct cod_verb *const own_verbs[] = {
 	&serve_verb,           &cod_head_call_verb,     &cod_head_configure_verb, &cod_head_group_verb,
 	&cod_head_guard_verb,  &cod_head_inherit_verb,  &cod_head_slurmctld_verb, &cod_head_backup_verb,
-	&cod_head_chores_verb, &cod_head_projects_verb,
+	&cod_head_chores_verb, &cod_head_projects_verb, &cod_head_mail_verb,      &cod_head_test_alert_verb,
 };
 
 int main(int argc, char **argv)

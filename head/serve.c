@@ -7,6 +7,7 @@
 #include "discovery/mdns.h"
 #include "head/alerts.h"
 #include "head/head.h"
+#include "head/metrics/server.h"
 #include "head/names.h"
 #include "head/package.h"
 #include "head/public_status.h"
@@ -30,10 +31,11 @@
 
 struct daemon {
 	struct cod_head head;
-	int registrar_fd, api_fd, dns_fd, notify;
+	int registrar_fd, api_fd, metrics_fd, dns_fd, notify;
 	struct event_base *base;
 	struct event *tick;
 	struct cod_server *registrar, *api;
+	struct cod_metrics_server *metrics;
 	struct evdns_server_port *names;
 	struct cod_announcement *announcement;
 };
@@ -45,6 +47,7 @@ static void daemon_free(struct daemon *self)
 		evdns_close_server_port(self->names);
 	cod_server_freep(&self->registrar);
 	cod_server_freep(&self->api);
+	cod_metrics_server_freep(&self->metrics);
 	if (self->base) {
 		event_free(self->tick);
 		event_base_free(self->base);
@@ -106,6 +109,9 @@ static bool open_sockets(struct daemon *self, struct cod_error *err)
 	if (serves_names(&self->head) && !cod_net_listen(SOCK_DGRAM, DNS_PORT, &self->dns_fd, err))
 		return false;
 
+	if (!cod_metrics_server_prepare(&self->metrics_fd, err))
+		return false;
+
 	/* The daemon has no route for other users, so they may not even connect, and cannot use up the daemon's
 	 * descriptors. */
 	if (!cod_net_unix_listen(SOCK_STREAM, COD_API_SOCKET, &self->api_fd, err))
@@ -156,6 +162,7 @@ static void on_tick(int fd, short what, void *context)
 	cod_roster_listening(self->head.roster);
 	cod_server_resume(self->registrar);
 	cod_server_resume(self->api);
+	cod_metrics_server_tend(self->metrics);
 	cod_public_status_publish(&self->head);
 
 	cod_head_watch_usage(&self->head);
@@ -182,6 +189,9 @@ static bool open_services(struct daemon *self, struct cod_error *err)
 
 	struct cod_server_options api = { .table = cod_head_api_table, .http.body_max = API_BODY_MAX };
 	if (!cod_server_start(self->base, self->api_fd, head, &api, &self->api, err))
+		return false;
+
+	if (!cod_metrics_server_start(self->base, self->metrics_fd, head, &self->metrics, err))
 		return false;
 
 	struct cod_server_options registrar = {

@@ -3,8 +3,11 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "common/map.h"
+#include "head/alerts.h"
 #include "head/api/daemon.h"
 #include "head/budget_uses.h"
+#include "head/chores/mail.h"
+#include "head/chores/webhook.h"
 #include "head/head.h"
 #include "head/roster/events.h"
 #include "head/roster/usage.h"
@@ -178,6 +181,9 @@ void cod_head_api_add_host_status(struct cod_head_status *status)
 	cod_patches_describe(&status->patches);
 	cod_stop_timer_describe(&status->running_for_s, &status->stops_in_s);
 	cod_budget_uses_read(&status->budgets);
+	cod_alerts_standing(&status->alerts);
+	cod_mail_describe(&status->mail);
+	cod_webhook_describe(&status->webhook);
 	cod_schema_load(&cod_backup_report_schema, COD_BACKUP_REPORT_PATH, &status->backups, &(struct cod_error){ 0 });
 }
 

@@ -1,8 +1,10 @@
 /* Every route of the head's API, with who may call it and what answers it. */
 #include "head/api/table.h"
 
+#include "cluster/alert_api.h"
 #include "cluster/keys_api.h"
 #include "cluster/resize_api.h"
+#include "head/api/alerts.h"
 #include "head/api/daemon.h"
 #include "head/api/definition.h"
 #include "head/api/jobs.h"
@@ -21,6 +23,7 @@ const struct cod_handler cod_head_api_table[] = {
 	{ &cod_route_status, COD_BY_ROOT_OR_SLURM, .serve = cod_head_api_serve_status, .run = cod_head_api_run_status },
 	{ &cod_route_public_status, COD_BY_ANYONE, .run = cod_public_status_run },
 	{ &cod_route_queue, COD_BY_ROOT, .run = cod_head_api_run_queue },
+	{ &cod_route_test_alert, COD_BY_ROOT, .run = cod_head_api_run_test_alert },
 
 	{ &cod_route_mark, COD_BY_ROOT, .serve = cod_head_api_serve_mark },
 	{ &cod_route_growth, COD_BY_ROOT, .serve = cod_head_api_serve_growth },

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "head/api/daemon.h"
 #include "head/slurm/accounting.h"
+#include "head/slurm/job_mail.h"
 
 #define RESTART_PATIENCE_MS (5 * COD_MINUTE)
 
@@ -37,5 +38,8 @@ bool cod_reload(bool accounts_only, struct cod_error *err)
 
 	if (accounts_only)
 		return true;
+
+	if (!cod_job_mail_prepare(config.spec, err))
+		return false;
 	return tell_daemon(config.spec, err);
 }

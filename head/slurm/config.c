@@ -11,6 +11,7 @@
 #include "head/slurm/given.h"
 #include "head/slurm/gpu_files.h"
 #include "head/slurm/job_hooks.h"
+#include "head/slurm/job_mail.h"
 #include "head/slurm/job_settings.h"
 #include "head/slurm/partitions.h"
 #include "head/slurm/saved_state.h"
@@ -225,6 +226,9 @@ bool cod_slurm_configure(const struct cod_spec *spec, bool real_machines, struct
 		return false;
 
 	if (!cod_job_settings_prepare_log(spec, err))
+		return false;
+
+	if (!cod_job_mail_prepare(spec, err))
 		return false;
 
 	if (!cod_slurm_write_side_files(spec, real_machines, COD_SLURM_FOLDER, err))

@@ -8,6 +8,7 @@
 #include "cluster/protocol.h"
 #include "cluster/slurm_settings.h"
 #include "common/file.h"
+#include "head/slurm/job_mail.h"
 #include "head/slurm/job_settings.h"
 #include "head/slurm/plugins.h"
 
@@ -123,6 +124,7 @@ static const char filter[] =
 	"	local verdict = users_own(options, offset) or slurm.SUCCESS\n"
 	"	if verdict ~= slurm.SUCCESS then return verdict end\n"
 	"	if manages_output and options.type == 'srun' then empty_output_on_first_run(options) end\n"
+	"	if is_given(options['mail-type']) then check_recipients(options['mail-user']) end\n"
 	"	for option, reason in pairs(refused) do\n"
 	"		if is_given(options[option]) then return refuse('--' .. option .. ': ' .. reason) end\n"
 	"	end\n"
@@ -195,8 +197,8 @@ static void add_unavailable_options(char **text, const struct cod_spec *spec, bo
 	/* A script that was written for another cluster does its work without these, so it may run. */
 	cod_autofree char *mail_program = cod_job_settings_mail_program(spec);
 	if (!mail_program) {
-		add_reason(text, "ignored", "mail-type", "the head has no program that sends mail");
-		add_reason(text, "ignored", "mail-user", "the head has no program that sends mail");
+		add_reason(text, "ignored", "mail-type", "this cluster has no mail relay");
+		add_reason(text, "ignored", "mail-user", "this cluster has no mail relay");
 	}
 	if (!spec->accounting)
 		add_reason(text, "ignored", "qos", "this cluster has no accounting");
@@ -220,6 +222,7 @@ static char *filter_text(const struct cod_spec *spec, bool real_machines)
 	cod_append(&text, "local manages_output = %s\n", manages_output(spec) ? "true" : "false");
 	cod_append(&text, "local jobs_per_user = %d\n", cod_job_settings_jobs_per_user(spec));
 	add_unavailable_options(&text, spec, real_machines);
+	cod_job_mail_add_filter(&text, spec);
 	cod_append(&text, "\n%s", filter);
 	return text;
 }
@@ -244,4 +247,5 @@ void cod_job_hooks_node_files(const struct cod_spec *spec, struct cod_embedded_f
 	cod_each (file, spec->slurm_files)
 		cod_schema_copy(&cod_embedded_file_schema, file, cod_list_add(ret));
 	*cod_list_add(ret) = (struct cod_embedded_file){ cod_copy(TASK_PROLOG), task_prolog_text(spec) };
+	cod_job_mail_add_node_files(spec, ret);
 }

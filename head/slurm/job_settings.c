@@ -4,6 +4,7 @@
 #include "cluster/slurm_settings.h"
 #include "common/process.h"
 #include "head/slurm/job_hooks.h"
+#include "head/slurm/job_mail.h"
 #include "head/slurm/plugins.h"
 
 #include <pwd.h>
@@ -80,6 +81,9 @@ bool cod_job_settings_prepare_log(const struct cod_spec *spec, struct cod_error 
 
 char *cod_job_settings_mail_program(const struct cod_spec *spec)
 {
+	if (cod_job_mail_uses_relay(spec))
+		return cod_copy(COD_MAIL_PROGRAM);
+
 	const char *given = cod_slurm_setting(spec, "MailProg");
 	return given ? cod_copy(given) : cod_process_find("mail");
 }

@@ -4,6 +4,7 @@
 #include "launcher/ops/status.h"
 
 #define EVENTS_SHOWN 10
+#define ALERTS_SHOWN 20
 #define HOUR_S 3600
 #define DAY_S 86400
 
@@ -47,6 +48,17 @@ static void print_machines(const struct cod_status *status, bool with_timings)
 
 	putchar('\n');
 	cod_table_print(&table);
+}
+
+static void print_alerts(const struct cod_alerts *alerts)
+{
+	for (size_t i = 0; i < alerts->count && i < ALERTS_SHOWN; i++) {
+		cod_autofree char *line =
+			cod_format("Alert since %s: %s", alerts->items[i].time, alerts->items[i].text);
+		puts(cod_printable(line));
+	}
+	if (alerts->count > ALERTS_SHOWN)
+		printf("There are %zu alerts in all; --json lists them.\n", alerts->count);
 }
 
 static void print_groups(const struct cod_group_statuses *groups)
@@ -143,6 +155,7 @@ static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
 	       cod_condition_names[status.state], status.nodes.count, cod_plural((int64_t)status.nodes.count));
 	cod_each (problem, status.problems)
 		printf("Warning: %s\n", *problem);
+	print_alerts(&status.alerts);
 	print_groups(&status.groups);
 	print_spending(&status.overview);
 	print_budgets(&status.budgets);

@@ -68,6 +68,23 @@ static void add_missing_patches(const struct cod_cluster *cluster, struct cod_st
 	                 *packages ? " of " : "", packages, cluster->name, cluster->name);
 }
 
+/* @thing is what the channel carries, such as "mail". */
+static void add_failed_delivery(const struct cod_delivery_report *report, const char *thing,
+                                struct cod_strings *problems)
+{
+	if (report->problem)
+		cod_strings_addf(problems, "The head cannot send %lld %s%s, and keeps trying: %s.",
+		                 (long long)report->waiting, thing, cod_plural(report->waiting), report->problem);
+
+	size_t count = report->undelivered.count;
+	if (count == 0)
+		return;
+
+	const struct cod_undelivered *last = &report->undelivered.items[count - 1];
+	cod_strings_addf(problems, "The head gave up sending \"%s\" to %s at %s: %s.%s", last->subject, last->to,
+	                 last->time, last->reason, count > 1 ? " 'cod status --json' lists the earlier ones." : "");
+}
+
 void cod_problems_add(const struct cod_cluster *cluster, struct cod_status *status)
 {
 	if (status->overview.scheduling_paused)
@@ -92,6 +109,8 @@ void cod_problems_add(const struct cod_cluster *cluster, struct cod_status *stat
 
 	add_lost_jobs(status);
 	add_missing_patches(cluster, status);
+	add_failed_delivery(&status->mail, "mail", &status->problems);
+	add_failed_delivery(&status->webhook, "alert", &status->problems);
 	cod_each (problem, status->problems)
 		cod_printable(*problem);
 }

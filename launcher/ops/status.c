@@ -118,6 +118,10 @@ static void copy_report(const struct cod_head_status *report, struct cod_status 
 		cod_schema_copy(&cod_event_schema, event, cod_list_add(&status->events));
 	cod_each (use, report->budgets)
 		cod_schema_copy(&cod_budget_use_schema, use, cod_list_add(&status->budgets));
+	cod_each (alert, report->alerts)
+		cod_schema_copy(&cod_alert_schema, alert, cod_list_add(&status->alerts));
+	cod_schema_copy(&cod_delivery_report_schema, &report->mail, &status->mail);
+	cod_schema_copy(&cod_delivery_report_schema, &report->webhook, &status->webhook);
 	cod_each (job, report->lost_jobs)
 		cod_schema_copy(&cod_lost_job_schema, job, cod_list_add(&status->lost_jobs));
 

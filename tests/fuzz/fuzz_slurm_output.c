@@ -3,6 +3,7 @@
 #include "cluster/spec.h"
 #include "common/net.h"
 #include "head/pass.h"
+#include "head/slurm/job_counts.h"
 #include "head/slurm/scontrol.h"
 #include "head/slurm/store.h"
 #include "tests/fuzz/fuzz.h"
@@ -137,6 +138,11 @@ void fuzz_target(const struct fuzz_input *input)
 	if (!spec.name)
 		fuzz_check(cod_schema_parse(&cod_spec_schema, spec_text, strlen(spec_text), &spec, &err));
 	reconcile(&spec);
+
+	cod_cleanup(cod_job_counts_free) struct cod_job_counts counts = { 0 };
+	fuzz_explained(cod_job_counts_read(&counts, &err), &err);
+	cod_each (count, counts)
+		fuzz_check(count->jobs > 0 && count->cpus >= 0 && count->gpus >= 0);
 
 	cod_autostrings struct cod_strings names = { 0 };
 	cod_autofree char *version = NULL;

@@ -67,6 +67,24 @@ TEST(the_default_mpi_is_one_that_can_be_loaded)
 	assert_string_equal(cod_slurm_best_mpi(spec), "pmix");
 }
 
+TEST(mail_goes_by_the_users_own_program_or_the_relay_or_the_heads_mail_command)
+{
+	assert_true(cod_file_put("mail", "#!/bin/sh\n", 0755, &err));
+	cod_autofree char *path = cod_copy(getenv("PATH"));
+	setenv("PATH", "/proc/self/cwd", 1);
+	cod_autospec struct cod_spec *spec = spec_of_file("[group cpu]\n[mail]\nrelay = a\nfrom = a@b\n");
+	cod_autofree char *by_relay = cod_slurm_config(spec, true);
+	cod_pairs_add(&spec->slurm, "MailProg", "/apps/mailer");
+	cod_autofree char *by_own = cod_slurm_config(spec, true);
+	cod_autofree char *by_command = config_with("MailDomain", "example.org");
+	setenv("PATH", path, 1);
+
+	assert_contains(by_relay, "\nMailProg=/etc/slurm/cod-mail\n");
+	assert_contains(by_own, "\nMailProg=/apps/mailer\n");
+	assert_int_equal(count_lines(by_own, "MailProg"), 1);
+	assert_contains(by_command, "\nMailProg=/proc/self/cwd/mail\n");
+}
+
 TEST(a_job_may_ask_for_the_disk_that_the_system_leaves)
 {
 	struct cod_group group = { .disk_size_gb = 50 };
@@ -80,6 +98,7 @@ int main(void)
 		cmocka_unit_test(a_user_decides_which_limits_reach_a_job),
 		cmocka_unit_test(cod_withdraws_what_would_clash_with_a_users_setting),
 		cmocka_unit_test(the_default_mpi_is_one_that_can_be_loaded),
+		cmocka_unit_test(mail_goes_by_the_users_own_program_or_the_relay_or_the_heads_mail_command),
 		cmocka_unit_test(a_job_may_ask_for_the_disk_that_the_system_leaves),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
