@@ -105,6 +105,7 @@ static const struct cod_field host_fields[] = {
 	COD_LIST(struct cod_head_status, alerts, "alerts", &cod_alert_schema),
 	COD_OBJECT(struct cod_head_status, mail, "mail", &cod_delivery_report_schema),
 	COD_OBJECT(struct cod_head_status, webhook, "webhook", &cod_delivery_report_schema),
+	COD_INLINE(struct cod_head_status, disks, &cod_disk_report_schema),
 	COD_OBJECT(struct cod_head_status, backups, "backups", &cod_backup_report_schema),
 	COD_INLINE(struct cod_head_status, patches, &cod_patch_status_schema),
 	COD_FIELD(struct cod_head_status, generation, "generation"),

@@ -6,6 +6,7 @@
 #include "cluster/boot_report.h"
 #include "cluster/budget_use.h"
 #include "cluster/delivery_report.h"
+#include "cluster/disk_use.h"
 #include "common/schema.h"
 
 enum cod_node_state {
@@ -120,6 +121,7 @@ struct cod_head_status {
 	struct cod_budget_uses budgets;
 	struct cod_alerts alerts; /* those that stand, oldest first */
 	struct cod_delivery_report mail, webhook;
+	struct cod_disk_report disks;
 	struct cod_backup_report backups;
 	struct cod_patch_status patches;
 	int64_t generation; /* of the spec; 0 until the head has the definition */

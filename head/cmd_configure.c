@@ -4,6 +4,7 @@
 #include "cluster/protocol.h"
 #include "common/log.h"
 #include "head/cmd_call.h"
+#include "head/disks/quotas.h"
 #include "head/reconfigure.h"
 #include "head/slurm/config.h"
 #include "head/slurm/controller.h"
@@ -40,6 +41,10 @@ static bool configure_at_boot(bool real_machines, struct cod_error *err)
 
 	/* An existing machine's /home is not cod's to write in. */
 	if (!spec->derived.head_is_existing && !cod_controller_mark_home(err))
+		cod_log("%s", err->message);
+
+	/* No job has started yet, and the launch is about to ask whether the quotas hold. */
+	if (!cod_disk_quotas_follow(spec, COD_DISK_QUOTAS_BRIEF_MS, NULL, err))
 		cod_log("%s", err->message);
 	return cod_reconfigure_note_loaded(spec, real_machines, err);
 }

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "head/api/status.h"
 #include "head/budget_uses.h"
+#include "head/disks/report.h"
 #include "head/setup/stop_timer.h"
 #include "head/slurm/store.h"
 
@@ -93,6 +94,7 @@ bool cod_public_status_run(const void *request, void *reply, struct cod_error *e
 	else if (!cod_schema_load(&cod_head_status_schema, PATH, status, err))
 		return false;
 
+	cod_disk_report_read_own(&status->disks);
 	cod_stop_timer_describe(&status->running_for_s, &status->stops_in_s);
 	cod_budget_uses_read(&status->budgets);
 

@@ -16,8 +16,9 @@ struct cod_capabilities {
 	bool takes_cloud_options;    /* those that are cloud_only; else it ignores them */
 	bool head_identity_is_fixed; /* a head acts as the identity that it was made with */
 	bool boots_stock_images;
-	bool has_catalog; /* it has .catalog: clusters that are found by their tags, types and published images */
-	bool is_remote;   /* its machines and homes are not on this host, and its lists lag behind what it has done */
+	bool has_home_volume; /* so the head can enforce disk quotas */
+	bool has_catalog;     /* it has .catalog: clusters that are found by their tags, types and published images */
+	bool is_remote; /* its machines and homes are not on this host, and its lists lag behind what it has done */
 };
 
 struct cod_provider {

@@ -130,11 +130,18 @@ bool cod_disk_claim(const char *device, const char *label, bool any_label, struc
 	                device, types);
 }
 
-bool cod_disk_mount(const char *device, const char *path, const char *options, struct cod_error *err)
+bool cod_disk_check(const char *device, struct cod_error *err)
 {
 	/* The status 1 says that it has been repaired. */
 	if (!cod_disk_run_tool(COD_ARGV("sh", "-c", "e2fsck -p \"$0\" >&2 || [ $? = 1 ]", device), err))
 		return cod_fail_within(err, "the file system on %s needs repair with e2fsck", device);
+	return true;
+}
+
+bool cod_disk_mount(const char *device, const char *path, const char *options, struct cod_error *err)
+{
+	if (!cod_disk_check(device, err))
+		return false;
 
 	return cod_disk_run_tool(COD_ARGV("mount", "--mkdir", "--types", "ext4", "--options", options, "--source",
 	                                  device, "--target", path),

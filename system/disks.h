@@ -28,6 +28,8 @@ bool cod_disk_probe(const char *device, struct cod_disk_contents *ret, struct co
 bool cod_disk_claim(const char *device, const char *label, bool any_label, struct cod_error *err);
 /* Repairs what is safe to repair in the ext4 on @device, and mounts it. */
 bool cod_disk_mount(const char *device, const char *path, const char *options, struct cod_error *err);
+/* Only that check. It replays the journal, and repairs what is safe to repair. */
+bool cod_disk_check(const char *device, struct cod_error *err);
 /* Runs a program that works on a file system, and so may take long. */
 bool cod_disk_run_tool(const char *const *argv, struct cod_error *err);
 /* The kernel's name, such as vdb, for the device that has the file system of @path. */

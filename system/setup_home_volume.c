@@ -83,6 +83,25 @@ static bool await_device(const struct cod_strings *patterns, char **ret_device, 
 	return true;
 }
 
+/*
+ * ext4 can gain quotas only while it is not mounted, so every volume gets them, whether or not the spec has any yet. A
+ * kernel without the module cannot mount such a volume, so there it loses them again.
+ */
+static bool switch_quotas_on(const char *device, struct cod_error *err)
+{
+	cod_autofree char *superblock = NULL;
+	if (!cod_process_run(&(struct cod_command){ .argv = COD_ARGV("tune2fs", "-l", device) }, &superblock, err))
+		return false;
+
+	bool has_quotas = strstr(superblock, "Project quota inode:");
+	if (cod_run(err, "modprobe", "quota_v2"))
+		return has_quotas || cod_disk_run_tool(COD_ARGV("tune2fs", "-Q", "usrquota,prjquota", device), err);
+
+	if (strstr(superblock, "quota inode:"))
+		cod_disk_run_tool(COD_ARGV("tune2fs", "-O", "^quota,^project", device), err);
+	return false;
+}
+
 static bool mount_volume(const struct cod_strings *patterns, struct cod_error *err)
 {
 	if (cod_is_mount_point(COD_HOME_VOLUME))
@@ -93,7 +112,13 @@ static bool mount_volume(const struct cod_strings *patterns, struct cod_error *e
 		return false;
 	if (!cod_disk_claim(device, LABEL, true, err))
 		return false;
-	return cod_disk_mount(device, COD_HOME_VOLUME, "defaults", err);
+	if (!cod_disk_check(device, err))
+		return false;
+
+	bool has_quotas = switch_quotas_on(device, err);
+	if (!has_quotas)
+		cod_log("the home volume has no disk quotas: %s", err->message);
+	return cod_disk_mount(device, COD_HOME_VOLUME, has_quotas ? "usrquota,prjquota" : "defaults", err);
 }
 
 /* Only root can use these blocks, so the head's state can still grow when users have filled the rest. */

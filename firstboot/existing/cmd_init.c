@@ -1,4 +1,5 @@
 /* cod-firstboot init: makes a machine that already runs a cluster's head. */
+#include "cluster/disk_quotas.h"
 #include "cluster/head_api.h"
 #include "cluster/layers.h"
 #include "cluster/slurm_version.h"
@@ -59,6 +60,11 @@ static void warn_of_spec(struct cod_existing *existing, const struct cod_spec *s
 		cod_existing_warn(existing,
 		                  "cod creates no groups or folders on existing machines, so [project] has no "
 		                  "effect; use your own Unix groups");
+
+	cod_autofree char *gap = cod_disk_quotas_explain_gap(spec, COD_HOME_FOLDER_ONLY);
+	if (gap)
+		cod_existing_warn(existing,
+		                  "cod enforces no disk quotas on existing machines; use your own file system's");
 
 	if (!cod_host_has_cgroups())
 		cod_existing_warn(existing, "this machine lacks cgroup v2's controllers, so Slurm will not, on any "

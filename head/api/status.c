@@ -8,6 +8,7 @@
 #include "head/budget_uses.h"
 #include "head/chores/mail.h"
 #include "head/chores/webhook.h"
+#include "head/disks/report.h"
 #include "head/head.h"
 #include "head/roster/events.h"
 #include "head/roster/usage.h"
@@ -178,6 +179,7 @@ void cod_head_api_add_host_status(struct cod_head_status *status)
 
 	status->daemon_failure = cod_file_text(COD_DAEMON_FAILURE_PATH);
 	status->generation = cod_head_definition_generation();
+	cod_disk_report_read(&status->disks);
 	cod_patches_describe(&status->patches);
 	cod_stop_timer_describe(&status->running_for_s, &status->stops_in_s);
 	cod_budget_uses_read(&status->budgets);

@@ -132,6 +132,21 @@ static void add_budgets(struct page *page, const struct cod_budget_uses *budgets
 		add_budget(page, use, use->used);
 }
 
+static void add_disk(struct page *page, const struct cod_disk_use *use, int64_t bytes)
+{
+	sample(page, COD_ARGV("kind", cod_disk_kind_names[use->kind], "name", use->name ?: ""), (double)bytes);
+}
+
+static void add_disks(struct page *page, const struct cod_disk_report *report)
+{
+	begin(page, "cod_disk_limit_bytes", "What users can fill of a disk, or the disk quota of a user or a project.");
+	cod_each (use, report->uses)
+		add_disk(page, use, use->limit_bytes);
+	begin(page, "cod_disk_used_bytes", "How much of that is used.");
+	cod_each (use, report->uses)
+		add_disk(page, use, use->used_bytes);
+}
+
 static void add_alerts(struct page *page, const struct cod_head_status *status)
 {
 	single(page, "cod_alerts", "How many alerts stand.", (double)status->alerts.count);
@@ -175,6 +190,7 @@ char *cod_metrics_page(const struct cod_spec *spec, const struct cod_head_status
 	if (status->usage)
 		add_usage(&page, status->usage);
 	add_budgets(&page, &status->budgets);
+	add_disks(&page, &status->disks);
 	add_alerts(&page, status);
 	if (spec->backup_every_s)
 		add_backups(&page, &status->backups);

@@ -1,6 +1,8 @@
 #include "head/setup/apply.h"
 
 #include "common/clock.h"
+#include "common/log.h"
+#include "head/disks/quotas.h"
 #include "head/reconfigure.h"
 #include "head/setup/accounting_database.h"
 #include "head/setup/admin_keys.h"
@@ -190,6 +192,10 @@ static bool change(struct cod_host *host, const struct cod_apply_request *reques
 
 	if (wanted->home_size_gb > config->spec->home_size_gb && !cod_setup_grow_home(host, err))
 		return false;
+
+	/* The status tells of a failure, and the chore tries again. */
+	if (!cod_disk_quotas_follow(wanted, COD_DISK_QUOTAS_BRIEF_MS, NULL, err))
+		cod_log("%s", err->message);
 
 	return users_only ? cod_reload(false, err) : change_daemons(host, wanted, err);
 }

@@ -5,6 +5,7 @@
 
 #define EVENTS_SHOWN 10
 #define ALERTS_SHOWN 20
+#define QUOTAS_SHOWN 5
 #define HOUR_S 3600
 #define DAY_S 86400
 
@@ -96,6 +97,35 @@ static void print_budgets(const struct cod_budget_uses *budgets)
 	}
 }
 
+static int fullest_first(const void *a, const void *b)
+{
+	const struct cod_disk_use *first = a;
+	const struct cod_disk_use *second = b;
+	if (cod_disk_use_is_quota(first) != cod_disk_use_is_quota(second))
+		return cod_disk_use_is_quota(first) ? 1 : -1;
+	return cod_disk_use_percent(second) - cod_disk_use_percent(first)
+	               ?: strcmp(first->name ?: "", second->name ?: "");
+}
+
+static void print_disks(struct cod_disk_report *report, bool all)
+{
+	if (report->uses.count > 0)
+		qsort(report->uses.items, report->uses.count, sizeof(*report->uses.items), fullest_first);
+
+	size_t quotas = 0;
+	cod_each (use, report->uses) {
+		quotas += cod_disk_use_is_quota(use);
+		cod_autofree char *sentence = cod_printable(cod_disk_use_sentence(use));
+		if (all || quotas <= QUOTAS_SHOWN)
+			puts(sentence);
+	}
+
+	if (!all && quotas > QUOTAS_SHOWN)
+		printf("Those are the fullest of %zu disk quotas; --quotas shows them all.\n", quotas);
+	if (report->not_enforced)
+		puts(cod_printable(report->not_enforced));
+}
+
 static void print_patches(const struct cod_patch_status *patches)
 {
 	if (!patches->image_age_s.is_set)
@@ -159,6 +189,7 @@ static bool show_status(struct cod_arguments *arguments, struct cod_error *err)
 	print_groups(&status.groups);
 	print_spending(&status.overview);
 	print_budgets(&status.budgets);
+	print_disks(&status.disks, cod_flag_given(arguments, "quotas"));
 	print_last_backup(&status.overview);
 	print_patches(&status.overview.patches);
 	print_machines(&status, cod_flag_given(arguments, "timings"));
@@ -174,6 +205,7 @@ const struct cod_verb cod_status_verb = {
 		    "  cod status lab --timings\n",
 	.flags = COD_FLAGS({ .name = "timings", .help = "show how long each phase of each machine's boot took" },
 	                   { .name = "events", .help = "show the last 100 events (default: the last 10)" },
+	                   { .name = "quotas", .help = "show every disk quota (default: the 5 fullest)" },
 	                   COD_FLAG_CLOUD, COD_FLAG_JSON),
 	.max_words = 1,
 	COD_TAKES_ACCESS_FLAGS,

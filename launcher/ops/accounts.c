@@ -7,6 +7,7 @@
 #include "cluster/ssh_keys.h"
 #include "common/progress.h"
 #include "common/spelling.h"
+#include "launcher/ops/disk_quotas.h"
 #include "launcher/ops/handover.h"
 #include "launcher/ops/readiness.h"
 #include "launcher/ops/rollout.h"
@@ -179,6 +180,8 @@ static bool add(const struct cod_accounts_request *request, const struct cod_rem
 		return false;
 
 	mention_dropped_keys(&before, user);
+	if (user->disk_quota_gb && user->disk_quota_gb != before.disk_quota_gb)
+		cod_disk_quotas_ask_and_warn(remote);
 	if (returns && !cod_mounts_find(&spec->mounts, "/home"))
 		cod_note("%s was removed earlier, so their old .ssh has been renamed to .ssh.before-removal.* in their "
 		         "home",

@@ -4,6 +4,7 @@
 #include "cluster/stop_after.h"
 #include "cluster/units.h"
 #include "common/progress.h"
+#include "launcher/ops/disk_quotas.h"
 #include "launcher/ops/handover.h"
 #include "launcher/ops/head_call.h"
 #include "launcher/ops/head_update.h"
@@ -306,6 +307,7 @@ static bool update(const struct cod_change_request *request, struct cod_remote *
 
 	result->finishes_earlier_update = cluster->record.definition.update != NULL;
 	mention_kept_users(wanted);
+	cod_disk_quotas_warn(remote, wanted, status);
 	cod_auto(cod_diff, diff);
 	if (!compare(remote, wanted, &diff, err))
 		return false;

@@ -131,7 +131,8 @@ static bool confirm(const struct cod_delete_request *request, const struct cod_r
 	if (cluster->keeps_home)
 		cod_append(&warning, "; /home and /apps are kept, with its job history");
 	else
-		cod_append(&warning, " and erases its /home, /apps and accounting (--keep-home keeps them)");
+		cod_append(&warning, " and erases its /home, /apps%s and accounting (--keep-home keeps them)",
+		           cod_spec_owns_projects_folder(cluster->spec) ? ", " COD_PROJECTS_FOLDER : "");
 
 	if (!cod_kept_backups_foretell(remote, &warning, err))
 		return false;

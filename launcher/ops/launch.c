@@ -6,6 +6,7 @@
 #include "common/process.h"
 #include "common/progress.h"
 #include "launcher/ops/bootstrap.h"
+#include "launcher/ops/disk_quotas.h"
 #include "launcher/ops/first_keys.h"
 #include "launcher/ops/handover.h"
 #include "launcher/ops/kept_homes.h"
@@ -68,6 +69,7 @@ static bool check(const struct cod_launch_request *request, const struct cod_pro
 		return false;
 	}
 
+	cod_disk_quotas_foresee(provider, spec, &ret->warnings);
 	cod_each (warning, ret->warnings)
 		cod_note("Warning: %s", *warning);
 	/* Otherwise the plan lists them. */
@@ -124,6 +126,7 @@ static bool await_cluster(const struct cod_remote *remote, struct cod_status *re
 		return false;
 	if (!ret->overview.head_is_current)
 		cod_old_head_warn(remote);
+	cod_disk_quotas_warn_unforeseen(remote, ret);
 
 	if (!cod_sync(remote, err))
 		return false;

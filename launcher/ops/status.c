@@ -134,6 +134,7 @@ static void copy_report(const struct cod_head_status *report, struct cod_status 
 		.scheduling_paused = report->scheduling_paused,
 		.growth_paused = report->growth_paused,
 	};
+	cod_schema_copy(&cod_disk_report_schema, &report->disks, &status->disks);
 	cod_schema_copy(&cod_patch_status_schema, &report->patches, &status->overview.patches);
 }
 

@@ -43,6 +43,7 @@ struct cod_status {
 	struct cod_budget_uses budgets;
 	struct cod_alerts alerts;
 	struct cod_delivery_report mail, webhook;
+	struct cod_disk_report disks;
 	struct cod_overview overview;
 	struct cod_lost_jobs lost_jobs;
 	struct cod_strings problems; /* sentences, each with its remedy */

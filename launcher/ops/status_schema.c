@@ -94,6 +94,7 @@ static const struct cod_field status_fields[] = {
 	COD_LIST(struct cod_status, alerts, "alerts", &cod_alert_schema),
 	COD_OBJECT(struct cod_status, mail, "mail", &cod_delivery_report_schema),
 	COD_OBJECT(struct cod_status, webhook, "webhook", &cod_delivery_report_schema),
+	COD_INLINE(struct cod_status, disks, &cod_disk_report_schema),
 	COD_INLINE(struct cod_status, overview, &cod_overview_schema),
 	COD_LIST(struct cod_status, lost_jobs, "lost_jobs", &cod_lost_job_schema, .always = true,
 	         .write = write_lost_jobs),

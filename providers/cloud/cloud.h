@@ -35,6 +35,7 @@ bool cod_cloud_keeps_image(const struct cod_cluster *cluster);
 		 .takes_cloud_options = true,                                                                          \
 		 .head_identity_is_fixed = true,                                                                       \
 		 .boots_stock_images = true,                                                                           \
+		 .has_home_volume = true,                                                                              \
 		 .has_catalog = true,                                                                                  \
 		 .is_remote = true },                                                                                  \
 	.discovery = COD_DISCOVERY_METADATA, .boot_timeout_per_node_ms = COD_SECOND, .checks = cod_cloud_checks,       \

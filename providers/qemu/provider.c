@@ -193,6 +193,7 @@ static const struct cod_check *const checks[] = {
 
 const struct cod_provider cod_provider_qemu = {
 	.name = "qemu",
+	.can = { .has_home_volume = true },
 	.discovery = COD_DISCOVERY_MDNS,
 	.image = { COD_FORMAT_QCOW2, COD_ARGV("node", "boot"), COD_ARGV("common", "systemd", "disk", "qemu") },
 	.user_data_max = COD_MIB,

@@ -109,6 +109,21 @@ def test_a_removed_project_is_closed_and_its_gid_stays_its_own(cluster):
     assert "is or was project old's" in said
 
 
+def test_quotas_that_cannot_be_enforced_are_not_shown_as_if_they_were(cluster):
+    text = "[project new]\n[project lab]\ndisk-quota = 1\n" + USERS.format("projects = lab, new", "projects = lab")
+    warning = "Disk quotas are not enforced, because this cluster has no home volume"
+    assert "disk_quotas_not_enforced" not in cluster.status()
+    assert warning in cluster.cod.run("cod-launch", "--dry-run", "--config", write(cluster.cod, text)).stderr
+    assert warning in update(cluster, text)
+    assert warning in cluster.cod.run("cod", "user", "add", "lab", "eve", "--disk-quota", 1).stderr
+
+    cluster.exec("cod-head", "chores", "disks", user="root")
+    [home] = cluster.status()["disks"]
+    assert home["kind"] == "home" and 0 < home["used_bytes"] <= home["limit_bytes"]
+    for said in (cluster.run("status").stdout, cluster.exec("disk-quota", user="ada")):
+        assert warning in said and "The disk for /home is" in said
+
+
 def test_projects_last_through_a_restart_a_backup_and_a_kept_home(cluster):
     cod = cluster.cod
     cluster.run("stop", "--yes")
@@ -129,3 +144,13 @@ def test_projects_last_through_a_restart_a_backup_and_a_kept_home(cluster):
     copy = Cluster(cod, "copy")
     copy.shell("umask 077; echo again >/projects/lab/sub/later", user="ada")
     assert copy.shell("cd /projects/lab/sub; echo too >>later; cat note later", user="bob") == "ada\nbob\nagain\ntoo\n"
+
+
+def test_on_a_file_server_only_missing_folders_are_made(cod):
+    """The hook stands in for the server, and finds the groups there already."""
+    mount = "[mount /projects]\ntype = none\nsource = /srv/site\noptions = bind\n"
+    path = write(cod, f"head-hook = hook\n{mount}[project lab]\n[project old]\n[user ada]\nprojects = lab\n")
+    (cod.home / "hook").write_text("install -d -m 750 -g old /srv/site/old\n")
+    cod.run("cod-launch", "--name", "site", "--config", path, "--nodes", 0)
+    said = Cluster(cod, "site").shell("cd /srv/site; touch lab/mine; stat -c '%n %a %G' *", user="ada")
+    assert said == "lab 2770 lab\nold 750 old\n"
