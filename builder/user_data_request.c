@@ -332,6 +332,12 @@ static bool open_or_create(struct cod_user_data_request *request, struct cod_err
 	if (err->kind != COD_ERROR_NOT_FOUND)
 		return false;
 
+	const struct cod_directory *directory = request->asked->directory;
+	if (directory && directory->bind_password)
+		return cod_fail_usage(
+			err, "[directory]: bind-password would be in the head's user-data; bind anonymously, or "
+			     "launch the cluster with cod-launch");
+
 	if (!cod_process_need("ssh-keygen", "openssh-client", err))
 		return false;
 	cod_each (group, request->asked->groups)

@@ -174,6 +174,19 @@ static bool replaces_all_nodes(const struct cod_option *option, const struct cod
 	return option->change == COD_REPLACES_NODES;
 }
 
+/* The nodes have sssd if their image stays. A stock machine installs it as it first boots. */
+static void replace_nodes_for_directory(struct cod_diff *diff, const struct cod_spec *old, const struct cod_spec *new)
+{
+	if (!new->directory || old->directory || cod_strings_contain(&old->with, COD_DIRECTORY_FEATURE))
+		return;
+	if (!new->stock && cod_equal(old->image, new->image))
+		return;
+
+	cod_each (group, old->groups)
+		if (!group->is_external)
+			cod_strings_add_once(&diff->replaced, group->name);
+}
+
 static void compare_cluster(struct cod_diff *diff, const struct cod_spec *old, const struct cod_spec *new,
                             const struct cod_diff_rules *rules)
 {
@@ -375,6 +388,7 @@ void cod_spec_diff(const struct cod_spec *current, const struct cod_spec *wanted
 {
 	*ret = (struct cod_diff){ 0 };
 	compare_cluster(ret, current, wanted, rules);
+	replace_nodes_for_directory(ret, current, wanted);
 	compare_groups(ret, current, wanted, rules);
 	compare_users(ret, &current->users, &wanted->users);
 	if (wanted->derived.launcher_key_is_ended && !current->derived.launcher_key_is_ended)

@@ -72,6 +72,7 @@ static const struct cod_schema queue_schema = { .size = sizeof(struct cod_queue)
 
 static const struct cod_field software_fields[] = {
 	COD_FIELD(struct cod_software, has_database, "has_database", .always = true),
+	COD_FIELD(struct cod_software, has_sssd, "has_sssd", .always = true),
 	{ 0 },
 };
 static const struct cod_schema software_schema = { .size = sizeof(struct cod_software), .fields = software_fields };

@@ -98,6 +98,7 @@ extern const struct cod_route cod_route_queue;
 
 struct cod_software {
 	bool has_database; /* MariaDB and slurmdbd, which accounting needs */
+	bool has_sssd;
 };
 
 /* Tells what the head's image has. It takes nothing. */

@@ -191,6 +191,7 @@ static const struct cod_field machine_setup_fields[] = {
 	COD_LIST(struct cod_machine_setup, slurm_files, "slurm_files", &cod_embedded_file_schema, .always = true),
 	COD_FIELD(struct cod_machine_setup, hook_timeout_s, "hook_timeout"),
 	COD_FIELD(struct cod_machine_setup, proxy, "proxy"),
+	COD_POINTER(struct cod_machine_setup, directory, "directory", &cod_directory_schema),
 	COD_FIELD(struct cod_machine_setup, admin_password_hash, "admin_password"),
 	COD_INLINE(struct cod_machine_setup, admin_keys, &cod_admin_keys_schema),
 	{ 0 },

@@ -24,6 +24,7 @@
 
 #include "cluster/activity.h"
 #include "cluster/admins.h"
+#include "cluster/directory.h"
 #include "cluster/group.h"
 #include "cluster/mounts.h"
 #include "cluster/project_groups.h"
@@ -94,6 +95,7 @@ struct cod_machine_setup {
 	struct cod_embedded_files slurm_files;
 	int64_t hook_timeout_s;
 	char *proxy;
+	struct cod_directory *directory; /* as cod_directory_in_force() gives it; an existing machine is told of none */
 	char *admin_password_hash;
 	struct cod_admin_keys admin_keys;
 };

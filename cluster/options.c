@@ -115,10 +115,11 @@ const struct cod_option cod_options[] = {
 	  .change = COD_IN_PLACE, .type = COD_OPTION_DURATION, .min = 1, .max = DAY },
 
 	{ CLUSTER(with, "with", "FEATURE,...",
-	          "software that the image must have: accounting, containers, mpi, nvidia or rdma",
+	          "software that the image must have: accounting, containers, directory, mpi, nvidia or rdma",
 	          .heading = "Software and Slurm"),
 	  .ignores_case = true, .change = COD_IN_PLACE, .type = COD_OPTION_LIST,
-	  .pattern = "accounting|containers|mpi|nvidia|rdma", .rule = "accounting, containers, mpi, nvidia or rdma" },
+	  .pattern = "accounting|containers|directory|mpi|nvidia|rdma",
+	  .rule = "accounting, containers, directory, mpi, nvidia or rdma" },
 	{ CLUSTER(accounting, "accounting", NULL,
 	          "run Slurm's accounting database, for job history, fair share and users' limits"),
 	  .sticky = true, .change = COD_IN_PLACE, .type = COD_OPTION_SWITCH },

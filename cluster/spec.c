@@ -166,6 +166,11 @@ struct cod_spec *cod_spec_with_head_setup(const struct cod_spec *spec, const str
 	cod_spec_copy_member(result, other, slurm);
 	cod_spec_copy_member(result, other, slurm_origins);
 	cod_spec_copy_member(result, other, slurm_files);
+	/* Adding or removing a directory takes more than a boot. */
+	if (spec->directory && other->directory) {
+		cod_spec_copy_member(result, other, directory);
+		cod_spec_copy_member(result, other, accounts);
+	}
 	return result;
 }
 
@@ -244,6 +249,8 @@ void cod_spec_image_features(const struct cod_spec *spec, struct cod_strings *re
 	cod_strings_extend(ret, cod_strings_argv(&spec->with));
 	if (spec->accounting && !cod_strings_contain(&spec->with, "accounting"))
 		cod_strings_add(ret, "accounting");
+	if (spec->directory)
+		cod_strings_add_once(ret, COD_DIRECTORY_FEATURE);
 }
 
 void cod_spec_exported_folders(const struct cod_spec *spec, struct cod_strings *ret)

@@ -10,6 +10,7 @@
 #include "firstboot/shared_steps.h"
 #include "head/setup/accounting_database.h"
 #include "head/setup/backup_timer.h"
+#include "head/setup/directory.h"
 #include "head/setup/inheritance.h"
 #include "head/setup/patches.h"
 #include "head/setup/state_folder.h"
@@ -18,8 +19,10 @@
 #include "head/setup/users.h"
 #include "system/daemon_watch.h"
 #include "system/setup.h"
+#include "system/setup_directory.h"
 #include "system/state_volume.h"
 #include "system/undo_log.h"
+#include "system/used_ids.h"
 #include "system/volumes.h"
 
 #define MUNGE_KEY_SIZE 128
@@ -275,6 +278,26 @@ static bool open_metadata_to_head(struct cod_boot *boot, struct cod_error *err)
 	return cod_platform_guard(&boot->host.platform, COD_HEAD_USER, err);
 }
 
+static bool join_directory(struct cod_boot *boot, struct cod_error *err)
+{
+	if (!cod_head_directory_files(spec_of(boot), err))
+		return false;
+	return cod_setup_directory_daemons(&boot->host, err);
+}
+
+/* New users and projects are to get no name or id that the directory has. At any later boot, the cluster's own come
+ * first. */
+static bool has_yet_to_pick_ids(const struct cod_boot *boot)
+{
+	cod_each (user, spec_of(boot)->users)
+		if (!user->uid)
+			return true;
+	cod_each (project, spec_of(boot)->projects)
+		if (!project->gid)
+			return true;
+	return !cod_file_exists(COD_USED_IDS_PATH);
+}
+
 static bool begin_users(struct cod_boot *boot, struct cod_error *err)
 {
 	return cod_head_users_begin_boot(&boot->host, err);
@@ -368,6 +391,17 @@ static bool configure_slurm(struct cod_boot *boot, struct cod_error *err)
 	return run_cod_head("configure", cod_host_slurm_flag(&boot->host), err);
 }
 
+static bool has_directory(const struct cod_boot *boot)
+{
+	return spec_of(boot)->directory != NULL;
+}
+
+static bool take_up_directory(struct cod_boot *boot, struct cod_error *err)
+{
+	(void)boot;
+	return run_cod_head("directory", NULL, err);
+}
+
 static bool has_accounting(const struct cod_boot *boot)
 {
 	return spec_of(boot)->accounting;
@@ -423,7 +457,10 @@ const struct cod_boot_step cod_head_boot_steps[] = {
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_EXISTING,  .run = note_mounts },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = open_metadata_to_head,
 	  .is_needed = has_provider_rights },
+	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = join_directory,
+	  .is_needed = has_yet_to_pick_ids },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = begin_users },
+	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = join_directory },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = make_apps },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = make_projects,
 	  .is_needed = can_make_projects_early },
@@ -439,6 +476,8 @@ const struct cod_boot_step cod_head_boot_steps[] = {
 	  .is_needed = cod_shared_must_mount_again },
 	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_LAUNCHED,  .run = finish_users },
 	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_LAUNCHED,  .run = make_projects, .is_needed = has_projects },
+	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_LAUNCHED,  .run = join_directory },
+	{ COD_STAGE_SETUP,  "directory",    COD_ON_ALL,       .run = take_up_directory, .is_needed = has_directory },
 	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_ALL,       .run = export_folders,
 	  .is_needed = cod_head_boot_serves_nfs },
 	{ COD_STAGE_SETUP,  "slurm",        COD_ON_VM | COD_ON_EXISTING, .run = check_slurm_version },

@@ -11,6 +11,7 @@
 #include "firstboot/shared_steps.h"
 #include "system/project_groups.h"
 #include "system/setup.h"
+#include "system/setup_directory.h"
 #include "system/used_ids.h"
 #include "system/volumes.h"
 
@@ -174,6 +175,11 @@ static bool make_users(struct cod_boot *boot, struct cod_error *err)
 	return cod_setup_project_groups(&boot->setup->projects, err);
 }
 
+static bool join_directory(struct cod_boot *boot, struct cod_error *err)
+{
+	return cod_setup_directory(&boot->host, boot->setup->directory, err);
+}
+
 static bool place_slurm_files(struct cod_boot *boot, struct cod_error *err)
 {
 	return cod_embedded_files_place(&boot->setup->slurm_files, COD_SLURM_FOLDER, err);
@@ -289,6 +295,7 @@ const struct cod_boot_step cod_node_boot_steps[] = {
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_ALL,       .run = cod_shared_await_munge },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_ALL,       .run = mount_shared_folders },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = make_users },
+	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = join_directory },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_ALL,       .run = place_slurm_files },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_LAUNCHED,  .run = make_scratch, .is_needed = wants_scratch },
 	{ COD_STAGE_SETUP,  "prepare",      COD_ON_ALL,       .run = start_metadata_proxy,
@@ -303,6 +310,8 @@ const struct cod_boot_step cod_node_boot_steps[] = {
 	  .is_needed = cod_shared_hook_is_due },
 	{ COD_STAGE_SETUP,  "mounts",       COD_ON_ALL,       .run = cod_shared_mount_again,
 	  .is_needed = cod_shared_must_mount_again },
+	/* The hook may have made users or groups. */
+	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_LAUNCHED,  .run = join_directory },
 	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_ALL,       .run = measure },
 	{ COD_STAGE_SETUP,  "gpus",         COD_ON_ALL,       .run = await_gpus, .is_needed = expects_gpus },
 	{ COD_STAGE_SETUP,  COD_SAME_PHASE, COD_ON_ALL,       .run = list_gpus },

@@ -4,6 +4,7 @@
 #include "firstboot/jobs.h"
 #include "system/project_groups.h"
 #include "system/setup.h"
+#include "system/setup_directory.h"
 
 static void note_mounted(struct cod_node_setup *self)
 {
@@ -67,6 +68,8 @@ bool cod_node_setup_apply(struct cod_node_setup *self, const struct cod_host *ho
 	if (host->kind != COD_MACHINE_EXISTING && !let_users_in(wanted, err))
 		return false;
 	if (host->kind != COD_MACHINE_EXISTING && !cod_setup_proxy(wanted->proxy, err))
+		return false;
+	if (!cod_setup_directory(host, wanted->directory, err))
 		return false;
 	if (!cod_embedded_files_place(&wanted->slurm_files, COD_SLURM_FOLDER, err))
 		return false;

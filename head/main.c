@@ -2,6 +2,7 @@
 #include "head/cmd_call.h"
 #include "head/cmd_chores.h"
 #include "head/cmd_configure.h"
+#include "head/cmd_directory.h"
 #include "head/cmd_disk_quota.h"
 #include "head/cmd_group.h"
 #include "head/cmd_guard.h"
@@ -26,19 +27,10 @@ static const struct cod_verb serve_verb = {
 };
 
 static const struct cod_verb *const own_verbs[] = {
-	&serve_verb,
-	&cod_head_call_verb,
-	&cod_head_configure_verb,
-	&cod_head_group_verb,
-	&cod_head_guard_verb,
-	&cod_head_inherit_verb,
-	&cod_head_slurmctld_verb,
-	&cod_head_backup_verb,
-	&cod_head_chores_verb,
-	&cod_head_projects_verb,
-	&cod_head_disk_quota_verb,
-	&cod_head_mail_verb,
-	&cod_head_test_alert_verb,
+	&serve_verb,           &cod_head_call_verb,       &cod_head_configure_verb, &cod_head_group_verb,
+	&cod_head_guard_verb,  &cod_head_inherit_verb,    &cod_head_slurmctld_verb, &cod_head_backup_verb,
+	&cod_head_chores_verb, &cod_head_projects_verb,   &cod_head_directory_verb, &cod_head_disk_quota_verb,
+	&cod_head_mail_verb,   &cod_head_test_alert_verb,
 };
 
 int main(int argc, char **argv)

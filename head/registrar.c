@@ -148,6 +148,8 @@ static void serve_setup(struct cod_call *call)
 
 	struct cod_machine_setup setup =
 		cod_served_setup_for_group(&call->head->setup, member.group, call->head->exports_home);
+	if (member.existing)
+		setup.directory = NULL;
 	cod_call_answer(call, &setup);
 }
 

@@ -181,6 +181,8 @@ static void welcome(struct cod_call *call, const struct cod_join *join, struct c
 		.is_resumed = is_resumed,
 		.times.next_ms = cod_head_heartbeat_ms(head),
 	};
+	if (member->existing)
+		reply.setup.directory = NULL;
 	reply.times.clock_ms = cod_wall_clock_ms();
 	cod_call_answer(call, &reply);
 }
@@ -240,5 +242,6 @@ void cod_registrar_survey(struct cod_call *call)
 		.home_is_remote = cod_host_home_is_remote(),
 		.times.clock_ms = cod_wall_clock_ms(),
 	};
+	reply.setup.directory = NULL;
 	cod_call_answer(call, &reply);
 }

@@ -90,6 +90,7 @@ void cod_served_setup_set(struct cod_served_setup *served, const struct cod_spec
 	list_users(spec, &fresh.users);
 	cod_admin_keys_of(keys, spec, &fresh.admin_keys);
 	cod_project_groups_of(spec, &fresh.projects);
+	fresh.directory = cod_directory_in_force(spec);
 	list_shared_folders(spec, &fresh.shared_folders);
 	list_mounts(spec, &fresh);
 	cod_job_hooks_node_files(spec, &fresh.slurm_files);
@@ -105,6 +106,7 @@ void cod_served_setup_free(struct cod_served_setup *served)
 	cod_users_clear(&served->users);
 	cod_admin_keys_clear(&served->admin_keys);
 	cod_project_groups_clear(&served->projects);
+	cod_directory_freep(&served->directory);
 	cod_schema_clear_list(&cod_mount_schema, &served->shared_folders);
 	cod_schema_clear_list(&cod_mount_schema, &served->nfs_mounts);
 	cod_schema_clear_list(&cod_mount_schema, &served->container_mounts);
@@ -122,6 +124,7 @@ bool cod_served_setup_is_all_that_differs(const struct cod_spec *a, const struct
 	cod_spec_copy_member(changed, b, mounts);
 	cod_spec_copy_member(changed, b, slurm_files);
 	cod_spec_copy_member(changed, b, head_hook);
+	cod_spec_copy_member(changed, b, directory);
 	return cod_spec_equal(changed, b);
 }
 
@@ -137,6 +140,7 @@ struct cod_machine_setup cod_served_setup_for_group(const struct cod_served_setu
 		.slurm_files = served->slurm_files,
 		.hook_timeout_s = served->spec->hook_timeout_s,
 		.proxy = served->spec->proxy,
+		.directory = served->directory,
 		.admin_password_hash = served->spec->password_hash,
 		.admin_keys = served->admin_keys,
 	};

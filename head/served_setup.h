@@ -10,6 +10,7 @@ struct cod_served_setup {
 	struct cod_users users; /* with only what a node needs of each */
 	struct cod_admin_keys admin_keys;
 	struct cod_project_groups projects;
+	struct cod_directory *directory;
 	struct cod_mounts shared_folders;
 	struct cod_mounts nfs_mounts, container_mounts; /* for a head that exports its folders, and one that does not */
 	struct cod_embedded_files slurm_files;

@@ -5,6 +5,7 @@
 
 enum cod_service {
 	COD_MUNGED,
+	COD_SSSD,
 	COD_SSHD,
 	COD_NFSD, /* never in a container */
 	COD_MARIADB,

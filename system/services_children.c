@@ -50,6 +50,7 @@ static struct child {
 	struct cod_error failure;
 } children[COD_SERVICE_COUNT] = {
 	[COD_MUNGED] = { COD_ARGV("munged", "--foreground"), "munge", "/run/munge" },
+	[COD_SSSD] = { COD_ARGV("/usr/sbin/sssd", "--interactive", "--logger=files"), NULL, "/run/sssd" },
 	[COD_SSHD] = { COD_ARGV("/usr/sbin/sshd", "-i", "-E", "/var/log/sshd.log"), NULL, "/run/sshd", COD_SSH_PORT },
 	[COD_MARIADB] = { COD_ARGV("mariadbd"), "mysql", "/run/mysqld", .saves_state = true },
 	[COD_SLURMDBD] = { COD_ARGV("slurmdbd", "-D"), "slurm", "/run/slurmdbd" },

@@ -13,6 +13,7 @@ static const struct {
 	bool may_end; /* it keeps no process, or is not started again */
 } units[COD_SERVICE_COUNT] = {
 	[COD_MUNGED] = { "munge.service", .awaited = true },
+	[COD_SSSD] = { "sssd.service", .awaited = true },
 	[COD_SSHD] = { "ssh.service", .may_end = true },
 	[COD_NFSD] = { "nfs-server.service", .may_end = true },
 	[COD_MARIADB] = { "mariadb.service" },

@@ -50,6 +50,8 @@ bool cod_setup_users(const struct cod_users *users, struct cod_error *err);
 bool cod_setup_check_users(const struct cod_users *users, struct cod_error *err);
 /* On the head: the missing homes of the admin and of @spec's users, and /apps. */
 bool cod_setup_homes(const struct cod_spec *spec, struct cod_error *err);
+/* The home of one user, unless they have it already. */
+bool cod_setup_home(const char *name, struct cod_error *err);
 bool cod_setup_apps(struct cod_error *err);
 /* For a removed user: should the name be added again, the keys in that home are to let nobody in. */
 bool cod_setup_distrust_home_keys(const struct cod_spec *spec, const char *name, struct cod_error *err);

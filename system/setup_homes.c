@@ -92,7 +92,7 @@ static bool renew_distrusted_keys(const char *name, struct cod_error *err)
 	return cod_tree_remove(draft, err);
 }
 
-static bool make_home(const char *name, struct cod_error *err)
+bool cod_setup_home(const char *name, struct cod_error *err)
 {
 	const struct passwd *user = getpwnam(name);
 	if (!user)
@@ -127,13 +127,13 @@ bool cod_setup_homes(const struct cod_spec *spec, struct cod_error *err)
 	/* Whoever serves /home from elsewhere may not let this machine's root write there, and then makes the homes. */
 	if (cod_mounts_find(&spec->mounts, "/home") && access("/home", W_OK) < 0)
 		return true;
-	if (!make_home(COD_ADMIN_USER, err))
+	if (!cod_setup_home(COD_ADMIN_USER, err))
 		return false;
 	if (!renew_distrusted_keys(COD_ADMIN_USER, err))
 		return false;
 
 	cod_each (user, spec->users) {
-		if (!make_home(user->name, err))
+		if (!cod_setup_home(user->name, err))
 			return false;
 		if (!renew_distrusted_keys(user->name, err))
 			return false;

@@ -8,6 +8,12 @@
 #define ED25519_KEY_SIZE 32
 #define PAM_RULES "/etc/pam.d/sshd"
 
+static const char job_gate[] =
+	"account [success=2 default=ignore] pam_listfile.so quiet item=user sense=allow onerr=fail "
+	"file=" COD_ADMINS_PATH "\n"
+	"account [success=1 default=ignore] pam_succeed_if.so quiet uid <= 1000\n"
+	"account required pam_slurm_adopt.so\n";
+
 static bool put_host_key(const char *private_key, const char *public_key, struct cod_error *err)
 {
 	if (!cod_file_put(HOST_KEY, private_key, 0600, err))
@@ -101,13 +107,10 @@ bool cod_setup_job_gate(struct cod_error *err)
 	if (strstr(old.data, "pam_slurm_adopt"))
 		return true;
 
-	cod_autofree char *text = cod_copy("");
+	/* The gate comes first, as sssd's package has the common rules end early for this machine's own users. */
+	cod_autofree char *text = cod_copy(job_gate);
 	/* The usual session has pam_systemd, which would take it out of the job's cgroup again. */
 	for (char *rest = old.data, *line; (line = strsep(&rest, "\n"));)
 		cod_append(&text, "%s%s\n", line, cod_equal(line, "@include common-session") ? "-noninteractive" : "");
-	cod_append(&text, "account [success=2 default=ignore] pam_listfile.so quiet item=user sense=allow onerr=fail "
-	                  "file=" COD_ADMINS_PATH "\n");
-	cod_append(&text, "account [success=1 default=ignore] pam_succeed_if.so quiet uid <= 1000\n"
-	                  "account required pam_slurm_adopt.so\n");
 	return cod_file_put(PAM_RULES, text, 0644, err);
 }

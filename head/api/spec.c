@@ -6,6 +6,7 @@
 #include "head/setup/apply.h"
 #include "head/setup/definition.h"
 #include "head/setup/reload.h"
+#include "system/setup_directory.h"
 
 bool cod_head_api_run_apply(const void *request, void *reply, struct cod_error *err)
 {
@@ -27,6 +28,7 @@ bool cod_head_api_run_software(const void *request, void *reply, struct cod_erro
 	(void)err;
 	struct cod_software *software = reply;
 	software->has_database = cod_accounting_database_need(&(struct cod_error){ 0 });
+	software->has_sssd = cod_setup_directory_is_possible();
 	return true;
 }
 

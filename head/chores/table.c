@@ -1,6 +1,7 @@
 /* Every chore of the head. */
 #include "head/chores/alerts.h"
 #include "head/chores/chore.h"
+#include "head/chores/directory.h"
 #include "head/chores/disks.h"
 #include "head/chores/mail.h"
 #include "head/chores/metrics.h"
@@ -8,11 +9,6 @@
 #include "head/chores/webhook.h"
 
 const struct cod_chore *const cod_chores[] = {
-	&cod_mail_chore,
-	&cod_alerts_chore,
-	&cod_webhook_chore,
-	&cod_metrics_chore,
-	&cod_chore_partitions,
-	&cod_disks_chore,
-	NULL,
+	&cod_mail_chore,       &cod_alerts_chore, &cod_webhook_chore,   &cod_metrics_chore,
+	&cod_chore_partitions, &cod_disks_chore,  &cod_directory_chore, NULL,
 };

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "head/directory/join.h"
 #include "head/disks/quotas.h"
 #include "head/reconfigure.h"
 #include "head/setup/accounting_database.h"
@@ -64,6 +65,9 @@ static bool try_spec(const struct cod_host *host, const struct cod_spec *spec, s
 	if (manages_users(host) && !cod_head_projects_check(host->platform.config.spec, wanted, err))
 		return false;
 
+	if (!cod_directory_try(wanted, err))
+		return false;
+
 	return cod_slurm_try_config(wanted, has_real_machines(host), err);
 }
 
@@ -80,6 +84,8 @@ static bool change_mounts_and_hook(const struct cod_host *host, const struct cod
 static bool change_setup(const struct cod_host *host, struct cod_spec *wanted, bool users_only, struct cod_error *err)
 {
 	const struct cod_spec *old = host->platform.config.spec;
+	if (!cod_directory_apply(wanted, err))
+		return false;
 	if (manages_users(host) && !cod_head_users_admit(old, wanted, err))
 		return false;
 	if (manages_users(host) && !cod_head_projects_admit(old, wanted, err))
@@ -88,6 +94,11 @@ static bool change_setup(const struct cod_host *host, struct cod_spec *wanted, b
 	if (!users_only && manages_users(host) && !cod_setup_proxy(wanted->proxy, err))
 		return false;
 	if (!users_only && !change_mounts_and_hook(host, wanted, err))
+		return false;
+
+	if (!cod_directory_apply(wanted, err))
+		return false;
+	if (!users_only && !cod_directory_take_up(wanted, err))
 		return false;
 
 	if (!manages_users(host))
@@ -176,6 +187,7 @@ static bool change(struct cod_host *host, const struct cod_apply_request *reques
 			cod_setup_users(&config->spec->users, &(struct cod_error){ 0 });
 			cod_head_projects_follow(config->spec, &(struct cod_error){ 0 });
 		}
+		cod_directory_apply(config->spec, &(struct cod_error){ 0 });
 		return false;
 	}
 
@@ -253,6 +265,8 @@ bool cod_apply(const struct cod_apply_request *request, struct cod_error *err)
 		return repair(config, request->spec, err);
 
 	if (request->mode != COD_APPLY_USERS_ONLY && !cod_slurm_check_stranded_jobs(config->spec, request->spec, err))
+		return false;
+	if (request->mode != COD_APPLY_USERS_ONLY && !cod_directory_check_leaving(config->spec, request->spec, err))
 		return false;
 	if (request->mode == COD_APPLY_TRY)
 		return try_spec(&host, request->spec, err);

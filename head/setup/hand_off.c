@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/net.h"
 #include "head/setup/accounting_database.h"
+#include "head/setup/directory.h"
 #include "head/setup/follow_config.h"
 #include "head/setup/saved_copy.h"
 #include "head/setup/state_folder.h"
@@ -12,6 +13,7 @@
 #include "head/setup/storage.h"
 #include "head/slurm/partitions.h"
 #include "head/slurm/scontrol.h"
+#include "system/setup_directory.h"
 
 #include <poll.h>
 
@@ -65,6 +67,8 @@ static const struct cod_route *take_request(const struct cod_hand_off *self, int
 		return NULL;
 	if (cod_equal(name, cod_route_follow_config.name))
 		return &cod_route_follow_config;
+	if (cod_equal(name, cod_route_follow_directory.name))
+		return &cod_route_follow_directory;
 	return cod_equal(name, cod_route_hand_off.name) ? &cod_route_hand_off : &cod_route_carry_on;
 }
 
@@ -208,6 +212,8 @@ void cod_hand_off_serve(struct cod_hand_off *self, const struct cod_hand_off_hea
 		hand_off(self, head, connection);
 	else if (route == &cod_route_follow_config)
 		answer(connection, cod_follow_config_run(head->host, &err), &err);
+	else if (route == &cod_route_follow_directory)
+		answer(connection, cod_setup_directory_daemons(head->host, &err), &err);
 	else if (route)
 		answer(connection, cod_saved_copy_drop(&err), &err);
 }

@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/map.h"
+#include "head/setup/directory.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -172,6 +173,10 @@ bool cod_uids_settle(struct cod_spec *spec, struct cod_used_ids *ids, struct cod
 		if (uid && uid == earlier_uid(&self, user->name) && ids->items[uid].use == COD_ID_USER)
 			give(&self, user, uid);
 	}
+
+	cod_each (user, spec->users)
+		if (spec->directory && !is_settled(&self, user) && !cod_head_directory_check_newcomer(user, err))
+			return false;
 
 	cod_each (user, spec->users) {
 		int64_t owner = owner_of_home(user->name);

@@ -214,9 +214,6 @@ static bool give_users(struct following *self, struct cod_error *err)
 
 static void close_accounts_of_leavers(const struct following *self)
 {
-	if (self->members.directory_is_silent)
-		return;
-
 	cod_each (user, self->state->users) {
 		if (!user->is_of_directory || user->has_left || cod_map_get(&self->current, user->given.name))
 			continue;
@@ -310,7 +307,8 @@ bool cod_accounting_users_follow(const struct cod_spec *spec, struct cod_account
 	if (!give_changes(&self, err))
 		return false;
 
-	/* It is stored before an account is closed, or a run after an interruption would copy that limit to a new one. */
+	/* It is stored before an account is closed, or a run after an interruption would copy that limit to a new one.
+	 */
 	if (self.changes.count > 0 && !cod_accounting_state_store(state, err))
 		return false;
 

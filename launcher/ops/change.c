@@ -169,6 +169,8 @@ static char *explain(const struct cod_status *status, const struct cod_spec *cur
 	if (current->accounting && !wanted->accounting)
 		cod_append(&text, "Fair share and per-user limits will no longer apply. The accounting database is "
 		                  "kept, in case you turn accounting on again.\n");
+	if (current->directory && !wanted->directory)
+		cod_append(&text, "The directory's users will no longer exist on the cluster. Their homes are kept.\n");
 
 	explain_stop_after(&text, &status->overview, current->stop_after_s, wanted->stop_after_s);
 	return text;

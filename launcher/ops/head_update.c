@@ -21,14 +21,14 @@ bool cod_head_update_find_need(const struct cod_remote *remote, const struct cod
                                struct cod_error *err)
 {
 	*ret = needs_machine(remote, wanted) ? COD_HEAD_NEEDS_MACHINE : COD_HEAD_STAYS;
-	if (!wanted->accounting)
+	if (!wanted->accounting && !wanted->directory)
 		return true;
 
 	struct cod_software software = { 0 };
 	if (!cod_head_ask(remote, &cod_route_software, NULL, &software, err))
 		return false;
 
-	if (!software.has_database)
+	if ((wanted->accounting && !software.has_database) || (wanted->directory && !software.has_sssd))
 		*ret = COD_HEAD_NEEDS_IMAGE;
 	return true;
 }

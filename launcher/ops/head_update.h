@@ -7,7 +7,7 @@
 enum cod_head_need {
 	COD_HEAD_STAYS,
 	COD_HEAD_NEEDS_MACHINE, /* of another type, disk or identity, on the image that it has */
-	COD_HEAD_NEEDS_IMAGE,   /* one that has the database for accounting */
+	COD_HEAD_NEEDS_IMAGE,   /* one that has the database for accounting, or sssd for a directory */
 };
 
 /* What the running head needs in order to follow @wanted. */

@@ -104,6 +104,12 @@ static bool begin_ssh(const struct cod_login_request *request, struct cod_string
 	return true;
 }
 
+/* A provider's own way in knows only the users in a machine's files. */
+static bool may_be_in_directory(const struct cod_spec *spec, const char *user)
+{
+	return spec->directory && !cod_matches(user, "root|" COD_ADMIN_USER) && !cod_users_find(&spec->users, user);
+}
+
 bool cod_login_command(const struct cod_login_request *request, struct cod_strings *ret_argv, struct cod_error *err)
 {
 	if (request->user && !check_user(request->user, err))
@@ -118,7 +124,7 @@ bool cod_login_command(const struct cod_login_request *request, struct cod_strin
 		return false;
 
 	const char *user = to.user;
-	bool needs_ssh = request->by_ssh || request->has_terminal;
+	bool needs_ssh = request->by_ssh || request->has_terminal || may_be_in_directory(to.remote.cluster->spec, user);
 	if (!needs_ssh &&
 	    cod_provider_enter(to.remote.provider, to.remote.cluster, to.machine.instance, user, ret_argv)) {
 		cod_strings_extend(ret_argv, request->command);

@@ -1,0 +1,69 @@
+"""A directory that comes to a running cluster, goes down, and is taken away again."""
+import pytest
+
+from harness import ldap
+from harness.cod import BRIDGE_ADDRESS, until
+from harness.ldap import accounts_of, alerts, run_chore
+
+
+@pytest.fixture
+def site(scratch, lab_image):
+    site = ldap.Site(scratch / "site")
+    site.add_user("dana", 20001)
+    site.add_user("eve", 20002)
+    yield site
+    site.close()
+
+
+def test_a_wrong_password_fails_the_launch(cod, site):
+    section = site.section(bind_password_file=None, bind_password="guess", allow_everyone="yes")
+    said = site.launch(cod, "[cluster]\nnodes = 0\nhead-hook = hook\n" + section, status=1)
+    assert "check bind-dn and bind-password" in said and "guess" not in said
+
+
+def test_a_running_cluster_gains_a_directory_and_loses_it(cod, site):
+    plain = "[cluster]\nnodes = 1\n"
+    cod.run("cod-launch", "--name", "lab", "--config", site.write(plain))
+    cluster = ldap.Cluster(cod, "lab")
+    site.serve(cluster)
+
+    section = site.section(uri=f"ldap://{BRIDGE_ADDRESS}:1, ldaps://{BRIDGE_ADDRESS}:{ldap.TLS_PORT}",
+                           allow_everyone="yes", user_filter="(!(uid=eve))")
+    plan = site.update(cluster, plain + section, "--dry-run")
+    assert "The head is replaced" in plan and "The nodes of compute will be replaced" in plan
+    site.update(cluster, plain + section)
+    assert site.ssh(cluster, "dana", "srun pwd") == "/home/dana"
+    assert site.ssh(cluster, "eve", "whoami") == ""
+
+    job = site.ssh(cluster, "dana", "sbatch --parsable --hold --wrap true")
+    assert "user dana has jobs" in site.update(cluster, plain, status=1)
+    cluster.exec("scancel", job, user="root")
+    assert "replaced" not in site.update(cluster, plain)
+    for node in ("head", *cluster.sinfo()):
+        assert cluster.shell("pgrep sssd || true; ls /etc/sssd", node=node, user="root") == "conf.d\n"
+        until(lambda: cluster.exec("getent", "passwd", "dana", node=node, status=None) == "")
+    assert cluster.exec("stat", "-c", "%u", "/home/dana") == "20001\n"
+
+
+def test_an_outage_removes_nobody_and_stops_no_boot(cod, site):
+    site.add_group("physicists", 30001, "dana", by="member")
+    cluster = site.launch(cod, "[cluster]\nnodes = 1\naccounting = yes\nhead-hook = hook\n[user ada]\n"
+                               "[account physics]\ndirectory-groups = physicists\n" + site.section(schema="rfc2307bis"))
+    assert site.ssh(cluster, "dana", "whoami") == "dana"
+
+    site.stop()
+    assert not run_chore(cluster)
+    assert "The directory cannot be read" in alerts(cluster)
+    assert site.ssh(cluster, "dana", "whoami") == "dana"
+
+    cluster.run("stop", "--yes")
+    cluster.run("start")
+    assert cluster.exec("srun", "whoami", user="ada") == "ada\n"
+    assert cluster.run("ssh", "--", "sudo", "whoami").stdout == "root\n"
+    assert not run_chore(cluster)
+    assert accounts_of(cluster, "dana") == ["physics"]
+
+    site.start()
+    site.serve(cluster)
+    until(lambda: run_chore(cluster) and alerts(cluster) == "" and accounts_of(cluster, "dana") == ["physics"], 120, 3)
+    until(lambda: site.ssh(cluster, "dana", "srun whoami") == "dana", 120, 3)
