@@ -3,6 +3,8 @@
 #include "cluster/key_list.h"
 #include "common/map.h"
 
+#define LISTED_MAX 20
+
 static bool is_uid(const struct cod_option *option)
 {
 	return option->field.offset == offsetof(struct cod_user, uid);
@@ -82,6 +84,17 @@ static void list_differences(const struct cod_user *user, const struct cod_user 
 			cod_strings_addf(settings, "%s's %s", user->name, option->flag.name);
 }
 
+/* An imported class would fill the screen at every update. */
+static char *list_first(const struct cod_strings *items)
+{
+	char *text = NULL;
+	for (size_t i = 0; i < items->count && i < LISTED_MAX; i++)
+		cod_append_item(&text, ", ", items->items[i]);
+	if (items->count > LISTED_MAX)
+		cod_append(&text, " and %zu more", items->count - LISTED_MAX);
+	return text;
+}
+
 void cod_file_users_describe_kept(const struct cod_spec *spec, struct cod_strings *notes)
 {
 	cod_automap struct cod_map file = { 0 };
@@ -97,8 +110,8 @@ void cod_file_users_describe_kept(const struct cod_spec *spec, struct cod_string
 			cod_strings_add(&users, user->name);
 	}
 
-	cod_autofree char *user_list = cod_strings_join(cod_strings_argv(&users), ", ");
-	cod_autofree char *setting_list = cod_strings_join(cod_strings_argv(&settings), ", ");
+	cod_autofree char *user_list = list_first(&users);
+	cod_autofree char *setting_list = list_first(&settings);
 	if (users.count > 0)
 		cod_strings_addf(notes,
 		                 "These users are not in the file, and are kept until you run 'cod user remove': %s.",

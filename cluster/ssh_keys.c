@@ -216,6 +216,12 @@ bool cod_key_batch_read(struct cod_key_batch *batch, const char *source, const s
 	return parse_keys(batch, text, source, setting, keys, err);
 }
 
+bool cod_key_batch_parse(struct cod_key_batch *batch, const char *text, struct cod_strings *keys, struct cod_error *err)
+{
+	cod_autofree char *copy = cod_copy(text);
+	return parse_keys(batch, copy, NULL, NULL, keys, err);
+}
+
 static void note_refusal(const char *line, void *takes_none)
 {
 	if (strstr(line, "is not a public key file"))
@@ -261,7 +267,7 @@ static bool refuse_key(const struct cod_unchecked_key *key, struct cod_error *er
 	return false;
 }
 
-bool cod_key_batch_check(const struct cod_key_batch *batch, struct cod_error *err)
+bool cod_key_batch_list_rejected(const struct cod_key_batch *batch, struct cod_strings *ret, struct cod_error *err)
 {
 	if (batch->count == 0)
 		return true;
@@ -271,11 +277,26 @@ bool cod_key_batch_check(const struct cod_key_batch *batch, struct cod_error *er
 		return false;
 
 	char *rest = listing;
+	const char *line = strsep(&rest, "\n");
 	for (size_t i = 0; i < batch->count; i++) {
 		cod_autofree char *comment = cod_format(" key-%zu ", i);
-		if (!strstr(strsep(&rest, "\n") ?: "", comment))
-			return refuse_key(&batch->items[i], err);
+		if (strstr(line ?: "", comment))
+			line = strsep(&rest, "\n");
+		else
+			cod_strings_add(ret, batch->items[i].key);
 	}
+	return true;
+}
+
+bool cod_key_batch_check(const struct cod_key_batch *batch, struct cod_error *err)
+{
+	cod_autostrings struct cod_strings rejected = { 0 };
+	if (!cod_key_batch_list_rejected(batch, &rejected, err))
+		return false;
+
+	cod_each (key, *batch)
+		if (rejected.count > 0 && cod_equal(key->key, rejected.items[0]))
+			return refuse_key(key, err);
 	return true;
 }
 

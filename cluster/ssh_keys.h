@@ -22,6 +22,11 @@ void cod_key_batch_free(struct cod_key_batch *batch);
 /* Adds the keys of @source, a file's name or the text of a key, to @keys and to @batch. @setting may be NULL. */
 bool cod_key_batch_read(struct cod_key_batch *batch, const char *source, const struct cod_origin *setting,
                         struct cod_strings *keys, struct cod_error *err);
+/* The same for @text that is never taken for a file's name. */
+bool cod_key_batch_parse(struct cod_key_batch *batch, const char *text, struct cod_strings *keys,
+                         struct cod_error *err);
+/* Adds to @ret each key that ssh-keygen rejects, without its options. */
+bool cod_key_batch_list_rejected(const struct cod_key_batch *batch, struct cod_strings *ret, struct cod_error *err);
 /* Fails, naming the first, if ssh-keygen rejects any of the keys. */
 bool cod_key_batch_check(const struct cod_key_batch *batch, struct cod_error *err);
 

@@ -113,6 +113,14 @@ const struct cod_schema cod_user_schema = {
 	.complete = complete,
 };
 
+const struct cod_option *cod_user_option(const char *key)
+{
+	cod_each_option (option, cod_user_options)
+		if (cod_equal(option->flag.name, key))
+			return option;
+	abort();
+}
+
 bool cod_user_check_name(const char *name, struct cod_error *err)
 {
 	if (cod_matches(name, "root|munge|nobody|" COD_ADMIN_USER "|" COD_HEAD_USER))

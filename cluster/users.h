@@ -35,6 +35,8 @@ COD_DEFINE_CLEAR(cod_user)
 /* The settings of a user, besides the name. */
 extern const struct cod_option cod_user_options[];
 
+/* The one with this key, which has to be among them. */
+const struct cod_option *cod_user_option(const char *key);
 bool cod_user_check_name(const char *name, struct cod_error *err);
 /* Whether their last day has passed. */
 bool cod_user_has_expired(const struct cod_user *user);

@@ -3,6 +3,7 @@
 
 #include "cluster/alert_api.h"
 #include "cluster/keys_api.h"
+#include "cluster/locks_api.h"
 #include "cluster/resize_api.h"
 #include "head/api/alerts.h"
 #include "head/api/daemon.h"
@@ -16,6 +17,7 @@
 #include "head/api/stopping.h"
 #include "head/api/storage.h"
 #include "head/api/upgrade.h"
+#include "head/chores/locks.h"
 #include "head/head.h"
 #include "head/public_status.h"
 
@@ -48,6 +50,9 @@ const struct cod_handler cod_head_api_table[] = {
 	{ &cod_route_software, COD_BY_ROOT, .run = cod_head_api_run_software },
 	{ &cod_route_reload, COD_BY_ROOT, .run = cod_head_api_run_reload },
 	{ &cod_route_spec, COD_BY_ROOT, .serve = cod_head_api_serve_spec },
+
+	{ &cod_route_running_jobs, COD_BY_ROOT, .run = cod_locks_run_running_jobs },
+	{ &cod_route_follow_locks, COD_BY_ROOT, .run = cod_locks_run_follow },
 
 	{ &cod_route_checkpoint, COD_BY_ROOT, .run = cod_head_api_run_checkpoint },
 	{ &cod_route_hand_off, COD_BY_ROOT, .run = cod_head_api_run_hand_off },

@@ -8,6 +8,7 @@
 #include "head/setup/uids.h"
 #include "head/slurm/accounting.h"
 #include "head/slurm/accountless_jobs.h"
+#include "head/slurm/queue.h"
 #include "head/slurm/scrontabs.h"
 #include "system/setup.h"
 
@@ -211,9 +212,13 @@ static struct cod_users leavers(const struct cod_spec *old, const struct cod_spe
 static bool check_leavers(const struct cod_spec *old, const struct cod_spec *wanted, struct cod_error *err)
 {
 	cod_cleanup(cod_users_clear) struct cod_users leaving = leavers(old, wanted);
+	cod_automap struct cod_map with_jobs = { 0 };
+	if (leaving.count > 0 && !cod_slurm_list_job_owners(&with_jobs, err))
+		return false;
+
 	cod_each (user, leaving) {
 		cod_autostrings struct cod_strings entries = { 0 };
-		if (getpwnam(user->name) && !cod_scrontab_list_idle(user->name, &entries, err))
+		if (cod_map_get(&with_jobs, user->name) && !cod_scrontab_list_idle(user->name, &entries, err))
 			return false;
 	}
 	return true;
@@ -266,8 +271,12 @@ bool cod_head_users_admit(const struct cod_spec *old, struct cod_spec *wanted, s
 bool cod_head_users_dismiss(const struct cod_spec *old, const struct cod_spec *wanted, struct cod_error *err)
 {
 	cod_cleanup(cod_users_clear) struct cod_users leaving = leavers(old, wanted);
+	cod_automap struct cod_map with_jobs = { 0 };
+	if (leaving.count > 0 && !cod_slurm_list_job_owners(&with_jobs, err))
+		return false;
+
 	cod_each (user, leaving) {
-		if (getpwnam(user->name) && !cod_scrontab_disable(user->name, err))
+		if (cod_map_get(&with_jobs, user->name) && !cod_scrontab_disable(user->name, err))
 			return false;
 
 		if (!cod_setup_distrust_home_keys(wanted, user->name, err))

@@ -12,7 +12,7 @@ static void list_users(const struct cod_spec *spec, const struct cod_users *of_d
 {
 	cod_each (user, spec->users)
 		if (!spec->derived.head_is_existing || getpwnam(user->name))
-			cod_users_add(ret, user);
+			cod_users_add(ret, user)->is_admin = cod_user_acts_as_admin(user);
 	if (!spec->derived.head_is_existing)
 		return;
 

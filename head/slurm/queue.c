@@ -29,6 +29,18 @@ bool cod_slurm_list_queue(const char *selector, char **ret_jobs, struct cod_erro
 	}
 }
 
+bool cod_slurm_list_job_owners(struct cod_map *ret, struct cod_error *err)
+{
+	cod_autofree char *names = NULL;
+	struct cod_command list = { .argv = COD_ARGV("squeue", "--all", "--noheader", "--format=%u") };
+	if (!cod_process_run(&list, &names, err))
+		return false;
+
+	for (char *rest = names, *name; (name = strsep(&rest, "\n"));)
+		cod_map_put(ret, name, ret);
+	return true;
+}
+
 bool cod_slurm_has_jobs(const char *partition, bool *ret, struct cod_error *err)
 {
 	cod_autofree char *selector = partition ? cod_format("--partition=%s", partition) : NULL;

@@ -18,6 +18,7 @@
 #include "launcher/ops/start.h"
 #include "launcher/ops/status.h"
 #include "launcher/ops/sync.h"
+#include "launcher/ops/user_change.h"
 
 static const struct cod_field result_fields[] = {
 	COD_FIELD(struct cod_change_result, name, "name", .always = true),
@@ -178,7 +179,7 @@ static char *explain(const struct cod_status *status, const struct cod_spec *cur
 
 /* Puts the changes into @result, and asks about them unless this is a dry run. */
 static bool review(const struct cod_change_request *request, const struct cod_diff *diff, const char *explanation,
-                   bool replaces_head, struct cod_change_result *result, struct cod_error *err)
+                   bool replaces_head, bool locks_users, struct cod_change_result *result, struct cod_error *err)
 {
 	/* Others may have logged in to the head since an earlier run has asked. */
 	if (diff->changes.count == 0 && !replaces_head)
@@ -194,8 +195,8 @@ static bool review(const struct cod_change_request *request, const struct cod_di
 	if (request->is_dry_run)
 		return true;
 
-	cod_autofree char *question =
-		cod_format("%sNo %sjob will be ended", result->description, replaces_head ? "batch " : "");
+	cod_autofree char *question = cod_format("%sNo %s%sjob will be ended", result->description,
+	                                         locks_users ? "other " : "", replaces_head ? "batch " : "");
 	return cod_ask(request->asker, question, err);
 }
 
@@ -217,7 +218,7 @@ static bool repair_head(const struct cod_change_request *request, const struct c
 		                cluster->name, *cause ? cause : "it is booting");
 
 	result->is_repair = true;
-	if (!review(request, &diff, "", false, result, err))
+	if (!review(request, &diff, "", false, false, result, err))
 		return false;
 	if (request->is_dry_run)
 		return true;
@@ -328,7 +329,8 @@ static bool update(const struct cod_change_request *request, struct cod_remote *
 	cod_autofree char *explanation = explain(status, cluster->spec, wanted, &diff);
 	if (!cod_head_update_explain(remote, wanted, head_need, &explanation, err))
 		return false;
-	if (!review(request, &diff, explanation, head_need != COD_HEAD_STAYS, result, err))
+	bool locks_users = cod_user_change_explain_locks(cluster->spec, wanted, &explanation);
+	if (!review(request, &diff, explanation, head_need != COD_HEAD_STAYS, locks_users, result, err))
 		return false;
 	if (request->is_dry_run)
 		return true;

@@ -27,6 +27,33 @@ static void destination_free(struct destination *self)
 	cod_node_status_clear(&self->node);
 }
 
+static const struct cod_user *find_locked(const struct cod_remote *remote, const char *name)
+{
+	const struct cod_user *user = cod_users_find(&remote->cluster->spec->users, name);
+	return user && cod_user_is_locked(user) ? user : NULL;
+}
+
+/* An admin becomes the user without a login, which is all that the machine itself would refuse. */
+static bool check_not_locked(const struct cod_remote *remote, const char *name, struct cod_error *err)
+{
+	/* Another admin may have unlocked them. */
+	if (find_locked(remote, name))
+		cod_sync_if_possible(remote);
+
+	const struct cod_user *user = find_locked(remote, name);
+	if (!user)
+		return true;
+
+	const char *cluster = remote->cluster->name;
+	if (cod_user_has_expired(user))
+		return cod_fail(err, COD_ERROR_PERMISSION,
+		                "user %s is locked, as their last day was %s; let them in with: cod user unlock %s %s "
+		                "--expires DATE",
+		                name, user->expires, cluster, name);
+	return cod_fail(err, COD_ERROR_PERMISSION, "user %s is locked; let them in with: cod user unlock %s %s", name,
+	                cluster, name);
+}
+
 /* Any user may go there as themselves, for which @user may be NULL. */
 static bool find_destination(const struct cod_target *target, const char *node, const char *user,
                              struct destination *ret, struct cod_error *err)
@@ -40,6 +67,8 @@ static bool find_destination(const struct cod_target *target, const char *node, 
 	ret->login = cod_rights_login(ret->remote.cluster);
 	ret->user = user ?: ret->login;
 	if (!cod_equal(ret->user, ret->login) && !cod_rights_check_record(ret->remote.cluster, err))
+		return false;
+	if (!cod_equal(ret->user, ret->login) && !check_not_locked(&ret->remote, ret->user, err))
 		return false;
 
 	ret->host.machine = &ret->machine;

@@ -37,4 +37,4 @@ def test_the_head_can_resize_on_each_cloud(cloud):
 def test_the_head_needs_no_library_that_only_the_launcher_uses():
     listing = subprocess.run(["readelf", "--dynamic", BUILD / "bin/cod-head"], capture_output=True, text=True,
                              check=True).stdout
-    assert "libcurl" in listing and "libarchive" not in listing
+    assert "libcurl" in listing and "libarchive" not in listing and "libcsv" not in listing
