@@ -31,7 +31,10 @@ struct cod_group {
 	struct cod_partition_policy policy;
 	char *price; /* as it was typed; see cod_group_dollars_per_hour() */
 	struct cod_embedded_file *health_check;
+	int64_t health_interval_s, health_timeout_s; /* cluster/health.h has their defaults */
+	struct cod_strings skipped_health_checks;
 	bool yields_to_owner;
+	int64_t owner_quiet_s;
 
 	int64_t min_nodes, max_nodes, max_cores;
 	int64_t idle_timeout_s;

@@ -157,13 +157,23 @@ static const struct cod_field heartbeat_fields[] = {
 	COD_FIELD(struct cod_heartbeat, needs_drain, "needs_drain", .always = true, .read = read_needs_drain),
 	COD_POINTER(struct cod_heartbeat, shape, "shape", &cod_shape_schema, .read = read_or_drop),
 	COD_POINTER(struct cod_heartbeat, activity, "activity", &cod_activity_schema, .read = read_or_drop),
+	COD_POINTER(struct cod_heartbeat, health, "health", &cod_health_schema, .read = read_or_drop),
+	COD_FIELD(struct cod_heartbeat, awaits_drain, "awaits_drain", .read = read_or_drop),
 	{ 0 },
 };
 const struct cod_schema cod_heartbeat_schema = { .size = sizeof(struct cod_heartbeat), .fields = heartbeat_fields };
 
+static const struct cod_field log_fields[] = {
+	COD_INLINE(struct cod_log_message, sender, &sender_schema),
+	COD_FIELD(struct cod_log_message, text, "text"),
+	{ 0 },
+};
+static const struct cod_schema log_schema = { .size = sizeof(struct cod_log_message), .fields = log_fields };
+
 static const struct cod_field leave_fields[] = {
 	COD_INLINE(struct cod_leave, sender, &sender_schema),
 	COD_FIELD(struct cod_leave, is_for_good, "for_good"),
+	COD_FIELD(struct cod_leave, log, "log", .read = read_or_drop),
 	{ 0 },
 };
 static const struct cod_schema leave_schema = { .size = sizeof(struct cod_leave), .fields = leave_fields };
@@ -220,6 +230,7 @@ static const struct cod_field heartbeat_reply_fields[] = {
 	COD_FIELD(struct cod_heartbeat_reply, admission, "admission", .always = true),
 	COD_FIELD(struct cod_heartbeat_reply, setup_digest, "site_digest"),
 	COD_FIELD(struct cod_heartbeat_reply, is_drained, "drained", .always = true),
+	COD_FIELD(struct cod_heartbeat_reply, has_heeded_health, "heeded_health"),
 	COD_INLINE(struct cod_heartbeat_reply, times, &times_schema),
 	{ 0 },
 };
@@ -251,6 +262,7 @@ const struct cod_route cod_route_setup = { .name = "site",
 	                                   .request = &sender_schema,
 	                                   .reply = &cod_machine_setup_schema };
 const struct cod_route cod_route_notice = { .name = "notice", .request = &sender_schema };
+const struct cod_route cod_route_log = { .name = "log", .request = &log_schema };
 const struct cod_route cod_route_leave = { .name = "leave", .request = &leave_schema };
 const struct cod_route cod_route_survey = { .name = "survey",
 	                                    .request = &cod_survey_schema,

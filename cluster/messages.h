@@ -6,7 +6,7 @@
  * answer could not prove that its retry came from the same machine. A member's credential stands in for the token's
  * secret when it joins again. The registrar commits a join to the roster before it answers. Leases are only in
  * memory, so the head's downtime counts against nobody. A prepared node's heartbeat is held for up to 5 s, until it
- * is admitted.
+ * is admitted. One that awaits a drain is held as long, until a pass has dealt with it.
  *
  * A refusal has one of these statuses:
  * - 400: the message is malformed, or newer than the head.
@@ -26,6 +26,7 @@
 #include "cluster/admins.h"
 #include "cluster/directory.h"
 #include "cluster/group.h"
+#include "cluster/health.h"
 #include "cluster/mounts.h"
 #include "cluster/project_groups.h"
 #include "cluster/protocol.h"
@@ -76,11 +77,20 @@ struct cod_heartbeat {
 	bool tells_needs_drain;  /* reading sets this if the message has needs_drain at all */
 	struct cod_shape *shape; /* once it is prepared */
 	struct cod_activity *activity;
+	struct cod_health *health;
+	bool awaits_drain; /* an epilog waits until the head has heeded that health */
+};
+
+/* The last lines of a node's log. */
+struct cod_log_message {
+	struct cod_sender sender;
+	char *text;
 };
 
 struct cod_leave {
 	struct cod_sender sender;
 	bool is_for_good; /* else an existing machine is only off */
+	char *log;        /* its last lines */
 };
 
 /* What the head tells a node to set up. It is the whole of the reply to a request for the setup. */
@@ -117,6 +127,7 @@ struct cod_heartbeat_reply {
 	int64_t admission; /* slurmd is to be started whenever this takes a new value other than 0 */
 	char *setup_digest;
 	bool is_drained;
+	bool has_heeded_health; /* in answer to awaits_drain: a pass has dealt with it */
 	struct cod_reply_times times;
 };
 
@@ -139,8 +150,8 @@ COD_DEFINE_CLEAR(cod_join_reply)
 COD_DEFINE_CLEAR(cod_heartbeat_reply)
 COD_DEFINE_CLEAR(cod_survey_reply)
 
-/* A notice and a leave have an empty reply. */
+/* A notice, a log and a leave have an empty reply. */
 extern const struct cod_route cod_route_join, cod_route_heartbeat, cod_route_setup, cod_route_notice, cod_route_leave,
-	cod_route_survey;
+	cod_route_survey, cod_route_log;
 /* A heartbeat that only holds the lease: of its request, only the sender and the phase are sent. */
 extern const struct cod_route cod_route_keepalive;

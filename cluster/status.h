@@ -27,9 +27,11 @@ struct cod_node_status {
 	int cpus, gpus;
 	int64_t memory_mib;
 	char *host_key;
-	char *reason; /* why Slurm gives it no jobs; or NULL */
+	char *reason;            /* why Slurm gives it no jobs; or NULL */
+	bool awaits_replacement; /* it is sick, retired and empty, and the head is to replace it */
 
 	/* These are the machine's own report. */
+	char *sickness;                   /* which health check fails, whether or not it is drained for that; or NULL */
 	struct cod_named_numbers timings; /* milliseconds, by the phase of its boot */
 	char *error;                      /* or NULL */
 	struct cod_pairs accounts;        /* the names of users and groups that cod did not make, by id */
@@ -38,6 +40,7 @@ struct cod_node_status {
 	bool change_pending; /* it has not yet followed the latest users, mounts and files */
 	bool needs_drain;
 	bool closed_by_admin;
+	bool is_kept_out;                     /* cod has drained it as unhealthy, or for its owner */
 	struct cod_optional slurmd_started_s; /* by its own clock; unset if Slurm has no such node */
 
 	/* The launcher adds these from the provider's list. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "firstboot/boot.h"
+#include "firstboot/log_tail.h"
 #include "firstboot/node_setup.h"
 #include "firstboot/registration.h"
 
@@ -24,6 +25,8 @@ struct cod_node {
 	enum cod_phase phase;
 	int64_t admission; /* the one for which slurmd was started; 0 if it was not */
 	int64_t activity_reported_at;
+	struct cod_health health; /* as the last heartbeat told it */
+	struct cod_log_tail log;
 
 	enum cod_node_trouble trouble;
 	struct cod_error failure;

@@ -2,6 +2,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "firstboot/existing/owner_policy.h"
+#include "firstboot/health/monitor.h"
 #include "firstboot/jobs.h"
 #include "firstboot/keepalive.h"
 #include "firstboot/life.h"
@@ -22,6 +23,7 @@ static void node_free(struct cod_node *node)
 	cod_join_reply_clear(&node->welcome);
 	cod_node_setup_free(&node->setup);
 	cod_pairs_free(&node->accounts);
+	free(node->log.sent);
 }
 
 /* The node stays joined, so that the head can show why it takes no jobs. */
@@ -47,6 +49,13 @@ static void recover(struct cod_boot *boot)
 	cod_log("this machine works again");
 	boot->node->phase = COD_PHASE_RUNNING;
 	cod_boot_complete(boot);
+}
+
+static void begin_health_checks(const struct cod_boot *boot)
+{
+	if (boot->setup->group)
+		cod_monitor_use(
+			cod_checks_new(&boot->host, boot->setup, &boot->node->setup.mounts, boot->node->shape.gpus));
 }
 
 static bool has_trouble(const struct cod_node *node, enum cod_node_trouble trouble)
@@ -104,6 +113,9 @@ static bool send_heartbeat(struct cod_boot *boot, struct cod_heartbeat_reply *re
 		message.shape = &node->shape;
 	if (node->phase == COD_PHASE_FAILED)
 		message.report.error = cod_printable(node->failure.message);
+
+	node->health = cod_monitor_read(&message.awaits_drain);
+	message.health = &node->health;
 
 	cod_auto(cod_activity, activity);
 	add_activity(node, &message, &activity);
@@ -191,10 +203,14 @@ static bool follow_setup(struct cod_boot *boot, const struct cod_heartbeat_reply
 		return false;
 
 	cod_cleanup(cod_keepalive_stopp) __attribute__((unused)) struct cod_keepalive *keepalive = hold_lease(node);
-	if (!cod_node_setup_apply(&node->setup, &boot->host, reply->is_drained, &node->failure))
+	cod_monitor_use(NULL);
+	if (cod_node_setup_apply(&node->setup, &boot->host, reply->is_drained, &node->failure)) {
+		begin_health_checks(boot);
+		if (has_trouble(node, COD_TROUBLE_CHANGING))
+			recover(boot);
+	} else {
 		give_up_for_now(boot, COD_TROUBLE_CHANGING);
-	else if (has_trouble(node, COD_TROUBLE_CHANGING))
-		recover(boot);
+	}
 
 	cod_node_boot_list_accounts(boot);
 	return true;
@@ -224,6 +240,8 @@ static void follow_reply(struct cod_boot *boot, const struct cod_heartbeat_reply
 	struct cod_node *node = boot->node;
 	bool has_slurmd = node->admission > 0 && !has_trouble(node, COD_TROUBLE_BOOTING);
 	follow_clock(boot, reply, has_slurmd);
+	if (reply->has_heeded_health)
+		cod_monitor_heeded(node->health.verdict);
 
 	bool has_news = false;
 	if (has_slurmd)
@@ -233,8 +251,10 @@ static void follow_reply(struct cod_boot *boot, const struct cod_heartbeat_reply
 	if (has_news || reply->times.next_ms <= 0)
 		return;
 
+	if (node->phase != COD_PHASE_PREPARED)
+		cod_log_tail_follow(&node->log, &node->link, node->phase, node->health.verdict, reply->times.next_ms);
 	cod_registration_hang_up(&node->link);
-	cod_sleep(reply->times.next_ms);
+	cod_monitor_sleep(reply->times.next_ms);
 }
 
 /* Returns when it is time to shut down, or to join again. */
@@ -269,8 +289,11 @@ static bool announce_ending(struct cod_boot *boot, enum cod_ending ending, struc
 {
 	struct cod_node *node = boot->node;
 	node->link.single_attempt = true;
-	if (ending != COD_ENDING_REBOOT)
-		return cod_registration_call(&node->link, &cod_route_leave, &(struct cod_leave){ 0 }, NULL, err);
+	if (ending != COD_ENDING_REBOOT) {
+		cod_autofree char *log = cod_log_tail_read(&node->log, &boot->host);
+		return cod_registration_call(&node->link, &cod_route_leave, &(struct cod_leave){ .log = log }, NULL,
+		                             err);
+	}
 
 	node->phase = COD_PHASE_REBOOTING;
 	return send_heartbeat(boot, NULL, err);
@@ -311,9 +334,12 @@ static bool be_member(struct cod_boot *boot)
 		cod_jobs_kill();
 
 	struct cod_notice_watch *watch = boot->setup->is_spot ? cod_notice_watch_start(&node->link) : NULL;
-	if (!set_up(boot))
+	if (set_up(boot))
+		begin_health_checks(boot);
+	else
 		give_up_for_now(boot, COD_TROUBLE_BOOTING);
 	stay(boot);
+	cod_monitor_use(NULL);
 
 	/* On GCP the notice comes with the signal to shut down. */
 	bool is_ending = cod_interrupted();

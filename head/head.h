@@ -25,7 +25,7 @@ struct cod_head {
 	struct cod_reconciler *reconciler;
 	struct cod_meter meter;
 	int64_t refusal_logged_at;
-	int64_t roster_copied_at;
+	int64_t roster_copied_at, logs_pruned_at;
 	int64_t publishes_at;    /* when the status for users is next due */
 	int64_t rejoining_until; /* after the roster has been rebuilt: until when its former members are waited for */
 	bool restarting;

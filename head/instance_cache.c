@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/thread.h"
+#include "head/plan/health.h"
 #include "head/roster/events.h"
 #include "providers/group_provider.h"
 
@@ -214,6 +215,27 @@ void cod_instance_cache_boot_failed(struct cod_instance_cache *self, const char 
 	count_failure(self, cod_listing_find(&self->listing, instance), why);
 }
 
+void cod_instance_cache_replacing(struct cod_instance_cache *self, const char *name)
+{
+	COD_LOCKED(self);
+	const struct cod_group *group = cod_groups_find(&self->spec->groups, name);
+	self->growth[group - self->spec->groups.items].replacements++;
+}
+
+static void forget_old_replacements(struct cod_instance_cache *self, const struct cod_world *world)
+{
+	cod_each (member, world->members) {
+		const struct cod_group *group =
+			cod_health_is_bad(&member->health) ? cod_groups_find(&self->spec->groups, member->group) : NULL;
+		if (group)
+			self->growth[group - self->spec->groups.items].sick_seen_at = world->now;
+	}
+
+	for (size_t i = 0; i < self->group_count; i++)
+		if (world->now - self->growth[i].sick_seen_at > COD_REPLACEMENTS_FORGOTTEN_MS)
+			self->growth[i].replacements = 0;
+}
+
 static bool is_serving(const struct cod_member *member, const struct cod_slurm_node *node)
 {
 	if (member->phase != COD_PHASE_RUNNING || !node)
@@ -270,6 +292,7 @@ void cod_instance_cache_observe(struct cod_instance_cache *self, struct cod_worl
 	COD_LOCKED(self);
 	for (size_t i = 0; self->listing.count && i < world->members.count; i++)
 		observe_member(self, world, &world->members.items[i]);
+	forget_old_replacements(self, world);
 
 	cod_each (machine, self->listing) {
 		if (!machine->running)
@@ -315,7 +338,7 @@ void cod_instance_cache_pause(struct cod_instance_cache *self, bool paused)
 	self->paused_until = paused ? cod_now_ms() + PAUSE_MS : 0;
 	for (size_t i = 0; !paused && i < self->group_count; i++) {
 		struct cod_growth *growth = &self->growth[i];
-		growth->grow_at = growth->refusals = growth->boot_failures = 0;
+		growth->grow_at = growth->refusals = growth->boot_failures = growth->replacements = 0;
 		growth->problem[0] = '\0';
 	}
 }

@@ -27,6 +27,8 @@ void cod_instance_cache_call_ended(struct cod_instance_cache *cache, const char 
                                    const struct cod_error *failure);
 void cod_instance_cache_mark_terminating(struct cod_instance_cache *cache, const char *instance);
 void cod_instance_cache_boot_failed(struct cod_instance_cache *cache, const char *instance, const char *why);
+/* Counts a sick machine of @group that is to be replaced. */
+void cod_instance_cache_replacing(struct cod_instance_cache *cache, const char *group);
 
 /* Learns from @world's members and Slurm nodes which machines are of use, then fills in the rest of @world. */
 void cod_instance_cache_observe(struct cod_instance_cache *cache, struct cod_world *world);

@@ -130,6 +130,21 @@ static bool set_state(struct cod_pass_context *self, const struct cod_action *ac
 	return true;
 }
 
+/* The head removes an autoscaled group's machine itself, and a chore does so for a fixed group. */
+static bool begin_replacement(struct cod_pass_context *self, const struct cod_world *world,
+                              const struct cod_action *action, struct cod_error *err)
+{
+	const struct cod_member *member = action->member;
+	bool autoscales = cod_world_autoscales(world, member->group);
+	if (!cod_roster_set_state(self->roster, member, autoscales ? COD_MEMBER_RELEASED : COD_MEMBER_RETIRING, err))
+		return false;
+
+	cod_instance_cache_replacing(self->instance_cache, member->group);
+	cod_event(self->roster, "replacing", member->name, "machine %s has stayed unhealthy: %s", member->instance,
+	          action->reason);
+	return autoscales || cod_roster_set_replacing(self->roster, member, err);
+}
+
 static bool change_roster(struct cod_pass_context *self, const struct cod_world *world, const struct cod_action *action,
                           struct cod_error *err)
 {
@@ -142,6 +157,8 @@ static bool change_roster(struct cod_pass_context *self, const struct cod_world 
 		return set_state(self, action, COD_MEMBER_ACTIVE, NULL, err);
 	case COD_ACTION_RELEASE:
 		return set_state(self, action, COD_MEMBER_RELEASED, "released", err);
+	case COD_ACTION_REPLACE:
+		return begin_replacement(self, world, action, err);
 	case COD_ACTION_FORGET:
 		return cod_roster_forget(self->roster, action->member, err);
 	case COD_ACTION_CONFIRM:
@@ -292,9 +309,11 @@ void cod_pass_run(struct cod_pass_context *self, struct cod_outcome *ret)
 		.paused = self->paused_since != 0,
 		.view = world.view,
 		.spare_names = plan.spare_names,
+		.sick = plan.sick,
 	};
 	world.view = (struct cod_view){ 0 };
 	plan.spare_names = (struct cod_spare_names){ 0 };
+	plan.sick = (struct cod_sick_nodes){ 0 };
 
 	ret->restless = !ret->settled || plan.awaits_slurm || ret->paused;
 	cod_each (action, plan)
@@ -342,4 +361,6 @@ void cod_outcome_free(struct cod_outcome *outcome)
 {
 	cod_view_free(&outcome->view);
 	cod_spare_names_free(&outcome->spare_names);
+	free(outcome->sick.items);
+	outcome->sick = (struct cod_sick_nodes){ 0 };
 }

@@ -33,6 +33,7 @@ struct cod_outcome {
 	bool opening;  /* an autoscaled group lacks Slurm nodes */
 	struct cod_view view;
 	struct cod_spare_names spare_names; /* as in the plan */
+	struct cod_sick_nodes sick;         /* the same */
 	char error[512];                    /* "" if all went well */
 };
 

@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "common/thread.h"
 #include "head/addresses.h"
+#include "head/health_alerts.h"
 
 #include <sys/eventfd.h>
 
@@ -16,6 +17,7 @@ struct cod_reconciler {
 	/* The thread's own. */
 	struct cod_pass_context context;
 	char *addresses;
+	char *health_alerts;
 
 	pthread_mutex_t mutex;
 	pthread_cond_t woken;
@@ -57,6 +59,7 @@ static bool run_pass(struct cod_reconciler *self, int64_t number)
 	struct cod_error err;
 	bool exported = export_home(self, &err);
 	cod_pass_run(&self->context, &outcome);
+	cod_health_alerts_follow(self->context.spec, &outcome.sick, &self->health_alerts);
 	if (!exported)
 		snprintf(outcome.error, sizeof(outcome.error), "%.500s", err.message);
 	outcome.pass = number;
@@ -134,6 +137,7 @@ void cod_reconciler_free(struct cod_reconciler *self)
 	cod_outcome_free(&self->outcome);
 	cod_pass_context_free(&self->context);
 	free(self->addresses);
+	free(self->health_alerts);
 	free(self);
 }
 

@@ -3,10 +3,12 @@
 
 #include "common/clock.h"
 #include "common/log.h"
+#include "head/node_logs.h"
 #include "head/roster/events.h"
 
 #define ADMISSION_WAIT_MS (5 * COD_SECOND)
 #define ADMISSION_RETRY_MS 200
+#define LOG_PRUNING_MS COD_MINUTE
 
 int64_t cod_head_heartbeat_ms(const struct cod_head *head)
 {
@@ -62,6 +64,16 @@ static bool is_drained(struct cod_head *head, const struct cod_member *member)
 	return drained;
 }
 
+/* False until the pass that @call waits for has ended. */
+static bool has_pass_ended(struct cod_call *call, bool *ret_went_well)
+{
+	const struct cod_outcome *outcome = cod_reconciler_hold(call->head->reconciler);
+	bool has_ended = outcome->pass >= call->awaited_pass;
+	*ret_went_well = has_ended && !*outcome->error;
+	cod_reconciler_release(call->head->reconciler);
+	return has_ended;
+}
+
 /* A prepared node's heartbeat is held until it is admitted, so that slurmd starts without delay or polling. */
 static bool answer_heartbeat(struct cod_call *call, bool out_of_time)
 {
@@ -76,10 +88,34 @@ static bool answer_heartbeat(struct cod_call *call, bool out_of_time)
 		return false;
 
 	struct cod_heartbeat_reply reply = { .admission = member.admission, .setup_digest = head->setup.digest };
+	if (call->awaited_pass && !has_pass_ended(call, &reply.has_heeded_health) && !out_of_time)
+		return false;
+
 	reply.is_drained = member.needs_drain && is_drained(head, &member);
 	reply.times.next_ms = is_waiting ? ADMISSION_RETRY_MS : cod_head_heartbeat_ms(head);
 	reply.times.clock_ms = cod_wall_clock_ms();
 	cod_call_answer(call, &reply);
+	return true;
+}
+
+static bool note_health(struct cod_head *head, const struct cod_member *member, const struct cod_health *health,
+                        struct cod_error *err)
+{
+	const struct cod_health *old = &member->health;
+	if (cod_schema_equal(&cod_health_schema, health, old))
+		return true;
+	if (!cod_roster_set_health(head->roster, member, health, err))
+		return false;
+
+	bool was_or_is_sick = cod_health_is_bad(health) || cod_health_is_bad(old);
+	bool is_news = was_or_is_sick && health->verdict != old->verdict;
+	if (is_news && cod_health_is_bad(health))
+		cod_event(head->roster, "unhealthy", member->name, "%s (machine %s)", health->reason, member->instance);
+	else if (is_news && health->verdict == COD_HEALTH_GOOD)
+		cod_event(head->roster, "healthy", member->name, "it passes its health checks again");
+
+	if (is_news || health->owner != old->owner)
+		cod_reconciler_wake(head->reconciler);
 	return true;
 }
 
@@ -93,6 +129,8 @@ static bool note_heartbeat(struct cod_head *head, struct cod_member *member, con
 	if (!cod_roster_heard(head->roster, member, heartbeat->phase, &heartbeat->report, err))
 		return false;
 	if (heartbeat->activity && !cod_activities_note(head->roster, member, heartbeat->activity, err))
+		return false;
+	if (heartbeat->health && !note_health(head, member, heartbeat->health, err))
 		return false;
 
 	if (!heartbeat->tells_needs_drain || heartbeat->needs_drain == member->needs_drain)
@@ -135,6 +173,8 @@ static void serve_heartbeat(struct cod_call *call)
 	}
 	if (heartbeat->phase != member.phase)
 		note_new_phase(head, &member, heartbeat);
+	if (heartbeat->awaits_drain)
+		call->awaited_pass = cod_reconciler_wake(head->reconciler);
 
 	cod_call_trust(call);
 	cod_call_hold(call, answer_heartbeat, cod_min(ADMISSION_WAIT_MS, cod_head_heartbeat_ms(head)));
@@ -151,6 +191,29 @@ static void serve_setup(struct cod_call *call)
 	if (member.existing)
 		setup.directory = NULL;
 	cod_call_answer(call, &setup);
+}
+
+static void keep_log(struct cod_head *head, const struct cod_member *member, char *text)
+{
+	cod_node_logs_store(COD_NODE_LOGS_FOLDER, member, text);
+	if (head->logs_pruned_at && cod_now_ms() - head->logs_pruned_at < LOG_PRUNING_MS)
+		return;
+
+	head->logs_pruned_at = cod_now_ms();
+	cod_cleanup(cod_members_free) struct cod_members members = { 0 };
+	if (cod_roster_list(head->roster, &members, &(struct cod_error){ 0 }))
+		cod_node_logs_prune(COD_NODE_LOGS_FOLDER, &members, COD_GONE_LOGS_KEPT);
+}
+
+static void serve_log(struct cod_call *call)
+{
+	struct cod_log_message *message = call->request;
+	struct cod_member member;
+	if (!authenticate(call, &message->sender, &member))
+		return;
+
+	keep_log(call->head, &member, message->text);
+	cod_call_answer(call, NULL);
 }
 
 static void change_state(struct cod_call *call, const struct cod_member *member, enum cod_member_state state,
@@ -193,6 +256,8 @@ static void serve_leave(struct cod_call *call)
 
 	if (!authenticate(call, &leave->sender, &member))
 		return;
+
+	keep_log(call->head, &member, leave->log);
 	if (member.existing)
 		change_state(call, &member, COD_MEMBER_OFF, "down", "it was shut down");
 	else
@@ -203,6 +268,7 @@ const struct cod_handler cod_registrar_table[] = {
 	{ &cod_route_join, COD_BY_ANYONE, .serve = cod_registrar_join },
 	{ &cod_route_heartbeat, COD_BY_ANYONE, .serve = serve_heartbeat },
 	{ &cod_route_setup, COD_BY_ANYONE, .serve = serve_setup },
+	{ &cod_route_log, COD_BY_ANYONE, .serve = serve_log },
 	{ &cod_route_notice, COD_BY_ANYONE, .serve = serve_notice },
 	{ &cod_route_leave, COD_BY_ANYONE, .serve = serve_leave },
 	{ &cod_route_survey, COD_BY_ANYONE, .serve = cod_registrar_survey },

@@ -9,6 +9,7 @@
 #include "head/head.h"
 #include "head/metrics/server.h"
 #include "head/names.h"
+#include "head/node_logs.h"
 #include "head/package.h"
 #include "head/public_status.h"
 #include "head/roster/rebuild.h"
@@ -136,6 +137,9 @@ static bool use_privileges(struct daemon *self, struct cod_error *err)
 		return false;
 
 	if (!cod_alerts_prepare(err))
+		return false;
+
+	if (!cod_node_logs_prepare(err))
 		return false;
 
 	if (!open_sockets(self, err))

@@ -34,6 +34,8 @@ struct cod_growth {
 	int refusals;               /* of capacity or quota, in a row */
 	int boot_failures;          /* since a machine last came up */
 	int64_t came_up_at;
+	int replacements; /* of sick machines, in a row; this is kept for fixed groups too */
+	int64_t sick_seen_at;
 	char problem[1024]; /* "" if there is none */
 };
 

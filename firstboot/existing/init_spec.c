@@ -5,6 +5,7 @@
 
 /* The other options are about starting machines. */
 #define OPTIONS_TAKEN                                                                                                  \
+	"health-(check|interval|timeout)|skip-health-checks|yield-to-owner|owner-quiet-time|"                          \
 	"metrics-address|"                                                                                             \
 	"name|lease|accounting|slurm-file|(head-)?hook|hook-timeout|default|time-limit|features|gres|threads-per-core"
 

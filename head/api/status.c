@@ -42,6 +42,8 @@ static void describe_member(const struct cod_world *world, const struct cod_memb
 	ret->gpus = member->shape.gpus;
 	ret->memory_mib = member->shape.memory_mib;
 	ret->needs_drain = member->needs_drain;
+	if (cod_health_is_bad(&member->health))
+		ret->sickness = cod_copy(member->health.reason);
 
 	const struct cod_slurm_node *slurm_node = cod_view_find(&world->view, member->name);
 	if (!slurm_node)
@@ -49,6 +51,8 @@ static void describe_member(const struct cod_world *world, const struct cod_memb
 
 	cod_set_text(&ret->reason, reason_of(member, slurm_node));
 	ret->closed_by_admin = cod_slurm_node_closed_by_admin(slurm_node);
+	ret->is_kept_out = cod_slurm_node_is_kept_out(slurm_node);
+	ret->awaits_replacement = member->replacing && cod_slurm_node_is_sick(slurm_node) && !ret->has_jobs;
 	if ((slurm_node->flags & COD_SLURM_NODE_STALE) && member->state == COD_MEMBER_ACTIVE && !ret->closed_by_admin &&
 	    !(slurm_node->flags & COD_SLURM_NODE_PINNED))
 		ret->needs_drain = true;

@@ -19,6 +19,7 @@
 #include "head/api/upgrade.h"
 #include "head/chores/locks.h"
 #include "head/head.h"
+#include "head/node_logs.h"
 #include "head/public_status.h"
 
 const struct cod_handler cod_head_api_table[] = {
@@ -26,6 +27,7 @@ const struct cod_handler cod_head_api_table[] = {
 	{ &cod_route_public_status, COD_BY_ANYONE, .run = cod_public_status_run },
 	{ &cod_route_queue, COD_BY_ROOT, .run = cod_head_api_run_queue },
 	{ &cod_route_test_alert, COD_BY_ROOT, .run = cod_head_api_run_test_alert },
+	{ &cod_route_node_log, COD_BY_ROOT, .run = cod_node_logs_run },
 
 	{ &cod_route_mark, COD_BY_ROOT, .serve = cod_head_api_serve_mark },
 	{ &cod_route_growth, COD_BY_ROOT, .serve = cod_head_api_serve_growth },

@@ -7,10 +7,10 @@
 #include "head/chores/mail.h"
 #include "head/chores/metrics.h"
 #include "head/chores/partitions.h"
+#include "head/chores/replacements.h"
 #include "head/chores/webhook.h"
 
 const struct cod_chore *const cod_chores[] = {
-	&cod_locks_chore,   &cod_mail_chore,      &cod_alerts_chore,
-	&cod_webhook_chore, &cod_metrics_chore,   &cod_chore_partitions,
-	&cod_disks_chore,   &cod_directory_chore, NULL,
+	&cod_locks_chore,      &cod_mail_chore,  &cod_alerts_chore,    &cod_webhook_chore,      &cod_metrics_chore,
+	&cod_chore_partitions, &cod_disks_chore, &cod_directory_chore, &cod_chore_replacements, NULL,
 };

@@ -71,11 +71,13 @@ static void plan_prepared(struct cod_planner *self, const struct cod_member *mem
 	else if (member->admission == 0 || overdue)
 		cod_plan_for(self, COD_ACTION_ADMIT, member, NULL);
 
+	bool is_kept_out = cod_plan_keeping_out(self, member, node);
 	bool is_drain_done = !member->needs_drain && (fits || must_stay) && drained_by_cod;
 	bool is_drain_from_crash = drained && cod_after(node->reason, DUPLICATE_JOB);
-	if (member->needs_drain && !drained && !untaken)
+	bool lacks_own_drain = !is_kept_out && (!drained || cod_slurm_node_is_kept_out(node));
+	if (member->needs_drain && lacks_own_drain && !untaken)
 		cod_plan_for(self, COD_ACTION_DRAIN, member, "a mount changes once its jobs have ended");
-	else if (is_drain_done || is_drain_from_crash)
+	else if ((is_drain_done && !is_kept_out) || is_drain_from_crash)
 		cod_plan_for(self, COD_ACTION_UNDRAIN, member, NULL);
 	self->plan->awaits_slurm |= member->needs_drain && !(node->flags & COD_SLURM_NODE_BUSY);
 }

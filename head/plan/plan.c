@@ -140,8 +140,10 @@ void cod_plan_make(const struct cod_world *world, struct cod_plan *ret)
 {
 	*ret = (struct cod_plan){ 0 };
 	cod_autofree struct cod_slurm_node_use *uses = cod_new(world->view.count, sizeof(*uses));
-	struct cod_planner self = { .world = world, .plan = ret, .uses = uses };
+	cod_autofree struct cod_member_care *cares = cod_new(world->members.count, sizeof(*cares));
+	struct cod_planner self = { .world = world, .plan = ret, .uses = uses, .cares = cares };
 
+	cod_plan_health(&self);
 	cod_plan_members(&self);
 	cod_plan_jobs(&self);
 
@@ -170,6 +172,7 @@ void cod_spare_names_free(struct cod_spare_names *names)
 void cod_plan_free(struct cod_plan *plan)
 {
 	free(plan->items);
+	free(plan->sick.items);
 	cod_spare_names_free(&plan->spare_names);
 	*plan = (struct cod_plan){ 0 };
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/clock.h"
+#include "head/plan/health.h"
 #include "head/world.h"
 
 /* A retirement that nobody completes, as when `cod scale` was killed, is called off after this long. */
@@ -24,6 +25,7 @@ enum cod_action_kind {
 	COD_ACTION_EXPIRE,    /* the member is gone, or if it is an existing machine, off */
 	COD_ACTION_REINSTATE, /* the member is active again */
 	COD_ACTION_RELEASE,   /* the member is to be drained and removed */
+	COD_ACTION_REPLACE,   /* the same for one that is sick; the reason is its sickness */
 	COD_ACTION_FORGET,    /* the member's name is free */
 	COD_ACTION_CONFIRM,   /* its slurmd has taken the Slurm node */
 	COD_ACTION_SET_DEFAULT_MEMORY,
@@ -69,9 +71,10 @@ struct cod_spare_names {
 void cod_spare_names_free(struct cod_spare_names *names);
 
 struct cod_plan {
-	struct cod_action *items; /* they point into the world */
+	struct cod_action *items; /* they point into the world, and into the list of the sick */
 	size_t count;
 	struct cod_spare_names spare_names;
+	struct cod_sick_nodes sick;
 	bool awaits_slurm;  /* something is about to change that only looking again will show */
 	bool wants_listing; /* the provider's list is too old */
 };

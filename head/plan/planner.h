@@ -47,10 +47,17 @@ struct cod_slurm_node_use {
 	bool deleted;
 };
 
+/* What the plan does about a member's sickness. */
+struct cod_member_care {
+	const char *drain_reason; /* NULL unless it is sick, and within the cap */
+	bool is_replaced;
+};
+
 struct cod_planner {
 	const struct cod_world *world;
 	struct cod_plan *plan;
 	struct cod_slurm_node_use *uses; /* in the view's order */
+	struct cod_member_care *cares;   /* in the members' order */
 };
 
 /* One autoscaled group. */
@@ -68,6 +75,11 @@ static inline struct cod_slurm_node_use *cod_use_of(const struct cod_planner *se
 	return &self->uses[node - self->world->view.items];
 }
 
+static inline struct cod_member_care *cod_care_of(const struct cod_planner *self, const struct cod_member *member)
+{
+	return &self->cares[member - self->world->members.items];
+}
+
 static inline int64_t cod_memory_per_cpu(const struct cod_shape *shape)
 {
 	return cod_max(1, shape->memory_mib / cod_max(1, cod_shape_cpus(shape)));
@@ -83,6 +95,11 @@ void cod_plan_deletion(struct cod_planner *self, const struct cod_slurm_node *no
 
 /* Whether @node, which is to stay, has been parted from the machine that had it. */
 bool cod_slurm_node_is_vacated(const struct cod_slurm_node *node);
+
+/* Lists the sick nodes, and decides which are drained and which replaced. It comes before the rest. */
+void cod_plan_health(struct cod_planner *self);
+/* Drains a member that is sick or yields to its owner. True if it is to stay out of service. */
+bool cod_plan_keeping_out(struct cod_planner *self, const struct cod_member *member, const struct cod_slurm_node *node);
 
 void cod_plan_jobs(struct cod_planner *self);
 void cod_plan_members(struct cod_planner *self);

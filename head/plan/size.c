@@ -72,9 +72,11 @@ static bool counts_as_serving(const struct cod_member *member)
 
 static bool is_idle(const struct sizing *self, const struct cod_member *member, const struct cod_slurm_node *node)
 {
-	unsigned in_use =
-		COD_SLURM_NODE_BUSY | COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_CLOSED | COD_SLURM_NODE_RESERVED;
+	unsigned in_use = COD_SLURM_NODE_BUSY | COD_SLURM_NODE_UNTAKEN | COD_SLURM_NODE_RESERVED;
 	if (!node || member->phase != COD_PHASE_RUNNING || (node->flags & in_use))
+		return false;
+	/* A sick node that is not replaced must not stay on the bill. */
+	if ((node->flags & COD_SLURM_NODE_CLOSED) && !cod_slurm_node_is_sick(node))
 		return false;
 
 	int64_t idle_ms = self->world->now - cod_max(node->busy_at, member->changed_at);
@@ -111,7 +113,9 @@ static void plan_releases(struct sizing *self)
 	cod_each (member, world->members) {
 		if (!cod_equal(member->group, self->group->name) || member->state == COD_MEMBER_GONE)
 			continue;
-		self->serving += counts_as_serving(member);
+
+		bool is_replaced = cod_care_of(self->planner, member)->is_replaced;
+		self->serving += counts_as_serving(member) && !is_replaced;
 
 		const struct cod_listed *machine = cod_listing_find(&world->listing, member->instance);
 		if (!machine) {
@@ -120,7 +124,7 @@ static void plan_releases(struct sizing *self)
 		}
 
 		self->member_of[machine - world->listing.items] = member;
-		if (member->state == COD_MEMBER_ACTIVE && !machine->terminating)
+		if (member->state == COD_MEMBER_ACTIVE && !machine->terminating && !is_replaced)
 			cod_ranking_add(&ranking, world, member->instance, member, machine->running);
 	}
 

@@ -44,7 +44,8 @@ static const char *const migrations[] = {
 /* What heartbeats tell. It is kept in memory. */
 static const char live_table[] =
 	"CREATE TEMP TABLE live (instance TEXT PRIMARY KEY, phase INT, heard_at INT, changed_at INT, report TEXT,"
-	" expected INT, needs_drain INT, evicting INT, activity TEXT, activity_at INT)";
+	" expected INT, needs_drain INT, evicting INT, activity TEXT, activity_at INT,"
+	" verdict INT, sickness TEXT, owner INT, sick_at INT, replacing INT)";
 
 bool cod_db_fail(struct cod_roster *roster, struct cod_error *err)
 {

@@ -9,7 +9,7 @@
 #define SELECT_MEMBERS                                                                                                 \
 	"SELECT instance, name, node_group, address, credential_hash, sockets, cores, threads, memory_mib, standing,"  \
 	" joins, admission, phase, heard_at, changed_at, expected, lost_jobs, gpus, existing, needs_drain,"            \
-	" gpu_sockets, evicting FROM members"                                                                          \
+	" gpu_sockets, evicting, verdict, sickness, owner, sick_at, replacing FROM members"                            \
 	" LEFT JOIN live USING (instance)"
 
 static void read_member(const struct cod_roster *roster, sqlite3_stmt *row, struct cod_member *ret)
@@ -25,6 +25,10 @@ static void read_member(const struct cod_roster *roster, sqlite3_stmt *row, stru
 		.existing = sqlite3_column_int(row, 18),
 		.needs_drain = sqlite3_column_int(row, 19),
 		.evicting = sqlite3_column_int(row, 21),
+		.health.verdict = (enum cod_health_verdict)sqlite3_column_int(row, 22),
+		.health.owner = (enum cod_owner)sqlite3_column_int(row, 24),
+		.sick_at = sqlite3_column_int64(row, 25),
+		.replacing = sqlite3_column_int(row, 26),
 		.phase = (enum cod_phase)sqlite3_column_int(row, 12),
 		.heard_at = cod_max(sqlite3_column_int64(row, 13), roster->listening_since),
 		.changed_at = cod_max(sqlite3_column_int64(row, 14), roster->listening_since),
@@ -38,6 +42,7 @@ static void read_member(const struct cod_roster *roster, sqlite3_stmt *row, stru
 	snprintf(ret->group, sizeof(ret->group), "%s", cod_db_text(row, 2));
 	snprintf(ret->address, sizeof(ret->address), "%s", cod_db_text(row, 3));
 	snprintf(ret->credential_hash, sizeof(ret->credential_hash), "%s", cod_db_text(row, 4));
+	snprintf(ret->health.reason, sizeof(ret->health.reason), "%s", cod_db_text(row, 23));
 }
 
 static bool find(struct cod_roster *roster, enum cod_member_key key, const char *value, struct cod_member *ret,
@@ -256,6 +261,27 @@ bool cod_roster_set_needs_drain(struct cod_roster *roster, const struct cod_memb
 	return cod_db_execute(roster, update, err);
 }
 
+bool cod_roster_set_health(struct cod_roster *roster, const struct cod_member *member, const struct cod_health *health,
+                           struct cod_error *err)
+{
+	COD_LOCKED(roster);
+	int64_t sick_at = health->verdict == member->health.verdict ? member->sick_at : cod_now_ms();
+	sqlite3_stmt *update = cod_db_bind(
+		roster, "UPDATE live SET verdict = ?, sickness = ?, owner = ?, sick_at = ? WHERE instance = ?", "isiis",
+		(int64_t)health->verdict, health->reason, (int64_t)health->owner, sick_at, member->instance);
+	return cod_db_execute(roster, update, err);
+}
+
+bool cod_roster_set_replacing(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err)
+{
+	COD_LOCKED(roster);
+	sqlite3_stmt *update = cod_db_bind(roster,
+	                                   "UPDATE live SET replacing = 1 WHERE instance ="
+	                                   " (SELECT instance FROM members WHERE instance = ? AND standing = ?)",
+	                                   "si", member->instance, (int64_t)COD_MEMBER_RETIRING);
+	return cod_db_execute(roster, update, err);
+}
+
 bool cod_roster_set_evicting(struct cod_roster *roster, const struct cod_member *member, bool evicting,
                              struct cod_error *err)
 {
@@ -277,7 +303,7 @@ static bool change(struct cod_roster *roster, sqlite3_stmt *update, const struct
 
 	sqlite3_stmt *note = cod_db_bind(roster,
 	                                 "INSERT INTO live (instance, changed_at) VALUES (?1, ?2)"
-	                                 " ON CONFLICT DO UPDATE SET changed_at = ?2, evicting = 0",
+	                                 " ON CONFLICT DO UPDATE SET changed_at = ?2, evicting = 0, replacing = 0",
 	                                 "si", member->instance, cod_now_ms());
 	return cod_db_execute(roster, note, err);
 }

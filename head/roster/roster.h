@@ -36,6 +36,9 @@ struct cod_member {
 	bool expected;     /* admitted, and its slurmd has not been seen to take the Slurm node since */
 	bool evicting;     /* a user has agreed to end its jobs, so that it can be removed */
 	bool needs_drain;  /* it has a change to make that no job is to see */
+	bool replacing;    /* it is retiring because it is sick, and the head is to replace it */
+	struct cod_health health;
+	int64_t sick_at; /* when the head first heard of that verdict */
 	/* By cod_now_ms(), and never before the head last began to listen: its downtime counts against nobody. */
 	int64_t heard_at, changed_at;
 };
@@ -106,7 +109,10 @@ bool cod_roster_heard(struct cod_roster *roster, const struct cod_member *member
 
 bool cod_roster_set_needs_drain(struct cod_roster *roster, const struct cod_member *member, bool needs_drain,
                                 struct cod_error *err);
-/* Any later change of its state clears the flag. */
+bool cod_roster_set_health(struct cod_roster *roster, const struct cod_member *member, const struct cod_health *health,
+                           struct cod_error *err);
+/* Any later change of its state clears these two flags. This one is set only on a member that is retiring. */
+bool cod_roster_set_replacing(struct cod_roster *roster, const struct cod_member *member, struct cod_error *err);
 bool cod_roster_set_evicting(struct cod_roster *roster, const struct cod_member *member, bool evicting,
                              struct cod_error *err);
 /* These do nothing if the machine has joined again since @member was read. */

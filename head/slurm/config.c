@@ -8,6 +8,7 @@
 #include "head/slurm/accounting.h"
 #include "head/slurm/confinement.h"
 #include "head/slurm/controller.h"
+#include "head/slurm/epilog.h"
 #include "head/slurm/given.h"
 #include "head/slurm/gpu_files.h"
 #include "head/slurm/job_hooks.h"
@@ -181,7 +182,11 @@ static void append_settings(char **text, const struct cod_spec *spec, bool real_
 char *cod_slurm_config(const struct cod_spec *spec, bool real_machines)
 {
 	char *text = cod_copy("# Written by cod-head at each boot; changes made here are lost.\n");
+	if (cod_epilog_goes_first(spec))
+		append_setting(&text, "Epilog", COD_EPILOG);
 	append_settings(&text, spec, real_machines);
+	if (!cod_epilog_goes_first(spec))
+		append_setting(&text, "Epilog", COD_EPILOG);
 	cod_append(&text, "\n");
 	cod_each (group, spec->groups)
 		cod_append(&text, "Nodeset=" COD_NODESET_PREFIX "%s Feature=%s\n", group->name, group->name);
@@ -209,6 +214,9 @@ bool cod_slurm_write_side_files(const struct cod_spec *spec, bool real_machines,
 		return false;
 
 	if (!cod_embedded_files_place(&spec->slurm_files, folder, err))
+		return false;
+
+	if (!cod_epilog_write(spec, folder, err))
 		return false;
 
 	return cod_job_hooks_write_files(spec, real_machines, folder, err);

@@ -1,3 +1,4 @@
+#include "common/progress.h"
 #include "launcher/cli/commands.h"
 #include "launcher/ops/logs.h"
 #include "launcher/ops/lookup.h"
@@ -8,6 +9,9 @@ static bool print_news(struct cod_logs_reader *reader, bool as_json, struct cod_
 	if (!cod_logs_read(reader, &logs, err))
 		return false;
 
+	if (logs.kept_at && !as_json)
+		cod_note("This is the end of the log of %s (machine %s), as the head received it at %s.", logs.name,
+		         logs.instance, logs.kept_at);
 	if (as_json)
 		cod_schema_print(&cod_logs_schema, &logs);
 	else
@@ -59,6 +63,7 @@ static bool show_logs(struct cod_arguments *arguments, struct cod_error *err)
 		return cod_fail_usage(err, "--follow cannot be used with --json");
 
 	struct cod_logs_request request = { .node = cod_flag_text(arguments, "node"), .lines = (unsigned)lines };
+	request.previous = cod_flag_given(arguments, "previous");
 	cod_auto(cod_access, access);
 	if (!cod_command_target(arguments, &access, &request.target, err))
 		return false;
@@ -84,7 +89,8 @@ const struct cod_verb cod_logs_verb = {
 	.usage = "[NAME]",
 	.summary = "Show a machine's console log, with its boot messages and its daemons' output",
 	.examples = "  cod logs\n"
-		    "  cod logs --node compute-2 --follow\n",
+		    "  cod logs --node compute-2 --follow\n"
+		    "  cod logs --node compute-2 --previous\n",
 	.flags = COD_FLAGS(COD_FLAG_NODE,
 	                   { .name = "lines",
 	                     .value = "N",
@@ -92,6 +98,8 @@ const struct cod_verb cod_logs_verb = {
 	                     .fallback = "200",
 	                     .letter = 'n' },
 	                   { .name = "follow", .letter = 'f', .help = "keep printing new lines as they arrive" },
+	                   { .name = "previous",
+	                     .help = "show the log of the machine that had the node's name before it was replaced" },
 	                   { .name = "changes",
 	                     .help = "show the audit log of who changed the cluster, rather than a console log" },
 	                   COD_FLAG_CLOUD, COD_FLAG_JSON),

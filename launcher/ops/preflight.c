@@ -71,6 +71,16 @@ static bool fail_with_problems(const struct cod_preview *preview, struct cod_err
 	return false;
 }
 
+static void warn_of_yielding(const struct cod_spec *spec)
+{
+	cod_each (group, spec->groups)
+		if (group->yields_to_owner && !group->is_external)
+			cod_note("Warning: yield-to-owner has no effect on the machines that cod starts for group %s; "
+			         "it is "
+			         "for existing machines.",
+			         group->name);
+}
+
 bool cod_check_spec_with_provider(const struct cod_provider *provider, const struct cod_access *access,
                                   struct cod_spec *spec, enum cod_preview_purpose purpose, struct cod_preview *ret,
                                   struct cod_error *err)
@@ -80,6 +90,7 @@ bool cod_check_spec_with_provider(const struct cod_provider *provider, const str
 			group->nodes = cod_max(group->nodes, group->min_nodes);
 	cod_preview_init(ret, spec);
 	cod_partitions_warn(spec, &ret->warnings);
+	warn_of_yielding(spec);
 
 	if (!provider->check_host_options(spec, &ret->warnings, err))
 		return false;

@@ -10,7 +10,7 @@
 
 /* How many of a group's nodes are in each case. */
 struct tally {
-	int64_t working, closed_by_admin, booting, draining;
+	int64_t working, closed_on_purpose, booting, draining;
 	const struct cod_node_status *example; /* one that does not work; a failed one if there is any */
 };
 
@@ -22,7 +22,8 @@ static struct tally count_nodes(const struct cod_group *group, const struct cod_
 			continue;
 
 		tally.working += cod_node_works(node);
-		tally.closed_by_admin += node->closed_by_admin && node->state != COD_NODE_FAILED;
+		tally.closed_on_purpose +=
+			(node->closed_by_admin || node->is_kept_out) && node->state != COD_NODE_FAILED;
 		tally.booting += node->state == COD_NODE_BOOTING;
 		tally.draining += node->state == COD_NODE_DRAINING;
 		if (!cod_node_works(node) && (!tally.example || node->state == COD_NODE_FAILED))
@@ -41,7 +42,7 @@ static const struct cod_group *find_unusable_group(const struct cod_spec *spec, 
 {
 	cod_each (group, spec->groups) {
 		struct tally tally = count_nodes(group, status);
-		if (should_have_nodes(group) && tally.working + tally.closed_by_admin == 0)
+		if (should_have_nodes(group) && tally.working + tally.closed_on_purpose == 0)
 			return group;
 	}
 	return NULL;

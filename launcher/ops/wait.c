@@ -59,6 +59,12 @@ static bool node_matters(const struct wait *self, const struct cod_node_status *
 	return matters(self, node->instance, node->group);
 }
 
+/* An unhealthy node has come up, and waiting longer would not heal it. */
+static bool has_come_up(const struct cod_node_status *node)
+{
+	return cod_node_works(node) || (node->is_kept_out && node->state == COD_NODE_DRAINING);
+}
+
 static void count_nodes(struct wait *self)
 {
 	self->ready = 0;
@@ -68,12 +74,12 @@ static void count_nodes(struct wait *self)
 			continue;
 
 		const struct cod_group *group = group_named(self, node->group);
-		if (group && cod_group_autoscales(group) && cod_node_works(node)) {
+		if (group && cod_group_autoscales(group) && has_come_up(node)) {
 			cod_map_put(&self->settled, node->instance, group);
 			self->were_ready++;
 			continue;
 		}
-		self->ready += cod_node_works(node);
+		self->ready += has_come_up(node);
 		self->joined += node->name != NULL;
 	}
 	self->ready += self->were_ready;
@@ -227,7 +233,7 @@ static bool fail_nodes_missing(const struct wait *self, long long timeout_s, str
 	const struct cod_node_status *first = NULL;
 	int missing = 0;
 	cod_each (node, self->status.nodes) {
-		if (!node_matters(self, node) || cod_node_works(node))
+		if (!node_matters(self, node) || has_come_up(node))
 			continue;
 		missing++;
 		if (missing > MISSING_NAMED)
@@ -292,6 +298,17 @@ static bool await_nodes(struct wait *self, struct cod_error *err)
 	return false;
 }
 
+static void mention_sick_nodes(const struct cod_status *status, const struct cod_strings *ignored)
+{
+	cod_each (node, status->nodes) {
+		if (!node->sickness || (ignored && cod_strings_contain(ignored, node->instance)))
+			continue;
+
+		cod_note("Warning: %s fails its health check: %s", cod_node_label(node), node->sickness);
+		return;
+	}
+}
+
 bool cod_wait_for_nodes(const struct cod_remote *remote, int64_t count, const struct cod_strings *ignored,
                         struct cod_status *ret_status, struct cod_error *err)
 {
@@ -301,6 +318,7 @@ bool cod_wait_for_nodes(const struct cod_remote *remote, int64_t count, const st
 	if (!await_nodes(&self, err))
 		return false;
 
+	mention_sick_nodes(&self.status, ignored);
 	if (ret_status) {
 		*ret_status = self.status;
 		self.status = (struct cod_status){ 0 };

@@ -64,6 +64,22 @@ static void join(struct machine *machine)
 	machine->ready_at = sim.now + pick(3) * COD_SECOND;
 }
 
+/* Once it is calm, every machine recovers. */
+static void report_health(struct machine *machine, const struct cod_member *member)
+{
+	if (sim.has_sickness && mishap(15)) {
+		machine->is_sick = !machine->is_sick;
+		trace("%s %s", machine->instance, machine->is_sick ? "falls sick" : "recovers");
+	}
+	machine->is_sick &= !sim.calm;
+
+	struct cod_health health = { .verdict = COD_HEALTH_GOOD };
+	if (machine->is_sick)
+		cod_health_fail(&health, COD_HEALTH_SCRIPT, "it is worn out");
+	if (health.verdict != member->health.verdict)
+		cod_roster_set_health(sim.head.roster, member, &health, &err);
+}
+
 static void heartbeat(struct machine *machine)
 {
 	struct cod_member member;
@@ -83,6 +99,8 @@ static void heartbeat(struct machine *machine)
 		slurm_register(machine);
 	}
 	cod_roster_heard(sim.head.roster, &member, machine->phase, &(struct cod_node_report){ 0 }, &err);
+	if (machine->has_slurmd)
+		report_health(machine, &member);
 	if (machine->reclaimed_at && !machine->has_notice)
 		machine->has_notice = cod_roster_set_state(sim.head.roster, &member, COD_MEMBER_INTERRUPTED, &err);
 	if (machine->has_slurmd && sim.now - machine->reported_at >= REPORT_MS) {

@@ -222,6 +222,7 @@ static struct cod_spec *make_spec(void)
 	struct cod_group *group = cod_list_add(&spec->groups);
 	cod_group_init(group, GROUP);
 	group->idle_timeout_s = 1 + pick(6);
+	group->health_interval_s = 1;
 	group->nodes = sim.is_fixed ? sim.max : 0;
 	group->max_nodes = sim.is_fixed ? 0 : sim.max;
 	group->min_nodes = sim.is_fixed ? 0 : sim.min;
@@ -235,6 +236,7 @@ static void run_history(uint64_t seed, bool is_fixed, bool tracing)
 	};
 	sim.max = 1 + pick(5);
 	sim.is_fixed = is_fixed;
+	sim.has_sickness = seed % 3 == 0;
 	sim.min = is_fixed ? sim.max : pick(2) * pick(sim.max + 1);
 	sim.poll_ms = pick(2) * COD_SECOND;
 	sim.spec = make_spec();

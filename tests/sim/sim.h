@@ -33,6 +33,7 @@ struct machine {
 	char instance[16], address[INET_ADDRSTRLEN], name[COD_NODE_NAME_MAX + 1];
 	struct cod_shape shape;
 	bool exists, powered, in_contact, has_slurmd, has_notice;
+	bool is_sick; /* by its health check */
 	enum {
 		SOUND,
 		NEVER_JOINS,
@@ -58,6 +59,7 @@ struct sim {
 	uint64_t seed, random;
 	int64_t now, min, max, poll_ms;
 	bool calm, tracing;
+	bool has_sickness;
 	bool had_failed_call; /* since a pass last found nothing to do */
 
 	bool is_fixed;

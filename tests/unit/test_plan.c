@@ -16,10 +16,11 @@ static struct cod_member member(const char *name, enum cod_phase phase, int64_t 
 /* @nodes is what scontrol says. @expected has a word for each call, with the nodes that it is about. */
 static void assert_plan(struct cod_member *members, size_t count, const char *nodes, const char *expected)
 {
-	static const char *const kinds[] = { "remove",  "grow",     "expire",  "reinstate", "release",    "forget",
-		                             "confirm", "memory",   "requeue", "cancel",    "unhold",     "resume",
-		                             "open",    "stand-in", "down",    "park",      "power-down", "delete",
-		                             "drain",   "evict",    "undrain", "create",    "spare",      "admit" };
+	static const char *const kinds[] = { "remove",  "grow",    "expire",     "reinstate", "release",
+		                             "replace", "forget",  "confirm",    "memory",    "requeue",
+		                             "cancel",  "unhold",  "resume",     "open",      "stand-in",
+		                             "down",    "park",    "power-down", "delete",    "drain",
+		                             "evict",   "undrain", "create",     "spare",     "admit" };
 	_Static_assert(COD_COUNT(kinds) == COD_ACTION_ADMIT + 1, "a word for each kind");
 	struct cod_group group = { .name = (char *)"g" };
 	struct cod_spec spec = { .lease_s = 60, .groups = { &group, 1 } };

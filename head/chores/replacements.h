@@ -1,0 +1,5 @@
+#pragma once
+
+#include "head/chores/chore.h"
+
+extern const struct cod_chore cod_chore_replacements;
