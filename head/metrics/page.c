@@ -92,7 +92,7 @@ static void add_nodes(struct page *page, const struct cod_spec *spec, const stru
 		sample(page, COD_ARGV("group", group->name), !cod_is_empty(group->problem));
 }
 
-static void add_jobs(struct page *page, const struct cod_job_counts *jobs)
+static void add_jobs(struct page *page, const struct cod_spec *spec, const struct cod_job_counts *jobs)
 {
 	begin(page, "cod_jobs",
 	      "The jobs and array tasks in the queue. One that waits in several partitions counts in each.");
@@ -101,6 +101,10 @@ static void add_jobs(struct page *page, const struct cod_job_counts *jobs)
 	begin(page, "cod_job_cpus", "The CPUs that those jobs hold, or ask for while they wait.");
 	cod_each (count, *jobs)
 		sample(page, COD_ARGV("partition", count->partition, "state", count->state), (double)count->cpus);
+
+	/* Slurm counts a job's GPUs only for its accounting. */
+	if (!spec->accounting)
+		return;
 	begin(page, "cod_job_gpus", "The GPUs that those jobs hold, or ask for while they wait.");
 	cod_each (count, *jobs)
 		sample(page, COD_ARGV("partition", count->partition, "state", count->state), (double)count->gpus);
@@ -186,7 +190,7 @@ char *cod_metrics_page(const struct cod_spec *spec, const struct cod_head_status
 	if (status->answered)
 		add_nodes(&page, spec, status);
 	if (jobs)
-		add_jobs(&page, jobs);
+		add_jobs(&page, spec, jobs);
 	if (status->usage)
 		add_usage(&page, status->usage);
 	add_budgets(&page, &status->budgets);

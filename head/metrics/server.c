@@ -14,7 +14,7 @@
 #define FRESH_S 10
 #define USABLE_S 120             /* older metrics than these are not even served for want of newer ones */
 #define WAIT_MS (8 * COD_SECOND) /* Prometheus gives up after 10 s */
-#define LISTEN_AGAIN_MS (30 * COD_SECOND)
+#define LISTEN_AGAIN_MS (5 * COD_SECOND)
 #define CONNECTIONS_MAX 32
 #define HEADERS_MAX (8 * COD_KIB)
 #define LIFETIME_MS (30 * COD_SECOND)

@@ -67,8 +67,7 @@ def raise_alerts(cluster, *subjects):
     for subject in subjects:
         alert = {"kind": "disk", "subject": subject, "text": f"{subject} is full.", "time": "2026-01-02T03:04:05Z"}
         script += f"echo '{json.dumps(alert)}' >{alert_name(subject)}\n"
-    cluster.shell(f"{script}cp * {ALERTS}/standing; ln -f $(ls | sed 's|^|{ALERTS}/standing/|') {ALERTS}/outbox\n"
-                  "rm -r /tmp/alerts", user="root")
+    cluster.shell(f"{script}cp * {ALERTS}/standing; cp * {ALERTS}/outbox; rm -r /tmp/alerts", user="root")
 
 
 def outbox(cluster):
@@ -131,9 +130,9 @@ def test_the_password_goes_only_to_a_verified_relay_and_is_shown_nowhere(cluster
     assert cluster.exec("runuser", "-u", "slurm", "--", *search, user="root", status=None) == ""
     assert cluster.exec(*search, user="root", node="compute-1", status=None) == ""
 
-    refused = cluster.cod.run("cod-image", "user-data", "--name", "other", "--role", "head", "--config", changed,
+    refused = cluster.cod.run("cod-image", "user-data", "--cluster", "other", "--role", "head", "--config", changed,
                               status=2)
-    assert "password or a webhook" in refused.stderr
+    assert "password or a webhook" in refused.stderr and not (cluster.folder.parent / "other").exists()
 
 
 def test_mail_outlasts_an_absent_relay_and_a_stop_and_a_flood_becomes_one_digest(cluster, tls):
@@ -192,16 +191,16 @@ def test_admins_get_metrics_that_promtool_accepts(cluster):
     held = cluster.submit("true", "--hold", "--array=1-99:2,200%10")
     cluster.await_job(running, "RUNNING")
     text = until(lambda: 'cod_nodes{group="compute",state="busy"} 1' in (page := scrape(cluster)) and page)
-    promtool.check_metrics(text)
-    values = dict(line.rsplit(" ", 1) for line in text.splitlines() if line[0] != "#")
+    values = promtool.checked_values(text)
     assert {"cod_slurm_up": "1", 'cod_node_gpus{group="compute",state="busy"}': "2",
             'cod_node_cpus{group="compute",state="busy"}': str(cluster.node("compute-1")["cpus"]),
             'cod_jobs{partition="compute",state="running"}': "1",
             'cod_jobs{partition="compute",state="pending"}': "51",
-            'cod_job_gpus{partition="compute",state="running"}': "1",
+            'cod_job_cpus{partition="compute",state="pending"}': "51",
             r'cod_alert{kind="disk",subject="a \"quoted\\ one"}': "1"}.items() <= values.items()
-    assert float(values["cod_node_seconds_total"]) > 0
-    assert "cod_slurm_up" in scrape(cluster, "ada") and scrape(cluster, "bob") == "only admins can read the metrics\n"
+    assert float(values["cod_node_seconds_total"]) > 0 and "cod_job_gpus" not in text
+    until(lambda: "cod_slurm_up" in scrape(cluster, "ada"))
+    assert scrape(cluster, "bob") == "only admins can read the metrics\n"
     cluster.exec("scancel", running, held)
 
     with socket.create_server(("127.0.0.1", 0)) as free:

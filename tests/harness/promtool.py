@@ -40,6 +40,8 @@ def program():
     return PROGRAM
 
 
-def check_metrics(text):
+def checked_values(text):
+    """The values of a page that promtool finds no fault with, by series."""
     done = subprocess.run([program(), "check", "metrics"], input=text, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stdout + done.stderr) == (0, ""), done.stdout + done.stderr
+    return dict(line.rsplit(" ", 1) for line in text.splitlines() if line[0] != "#")
