@@ -78,31 +78,40 @@ struct cod_slurm_account *cod_slurm_accounts_find(const struct cod_slurm_account
 	return NULL;
 }
 
-/* Slurm's forms are minutes[:seconds], hours:minutes:seconds and days-hours[:minutes[:seconds]]. */
-static int64_t seconds_of_slurm_time(const char *text)
-{
-	static const int64_t units[] = { 86400, 3600, 60, 1 };
-	cod_autostrings struct cod_strings parts = { 0 };
-	cod_strings_split(&parts, text, "-:");
-	size_t first = parts.count == 3 ? 1 : 2;
-	if (strchr(text, '-'))
-		first = 0;
-
-	int64_t seconds = 0;
-	for (size_t i = 0; i < parts.count && first + i < COD_COUNT(units); i++)
-		seconds += strtoll(parts.items[i], NULL, 10) * units[first + i];
-	return seconds;
-}
-
+/* To Slurm, a time of 0 is no limit. */
 struct cod_optional cod_slurm_account_minutes(const struct cod_slurm_account *account)
 {
-	cod_autofree char *text = cod_lower(cod_copy(account->time_limit ?: ""));
-	int64_t seconds = 0;
-	if (cod_matches(text, "[0-9:-]+"))
-		seconds = seconds_of_slurm_time(text);
-	else if (!cod_duration_parse(text, &seconds))
-		seconds = 0;
-	return (struct cod_optional){ seconds > 0, (seconds + 59) / 60 };
+	int64_t minutes = account->time_limit ? cod_time_limit_minutes(account->time_limit) : 0;
+	if (minutes == 0 || minutes == INT64_MAX)
+		return (struct cod_optional){ 0 };
+	return (struct cod_optional){ true, minutes };
+}
+
+static bool check_budgets(const struct cod_slurm_account *account, struct cod_error *err)
+{
+	const char *seen[COD_DOLLARS + 1][2] = { 0 };
+	cod_each (text, account->budgets) {
+		struct cod_budget budget;
+		if (!cod_budget_parse(*text, &budget, err))
+			return false;
+
+		const char **earlier = &seen[budget.unit][budget.is_monthly];
+		if (*earlier)
+			return cod_fail_usage(err, "account %s has the budgets '%s' and '%s', which are of one kind; keep one",
+			                      account->name, *earlier, *text);
+		*earlier = *text;
+	}
+	return true;
+}
+
+bool cod_slurm_account_has_dollar_budget(const struct cod_slurm_account *account)
+{
+	cod_each (text, account->budgets) {
+		struct cod_budget budget;
+		if (cod_budget_parse(*text, &budget, &(struct cod_error){ 0 }) && budget.unit == COD_DOLLARS)
+			return true;
+	}
+	return false;
 }
 
 bool cod_slurm_accounts_check(const struct cod_spec *spec, struct cod_error *err)
@@ -112,6 +121,8 @@ bool cod_slurm_accounts_check(const struct cod_spec *spec, struct cod_error *err
 			cod_fail_usage(err, "account %s needs a cluster with accounting = yes", account->name);
 			return cod_fail_at_heading(err, account);
 		}
+		if (!check_budgets(account, err))
+			return cod_fail_at(err, account, budgets);
 	}
 	return true;
 }

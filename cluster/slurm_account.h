@@ -37,4 +37,5 @@ bool cod_slurm_account_check_name(const char *name, struct cod_error *err);
 struct cod_slurm_account *cod_slurm_accounts_find(const struct cod_slurm_accounts *accounts, const char *name);
 /* Its time-limit; not set if it has none. */
 struct cod_optional cod_slurm_account_minutes(const struct cod_slurm_account *account);
+bool cod_slurm_account_has_dollar_budget(const struct cod_slurm_account *account);
 bool cod_slurm_accounts_check(const struct cod_spec *spec, struct cod_error *err);

@@ -1,5 +1,6 @@
 /* Every chore of the head. */
 #include "head/chores/alerts.h"
+#include "head/chores/budgets.h"
 #include "head/chores/chore.h"
 #include "head/chores/directory.h"
 #include "head/chores/disks.h"
@@ -12,5 +13,6 @@
 
 const struct cod_chore *const cod_chores[] = {
 	&cod_locks_chore,      &cod_mail_chore,  &cod_alerts_chore,    &cod_webhook_chore,      &cod_metrics_chore,
-	&cod_chore_partitions, &cod_disks_chore, &cod_directory_chore, &cod_chore_replacements, NULL,
+	&cod_chore_partitions, &cod_disks_chore, &cod_directory_chore, &cod_chore_replacements, &cod_budgets_chore,
+	NULL,
 };

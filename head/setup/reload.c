@@ -2,7 +2,9 @@
 
 #include "cluster/node_config.h"
 #include "common/clock.h"
+#include "common/log.h"
 #include "head/api/daemon.h"
+#include "head/chores/budgets.h"
 #include "head/slurm/accounting.h"
 #include "head/slurm/job_mail.h"
 
@@ -27,6 +29,14 @@ static bool tell_daemon(struct cod_spec *spec, struct cod_error *err)
 	return false;
 }
 
+/* A budget that an update sets or raises takes effect before that returns. After a failure, the chore tries again. */
+static void follow_budgets(const struct cod_spec *spec)
+{
+	struct cod_error err;
+	if (cod_budgets_chore.is_wanted(spec) && !cod_budgets_chore.run(spec, &err))
+		cod_log("the accounts' budgets have not been counted yet: %s", err.message);
+}
+
 bool cod_reload(bool accounts_only, struct cod_error *err)
 {
 	cod_auto(cod_node_config, config);
@@ -41,5 +51,9 @@ bool cod_reload(bool accounts_only, struct cod_error *err)
 
 	if (!cod_job_mail_prepare(config.spec, err))
 		return false;
-	return tell_daemon(config.spec, err);
+	if (!tell_daemon(config.spec, err))
+		return false;
+
+	follow_budgets(config.spec);
+	return true;
 }

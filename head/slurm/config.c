@@ -5,6 +5,7 @@
 #include "cluster/spec.h"
 #include "common/clock.h"
 #include "common/file.h"
+#include "head/slurm/account_time_limits.h"
 #include "head/slurm/accounting.h"
 #include "head/slurm/confinement.h"
 #include "head/slurm/controller.h"
@@ -217,6 +218,9 @@ bool cod_slurm_write_side_files(const struct cod_spec *spec, bool real_machines,
 		return false;
 
 	if (!cod_epilog_write(spec, folder, err))
+		return false;
+
+	if (!cod_account_time_limits_write_script(spec, folder, err))
 		return false;
 
 	return cod_job_hooks_write_files(spec, real_machines, folder, err);

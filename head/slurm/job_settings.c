@@ -3,6 +3,7 @@
 #include "cluster/protocol.h"
 #include "cluster/slurm_settings.h"
 #include "common/process.h"
+#include "head/slurm/account_time_limits.h"
 #include "head/slurm/job_hooks.h"
 #include "head/slurm/job_mail.h"
 #include "head/slurm/plugins.h"
@@ -62,6 +63,10 @@ void cod_job_settings_add(char **text, const struct cod_spec *spec)
 		cod_append(text, "JobCompType=jobcomp/filetxt\nJobCompLoc=" COD_JOB_LOG_PATH "\n");
 	if (spec->accounting)
 		cod_append(text, "\n%s", accounting_settings);
+	/* A QOS overrides an account's limits, so a user may name only one that they have been granted. */
+	if (spec->accounts.count > 0)
+		cod_append(text, "AccountingStorageEnforce=qos\n");
+	cod_account_time_limits_add_settings(text, spec);
 }
 
 /* Slurm makes the file readable by all, so only its folder can keep it private. */
