@@ -7,6 +7,7 @@
 #include "common/file.h"
 #include "common/map.h"
 #include "head/channel.h"
+#include "head/directory/users.h"
 #include "head/mail/smtp.h"
 #include "head/mail/spool.h"
 #include "head/pace.h"
@@ -21,6 +22,7 @@ static const struct cod_pace users_pace = { .burst = 30, .interval_ms = COD_MINU
 struct round {
 	const struct cod_spec *spec;
 	struct cod_channel channel;
+	struct cod_users of_directory;
 	struct cod_map users;
 	struct cod_smtp *smtp;
 	int64_t ends_at;
@@ -42,6 +44,7 @@ static void round_free(struct round *self)
 {
 	cod_smtp_freep(&self->smtp);
 	cod_map_free(&self->users);
+	cod_users_clear(&self->of_directory);
 	cod_channel_clear(&self->channel);
 }
 
@@ -277,6 +280,8 @@ static bool run(const struct cod_spec *spec, struct cod_error *err)
 	if (spec->mail) {
 		self.smtp = cod_smtp_new(spec);
 		cod_map_index(&self.users, spec->users, name);
+		cod_directory_users_list(spec, &self.of_directory);
+		cod_map_index(&self.users, self.of_directory, name);
 		serve_all(&self, &entries);
 	} else {
 		cod_each (entry, entries)

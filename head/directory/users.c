@@ -29,10 +29,9 @@ void cod_directory_members_load(struct cod_directory_members *ret)
 	cod_schema_load(&cod_directory_members_schema, COD_DIRECTORY_MEMBERS_PATH, ret, &(struct cod_error){ 0 });
 }
 
-/* Mail for jobs is sent by Slurm's user, who needs the addresses. Any user can read the rest with getent. */
 bool cod_directory_members_store(const struct cod_directory_members *members, struct cod_error *err)
 {
-	return cod_schema_store(&cod_directory_members_schema, members, COD_DIRECTORY_MEMBERS_PATH, 0644, err);
+	return cod_schema_store(&cod_directory_members_schema, members, COD_DIRECTORY_MEMBERS_PATH, 0600, err);
 }
 
 static bool is_in_any(const struct cod_directory_member *member, const struct cod_strings *groups)

@@ -3,6 +3,7 @@
 #include "cluster/protocol.h"
 #include "common/clock.h"
 #include "common/map.h"
+#include "head/directory/users.h"
 #include "head/disks/ext4_quotas.h"
 #include "head/disks/report.h"
 #include "system/disks.h"
@@ -91,6 +92,11 @@ static bool follow_users(const struct cod_spec *spec, struct cod_disk_report *re
 	if (!read_table(&table, err))
 		return false;
 	if (!limit_users(spec, &spec->users, &table, report, err))
+		return false;
+
+	cod_cleanup(cod_users_clear) struct cod_users of_directory = { 0 };
+	cod_directory_users_list(spec, &of_directory);
+	if (!limit_users(spec, &of_directory, &table, report, err))
 		return false;
 
 	return lift_others(&table, err);

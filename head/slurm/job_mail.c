@@ -13,12 +13,20 @@ static const char check[] = "	local file = io.open('" USERS_PATH "')\n"
 			    "	if not file then return end\n"
 			    "	local known = file:read('*a')\n"
 			    "	file:close()\n"
+			    "	-- Only the head knows whether a user of the site's directory has an email.\n"
+			    "	local own_file = has_directory and io.open('/etc/passwd')\n"
+			    "	local own = own_file and '\\n' .. own_file:read('*a')\n"
+			    "	if own_file then own_file:close() end\n"
+			    "	local function lacks_email(name)\n"
+			    "		if own and not own:find('\\n' .. name .. ':', 1, true) then return false end\n"
+			    "		return not known:find('\\n' .. name .. '\\n', 1, true)\n"
+			    "	end\n"
 			    "	if given == nil or given == '' then\n"
 			    "		if has_mail_domain then return end\n"
 			    "		local id = io.popen('/usr/bin/id -un')\n"
 			    "		local name = id and id:read('*l')\n"
 			    "		if id then id:close() end\n"
-			    "		if name and not known:find('\\n' .. name .. '\\n', 1, true) then\n"
+			    "		if name and lacks_email(name) then\n"
 			    "			slurm.log_info('--mail-type has no effect: the cluster has no email "
 			    "for you; add --mail-user')\n"
 			    "		end\n"
@@ -26,7 +34,7 @@ static const char check[] = "	local file = io.open('" USERS_PATH "')\n"
 			    "	end\n"
 			    "	for to in given:gmatch('[^,; ]+') do\n"
 			    "		local is_address = to:find(\"^[%w_][%w._%%+'=-]*@%w[%w.-]*$\")\n"
-			    "		if not is_address and not known:find('\\n' .. to .. '\\n', 1, true) then\n"
+			    "		if not is_address and lacks_email(to) then\n"
 			    "			slurm.log_info('--mail-user: %s gets no mail, as it is neither an "
 			    "address nor a user with one', to)\n"
 			    "		end\n"
@@ -73,5 +81,6 @@ void cod_job_mail_add_node_files(const struct cod_spec *spec, struct cod_embedde
 void cod_job_mail_add_filter(char **text, const struct cod_spec *spec)
 {
 	cod_append(text, "local has_mail_domain = %s\n", cod_slurm_setting(spec, "MailDomain") ? "true" : "false");
+	cod_append(text, "local has_directory = %s\n", spec->directory ? "true" : "false");
 	cod_append(text, "local function check_recipients(given)\n%send\n", cod_job_mail_uses_relay(spec) ? check : "");
 }

@@ -56,8 +56,12 @@ def test_an_outage_removes_nobody_and_stops_no_boot(cod, site):
     assert "The directory cannot be read" in alerts(cluster)
     assert site.ssh(cluster, "dana", "whoami") == "dana"
 
+    # A head that takes this one's place has seen nobody.
+    job = site.ssh(cluster, "dana", "sbatch --parsable --hold -o out --wrap whoami")
+    cluster.shell("rm /var/lib/sss/db/*", user="root")
     cluster.run("stop", "--yes")
     cluster.run("start")
+    assert cluster.exec("getent", "passwd", "dana", status=None) == ""
     assert cluster.exec("srun", "whoami", user="ada") == "ada\n"
     assert cluster.run("ssh", "--", "sudo", "whoami").stdout == "root\n"
     assert not run_chore(cluster)
@@ -67,3 +71,6 @@ def test_an_outage_removes_nobody_and_stops_no_boot(cod, site):
     site.serve(cluster)
     until(lambda: run_chore(cluster) and alerts(cluster) == "" and accounts_of(cluster, "dana") == ["physics"], 120, 3)
     until(lambda: site.ssh(cluster, "dana", "srun whoami") == "dana", 120, 3)
+    site.ssh(cluster, "dana", f"scontrol release {job}")
+    cluster.await_job(job, "COMPLETED")
+    assert cluster.exec("cat", "out", user="dana") == "dana\n"

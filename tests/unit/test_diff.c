@@ -107,6 +107,8 @@ TEST(what_cannot_change_is_an_obstacle)
 	}
 }
 
+#define DIRECTORY "[directory]\nuri = ldaps://ldap\nbase = dc=org\nallow-groups = lab\n"
+
 TEST(only_what_needs_other_machines_replaces_the_head_or_nodes)
 {
 	static const struct {
@@ -131,6 +133,11 @@ TEST(only_what_needs_other_machines_replaces_the_head_or_nodes)
 		{ "[cluster]\n", "[cluster]\naccounting = yes\nwith = mpi\nimage = with-accounting-mpi\n", false,
 		  "compute" },
 		{ "[cluster]\naccounting = yes\n", "[cluster]\naccounting = no\n", false, "" },
+		{ "[cluster]\n", "[cluster]\naccounting = yes\nimage = with-0123abcd\n" DIRECTORY, false, "compute" },
+		{ "[cluster]\nstock = debian13\n", "[cluster]\nstock = debian13\n" DIRECTORY, false, "compute" },
+		{ "[cluster]\nstock = debian13\nwith = directory\n", "[cluster]\nwith = directory\n" DIRECTORY, false,
+		  "" },
+		{ DIRECTORY, DIRECTORY "tls = off\n", false, "" },
 		{ "[group a]\nfeatures = x\n", "[group a]\nfeatures = y\n", false, "" },
 		{ "[group a]\ngres = gpu:1\n", "[group a]\ngres = gpu:1,seat:4\n", false, "" },
 		{ "[group a]\ngres = gpu:1\n", "[group a]\ngres = gpu:2\n", false, "a" },
