@@ -9,7 +9,7 @@
 #include "head/directory/users.h"
 #include "head/setup/directory.h"
 #include "head/setup/hand_off.h"
-#include "head/slurm/job_owners.h"
+#include "head/slurm/queue.h"
 #include "system/setup_directory.h"
 #include "system/sssd_conf.h"
 
@@ -145,12 +145,10 @@ bool cod_directory_check_leaving(const struct cod_spec *old, const struct cod_sp
 	if (!old->directory || wanted->directory || old->derived.head_is_existing)
 		return true;
 
-	cod_autostrings struct cod_strings owners = { 0 };
-	if (!cod_slurm_list_job_owners(&owners, err))
+	cod_automap struct cod_map busy = { 0 };
+	if (!cod_slurm_list_job_owners(&busy, err))
 		return false;
 
-	cod_automap struct cod_map busy = { 0 };
-	cod_map_put_strings(&busy, &owners);
 	cod_auto(cod_directory_members, members);
 	cod_directory_members_load(&members);
 	cod_each (member, members.all)
