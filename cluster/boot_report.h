@@ -3,6 +3,9 @@
 
 #include "cluster/protocol.h"
 
+/* How a node's error begins if its hook has failed. */
+#define COD_HOOK_FAILURE "phase hook: "
+
 struct cod_boot_report {
 	char *instance;                   /* NULL if no provider has given the machine an id */
 	char *phase;                      /* NULL once the boot is complete */

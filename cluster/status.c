@@ -23,6 +23,7 @@ static const struct cod_field node_fields[] = {
 	COD_FIELD(struct cod_node_status, reason, "reason"),
 	COD_FIELD(struct cod_node_status, gpus, "gpus", .always = true),
 	COD_FIELD(struct cod_node_status, error, "error"),
+	COD_FIELD(struct cod_node_status, hook_has_failed, "hook_has_failed"),
 	COD_FIELD(struct cod_node_status, accounts, "accounts"),
 	COD_FIELD(struct cod_node_status, host_key, "host_key", .always = true),
 	COD_FIELD(struct cod_node_status, change_pending, "change_pending"),
@@ -38,11 +39,22 @@ static const struct cod_field node_fields[] = {
 };
 const struct cod_schema cod_node_status_schema = { .size = sizeof(struct cod_node_status), .fields = node_fields };
 
+static const char *const setback_names[] = {
+	[COD_SETBACK_NONE] = "",
+	[COD_SETBACK_QUOTA] = "quota",
+	[COD_SETBACK_CAPACITY] = "capacity",
+	[COD_SETBACK_PROVIDER] = "provider",
+	[COD_SETBACK_HOOK] = "hook",
+	[COD_SETBACK_BOOT] = "boot",
+	NULL,
+};
+
 static const struct cod_field group_fields[] = {
 	COD_FIELD(struct cod_group_status, name, "name", .required = true),
 	COD_FIELD(struct cod_group_status, min_nodes, "min_nodes", .always = true),
 	COD_FIELD(struct cod_group_status, max_nodes, "max_nodes", .always = true),
 	COD_FIELD(struct cod_group_status, problem, "problem"),
+	COD_ENUM(struct cod_group_status, setback, "setback", setback_names),
 	{ 0 },
 };
 const struct cod_schema cod_group_status_schema = { .size = sizeof(struct cod_group_status), .fields = group_fields };

@@ -34,6 +34,7 @@ struct cod_node_status {
 	char *sickness;                   /* which health check fails, whether or not it is drained for that; or NULL */
 	struct cod_named_numbers timings; /* milliseconds, by the phase of its boot */
 	char *error;                      /* or NULL */
+	bool hook_has_failed;             /* that is what the error is */
 	struct cod_pairs accounts;        /* the names of users and groups that cod did not make, by id */
 
 	/* The launcher waits on these after a change. */
@@ -53,11 +54,22 @@ struct cod_node_statuses {
 	size_t count;
 };
 
+/* What keeps a group from growing. Unlike the words of its problem, any user may know this. */
+enum cod_setback {
+	COD_SETBACK_NONE,
+	COD_SETBACK_QUOTA,
+	COD_SETBACK_CAPACITY,
+	COD_SETBACK_PROVIDER, /* any other failure of a call */
+	COD_SETBACK_HOOK,
+	COD_SETBACK_BOOT,
+};
+
 /* Of an autoscaled group. */
 struct cod_group_status {
 	char *name;
 	int64_t min_nodes, max_nodes;
 	char *problem; /* or NULL */
+	enum cod_setback setback;
 };
 
 struct cod_group_statuses {

@@ -126,8 +126,17 @@ static void note_success(struct cod_growth *growth, bool is_growth)
 {
 	if ((is_growth || growth->refusals == 0) && !has_given_up(growth))
 		growth->problem[0] = '\0';
-	if (is_growth)
+	if (is_growth) {
 		growth->refusals = 0;
+		growth->call_setback = COD_SETBACK_NONE;
+	}
+}
+
+static enum cod_setback setback_of(const struct cod_error *failure)
+{
+	if (failure->kind == COD_ERROR_QUOTA)
+		return COD_SETBACK_QUOTA;
+	return failure->kind == COD_ERROR_CAPACITY ? COD_SETBACK_CAPACITY : COD_SETBACK_PROVIDER;
 }
 
 static void note_failure(struct cod_instance_cache *self, const char *group, bool is_growth,
@@ -147,6 +156,8 @@ static void note_failure(struct cod_instance_cache *self, const char *group, boo
 		(*faults)++;
 	}
 
+	if (is_growth)
+		growth->call_setback = setback_of(failure);
 	if (is_growth && !shortage)
 		growth->refusals = 0;
 	if (is_growth)
@@ -199,6 +210,7 @@ static void count_failure(struct cod_instance_cache *self, struct cod_listed *ma
 		return;
 
 	growth->boot_failures++;
+	growth->boot_setback = strstr(why, COD_HOOK_FAILURE) ? COD_SETBACK_HOOK : COD_SETBACK_BOOT;
 	if (growth->boot_failures != COD_BOOT_FAILURES_MAX)
 		return;
 
@@ -368,6 +380,17 @@ static const char *current_problem(const struct cod_instance_cache *self, const 
 	return is_recent || has_given_up(growth) ? growth->problem : "";
 }
 
+static enum cod_setback current_setback(const struct cod_instance_cache *self, const struct cod_growth *growth)
+{
+	if (has_given_up(growth))
+		return growth->boot_setback;
+	if (*self->list_problem)
+		return COD_SETBACK_PROVIDER;
+	if (*current_problem(self, growth) && growth->call_setback != COD_SETBACK_NONE)
+		return growth->call_setback;
+	return growth->boot_failures > 0 ? growth->boot_setback : COD_SETBACK_NONE;
+}
+
 void cod_instance_cache_describe(struct cod_instance_cache *self, struct cod_group_statuses *ret)
 {
 	COD_LOCKED(self);
@@ -383,6 +406,7 @@ void cod_instance_cache_describe(struct cod_instance_cache *self, struct cod_gro
 			.min_nodes = group->min_nodes,
 			.max_nodes = group->max_nodes,
 			.problem = *problem ? cod_copy(problem) : NULL,
+			.setback = current_setback(self, growth),
 		};
 	}
 }

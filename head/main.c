@@ -11,6 +11,7 @@
 #include "head/cmd_projects.h"
 #include "head/cmd_routes.h"
 #include "head/cmd_slurmctld.h"
+#include "head/cmd_why.h"
 #include "head/head.h"
 
 static bool serve(struct cod_arguments *arguments, struct cod_error *err)
@@ -30,7 +31,7 @@ static const struct cod_verb *const own_verbs[] = {
 	&serve_verb,           &cod_head_call_verb,       &cod_head_configure_verb, &cod_head_group_verb,
 	&cod_head_guard_verb,  &cod_head_inherit_verb,    &cod_head_slurmctld_verb, &cod_head_backup_verb,
 	&cod_head_chores_verb, &cod_head_projects_verb,   &cod_head_directory_verb, &cod_head_disk_quota_verb,
-	&cod_head_mail_verb,   &cod_head_test_alert_verb,
+	&cod_head_mail_verb,   &cod_head_test_alert_verb, &cod_head_why_verb,
 };
 
 int main(int argc, char **argv)

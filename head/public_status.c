@@ -39,6 +39,7 @@ static void add_node(const struct cod_node_status *node, struct cod_node_statuse
 		.gpus = node->gpus,
 		.memory_mib = node->memory_mib,
 		.host_key = node->host_key,
+		.hook_has_failed = node->hook_has_failed,
 	};
 	cod_schema_copy(&cod_node_status_schema, &shown, cod_list_add(nodes));
 }
@@ -62,7 +63,8 @@ static void select_public(const struct cod_spec *spec, const struct cod_head_sta
 	cod_each (group, whole->groups)
 		*cod_list_add(&ret->groups) = (struct cod_group_status){ .name = cod_copy(group->name),
 			                                                 .min_nodes = group->min_nodes,
-			                                                 .max_nodes = group->max_nodes };
+			                                                 .max_nodes = group->max_nodes,
+			                                                 .setback = group->setback };
 }
 
 void cod_public_status_publish(struct cod_head *head)

@@ -36,7 +36,8 @@ struct cod_growth {
 	int64_t came_up_at;
 	int replacements; /* of sick machines, in a row; this is kept for fixed groups too */
 	int64_t sick_seen_at;
-	char problem[1024]; /* "" if there is none */
+	char problem[1024];                          /* "" if there is none */
+	enum cod_setback call_setback, boot_setback; /* of the last growth, and the last boot, that failed */
 };
 
 /* Slurm's jobs beside the processes that really run. It is looked at every few seconds, not in each pass. */

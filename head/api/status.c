@@ -68,6 +68,7 @@ static void take_detail(const struct cod_head *head, struct cod_member_detail *d
 
 	node->host_key = cod_take(detail->host_key);
 	node->error = cod_take(detail->report.error);
+	node->hook_has_failed = cod_after(node->error ?: "", COD_HOOK_FAILURE);
 	node->timings = detail->report.timings;
 	detail->report.timings = (struct cod_named_numbers){ 0 };
 	node->accounts = detail->report.accounts;

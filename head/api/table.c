@@ -17,6 +17,7 @@
 #include "head/api/stopping.h"
 #include "head/api/storage.h"
 #include "head/api/upgrade.h"
+#include "head/api/why.h"
 #include "head/chores/locks.h"
 #include "head/head.h"
 #include "head/node_logs.h"
@@ -25,6 +26,7 @@
 const struct cod_handler cod_head_api_table[] = {
 	{ &cod_route_status, COD_BY_ROOT_OR_SLURM, .serve = cod_head_api_serve_status, .run = cod_head_api_run_status },
 	{ &cod_route_public_status, COD_BY_ANYONE, .run = cod_public_status_run },
+	{ &cod_route_why, COD_BY_ANYONE, .run = cod_head_api_run_why },
 	{ &cod_route_queue, COD_BY_ROOT, .run = cod_head_api_run_queue },
 	{ &cod_route_test_alert, COD_BY_ROOT, .run = cod_head_api_run_test_alert },
 	{ &cod_route_node_log, COD_BY_ROOT, .run = cod_node_logs_run },

@@ -7,7 +7,7 @@
 #include "launcher/ops/remote.h"
 
 extern const struct cod_verb cod_launch_verb;
-extern const struct cod_verb cod_list_verb, cod_status_verb, cod_logs_verb;
+extern const struct cod_verb cod_list_verb, cod_status_verb, cod_logs_verb, cod_why_verb;
 extern const struct cod_verb cod_exec_verb, cod_ssh_verb, cod_ssh_config_verb, cod_cp_verb;
 extern const struct cod_verb cod_scale_verb, cod_replace_verb, cod_stop_verb, cod_start_verb, cod_delete_verb;
 extern const struct cod_verb cod_token_verb, cod_user_verb, cod_update_verb, cod_upgrade_verb;

@@ -1,6 +1,7 @@
 #include "launcher/ops/change.h"
 
 #include "cluster/file_users.h"
+#include "cluster/partition_checks.h"
 #include "cluster/stop_after.h"
 #include "cluster/units.h"
 #include "common/progress.h"
@@ -299,6 +300,11 @@ static bool update(const struct cod_change_request *request, struct cod_remote *
 	if (!cod_check_spec_with_provider(remote->provider, &cluster->access, wanted, COD_PREVIEW_UPDATE, &preview,
 	                                  err))
 		return false;
+
+	cod_autostrings struct cod_strings warnings = { 0 };
+	cod_partitions_warn(wanted, &warnings);
+	cod_each (warning, warnings)
+		cod_note("Warning: %s", *warning);
 
 	enum cod_head_need head_need;
 	if (!cod_head_update_find_need(remote, wanted, &head_need, err))

@@ -27,7 +27,7 @@ static bool run_route(const struct cod_remote *remote, const struct cod_route *r
 }
 
 bool cod_head_call_as_user(const struct cod_remote *remote, const struct cod_machine *head,
-                           const struct cod_route *route, void *ret_reply, struct cod_error *err)
+                           const struct cod_route *route, const void *request, void *ret_reply, struct cod_error *err)
 {
 	/* A user's PATH has no sbin. */
 	const char *const *command = COD_ARGV("env", "PATH=/usr/local/sbin:/usr/sbin", "cod-head", "call", route->name);
@@ -36,7 +36,7 @@ bool cod_head_call_as_user(const struct cod_remote *remote, const struct cod_mac
 	                     command, false, &argv, err))
 		return false;
 
-	return run_explained(remote, route, &argv, NULL, ret_reply, err);
+	return run_explained(remote, route, &argv, request, ret_reply, err);
 }
 
 bool cod_head_call(const struct cod_remote *remote, const struct cod_route *route, const void *request, void *ret_reply,

@@ -21,6 +21,6 @@ bool cod_head_ask(const struct cod_remote *remote, const struct cod_route *route
  * way.
  */
 bool cod_head_check_version(const struct cod_remote *remote, struct cod_error *err);
-/* Calls a route that takes nothing and admits any user, without sudo. */
+/* Calls a route that admits any user, without sudo. */
 bool cod_head_call_as_user(const struct cod_remote *remote, const struct cod_machine *head,
-                           const struct cod_route *route, void *ret_reply, struct cod_error *err);
+                           const struct cod_route *route, const void *request, void *ret_reply, struct cod_error *err);

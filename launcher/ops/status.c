@@ -198,7 +198,7 @@ static bool ask_head(const struct cod_remote *remote, const struct cod_machine *
 		if (err->kind != COD_ERROR_NOT_ADMIN)
 			return false;
 	}
-	return cod_head_call_as_user(remote, head, &cod_route_public_status, ret, err);
+	return cod_head_call_as_user(remote, head, &cod_route_public_status, NULL, ret, err);
 }
 
 bool cod_status_read(const struct cod_remote *remote, struct cod_status *ret, struct cod_error *err)
