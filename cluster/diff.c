@@ -41,6 +41,26 @@ static void carry_section(enum cod_option_scope scope, const void *current, void
 	}
 }
 
+static bool has_same_types(const struct cod_group *a, const struct cod_group *b)
+{
+	cod_autofree char *first = cod_strings_join(cod_strings_argv(&a->node_types), ",");
+	cod_autofree char *second = cod_strings_join(cod_strings_argv(&b->node_types), ",");
+	return a->spot == b->spot && cod_equal(first, second);
+}
+
+/* They stand if the cloud's price list does not answer, so that the budget goes on counting. */
+static void carry_prices(const struct cod_spec *current, struct cod_spec *wanted)
+{
+	if (cod_equal(current->head_node_type ?: "", wanted->head_node_type ?: ""))
+		wanted->derived.head_dollars_per_hour = current->derived.head_dollars_per_hour;
+
+	cod_each (group, wanted->groups) {
+		const struct cod_group *old = cod_spec_group(current, group->name);
+		if (old && has_same_types(old, group))
+			group->derived.dollars_per_hour = old->derived.dollars_per_hour;
+	}
+}
+
 bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted, struct cod_error *err)
 {
 	carry_section(COD_OF_CLUSTER, current, wanted, &wanted->origins);
@@ -59,6 +79,7 @@ bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted
 			group->nodes = group->min_nodes;
 	}
 
+	carry_prices(current, wanted);
 	cod_file_users_merge(current, wanted);
 	cod_projects_carry_over(current, wanted);
 	return cod_spec_check(wanted, err);

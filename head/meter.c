@@ -25,16 +25,10 @@ static bool follow_budget(struct cod_head *head, struct cod_error *err)
 	if (!text)
 		return cod_budget_uses_publish(COD_BUDGETS_OF_CLUSTER, &(struct cod_budget_uses){ 0 }, err);
 
-	struct cod_budget budget;
-	if (!cod_budget_parse(text, &budget, err))
+	struct cod_budget_use use;
+	if (!cod_usage_measure_budget(head->roster, text, &use, err))
 		return false;
 
-	cod_auto(cod_machine_time, time);
-	struct cod_period period = cod_cluster_budget_period(&budget, cod_wall_clock_ms() / COD_SECOND);
-	if (!cod_usage_read(head->roster, period, &time, err))
-		return false;
-
-	struct cod_budget_use use = cod_cluster_budget_use(&budget, &time);
 	cod_autofree char *problem = cod_budget_use_is_spent(&use) ? cod_cluster_budget_spent_text(&use) : NULL;
 	cod_instance_cache_forbid_growth(head->instance_cache, problem);
 	return cod_budget_uses_publish(COD_BUDGETS_OF_CLUSTER, &(struct cod_budget_uses){ &use, 1 }, err);

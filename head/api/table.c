@@ -17,6 +17,7 @@
 #include "head/api/stopping.h"
 #include "head/api/storage.h"
 #include "head/api/upgrade.h"
+#include "head/api/usage.h"
 #include "head/api/why.h"
 #include "head/chores/locks.h"
 #include "head/head.h"
@@ -30,6 +31,10 @@ const struct cod_handler cod_head_api_table[] = {
 	{ &cod_route_queue, COD_BY_ROOT, .run = cod_head_api_run_queue },
 	{ &cod_route_test_alert, COD_BY_ROOT, .run = cod_head_api_run_test_alert },
 	{ &cod_route_node_log, COD_BY_ROOT, .run = cod_node_logs_run },
+
+	{ &cod_route_usage, COD_BY_ROOT, .run = cod_head_api_run_usage },
+	{ &cod_route_machine_time, COD_BY_ROOT, .serve = cod_head_api_serve_machine_time },
+	{ &cod_route_cluster_budget, COD_BY_ROOT, .serve = cod_head_api_serve_cluster_budget },
 
 	{ &cod_route_mark, COD_BY_ROOT, .serve = cod_head_api_serve_mark },
 	{ &cod_route_growth, COD_BY_ROOT, .serve = cod_head_api_serve_growth },

@@ -253,6 +253,22 @@ bool cod_usage_read(struct cod_roster *roster, struct cod_period period, struct 
 	return read_existing_machines(roster, &ret->existing_machines, err);
 }
 
+bool cod_usage_measure_budget(struct cod_roster *roster, const char *text, struct cod_budget_use *ret,
+                              struct cod_error *err)
+{
+	struct cod_budget budget;
+	if (!cod_budget_parse(text, &budget, err))
+		return false;
+
+	cod_auto(cod_machine_time, time);
+	struct cod_period period = cod_cluster_budget_period(&budget, cod_wall_clock_ms() / COD_SECOND);
+	if (!cod_usage_read(roster, period, &time, err))
+		return false;
+
+	*ret = cod_cluster_budget_use(&budget, &time);
+	return true;
+}
+
 struct cod_usage *cod_usage_describe(struct cod_roster *roster)
 {
 	cod_auto(cod_machine_time, time);

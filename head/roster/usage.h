@@ -20,5 +20,8 @@ bool cod_usage_compact(struct cod_roster *roster, int64_t now_ms, struct cod_err
 /* Clear *@ret after a failure too. */
 bool cod_usage_read(struct cod_roster *roster, struct cod_period period, struct cod_machine_time *ret,
                     struct cod_error *err);
+/* How much of a cluster's budget, which @text gives as it is typed, has been used by now. */
+bool cod_usage_measure_budget(struct cod_roster *roster, const char *text, struct cod_budget_use *ret,
+                              struct cod_error *err);
 /* The totals of all time. The caller frees them. NULL if the roster cannot be read. */
 struct cod_usage *cod_usage_describe(struct cod_roster *roster);

@@ -20,7 +20,7 @@ enum column {
 	START,
 	TIME_USED, /* the query has the end here */
 	SUSPENDED, /* only the query has these */
-	GPU_ID,
+	GPU_ID,    /* 0 for a job from before there was accounting */
 	COLUMN_COUNT,
 };
 
@@ -40,17 +40,6 @@ static int64_t count_of(const char *resources, const char *name)
 		item += strcspn(item, ",");
 	}
 	return 0;
-}
-
-/* Without accounting, a job that names a type has only such an item as gres/gpu:a100=2. */
-static int64_t count_gpus(const char *resources)
-{
-	int64_t typed = 0;
-	for (const char *item = resources; (item = strstr(item, "gres/gpu:")); item++) {
-		const char *count = item + strcspn(item, "=,");
-		typed += *count == '=' ? number_at(count + 1) : 0;
-	}
-	return count_of(resources, "gres/gpu") ?: typed;
 }
 
 /* Slurm's words for nothing. */
@@ -113,7 +102,7 @@ bool cod_job_record_parse_running(char *line, int64_t now_s, struct cod_job_run 
 
 	*ret = run_of(columns);
 	ret->cpus = count_of(columns[RESOURCES], "cpu");
-	ret->gpus = count_gpus(columns[RESOURCES]);
+	ret->gpus = count_of(columns[RESOURCES], "gres/gpu");
 	ret->time.to_s = cod_max(now_s, ret->time.from_s);
 	ret->suspended_s = cod_max(now_s - ret->time.from_s - seconds_in(columns[TIME_USED]), 0);
 	return has_run(ret);
@@ -124,7 +113,7 @@ char *cod_job_records_query(const char *cluster, struct cod_period period)
 	return cod_format("SELECT id_job, het_job_id, id_user, IFNULL(a.user, ''), "
 	                  "COALESCE(NULLIF(j.account, ''), a.acct, ''), j.`partition`, IFNULL(nodelist, ''), "
 	                  "tres_alloc, time_start, time_end, time_suspended, "
-	                  "(SELECT IFNULL(MIN(id), 0) FROM tres_table WHERE type = 'gres' AND name = 'gpu') "
+	                  "IF(id_assoc, (SELECT id FROM tres_table WHERE type = 'gres' AND name = 'gpu'), 0) "
 	                  "FROM `%s_job_table` j LEFT JOIN `%s_assoc_table` a USING (id_assoc) "
 	                  "WHERE NOT j.deleted AND time_end > 0 AND time_end >= %lld AND time_start < %lld",
 	                  cluster, cluster, (long long)period.from_s, (long long)period.to_s);
@@ -140,6 +129,7 @@ static bool parse_row(char *line, struct cod_job_run *ret)
 	*ret = run_of(columns);
 	ret->cpus = count_of(columns[RESOURCES], "1");
 	ret->gpus = count_of(columns[RESOURCES], columns[GPU_ID]);
+	ret->lacks_gpus = number_at(columns[GPU_ID]) == 0;
 	ret->time.to_s = number_at(columns[TIME_USED]);
 	ret->suspended_s = number_at(columns[SUSPENDED]);
 	return has_run(ret);
@@ -182,7 +172,8 @@ static bool parse_logged(char *record, struct cod_job_run *ret)
 	ret->nodes = text_or_nothing(take_value(&rest, "NodeList="));
 	ret->cpus = number_at(take_value(&rest, "ProcCnt="));
 	take_value(&rest, " ReservationName=");
-	ret->gpus = count_gpus(take_value(&rest, "Tres="));
+	ret->gpus = count_of(take_value(&rest, "Tres="), "gres/gpu");
+	ret->lacks_gpus = ret->gpus == 0;
 	ret->account = take_value(&rest, "Account=");
 
 	char *uid = strrchr(owner, '(');

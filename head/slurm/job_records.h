@@ -15,5 +15,5 @@ char *cod_job_records_query(const char *cluster, struct cod_period period);
 /* Reads the answer, as `mariadb --batch` prints it. */
 void cod_job_records_read_answer(FILE *answer, cod_job_run_visitor *visit, void *context);
 
-/* Reads what jobcomp/filetxt has written. It has the GPUs that a job asked for, rather than those that it got. */
+/* Reads what jobcomp/filetxt has written. */
 void cod_job_records_read_log(FILE *log, cod_job_run_visitor *visit, void *context);

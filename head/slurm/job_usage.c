@@ -35,7 +35,7 @@ static int by_id(const void *a, const void *b)
 }
 
 /* A job that waits for its machines is left out, as Slurm moves its start to when they are up. */
-static bool read_running(struct reading *self, struct cod_error *err)
+static bool read_running(struct reading *self, const struct cod_spec *spec, struct cod_error *err)
 {
 	struct cod_command squeue = {
 		.argv = COD_ARGV("squeue", "--all", "--noheader", "--states=RUNNING,SUSPENDED,STOPPED",
@@ -49,8 +49,11 @@ static bool read_running(struct reading *self, struct cod_error *err)
 	for (char *rest = self->queue, *line; (line = strsep(&rest, "\n"));) {
 		struct cod_job_run run;
 		bool is_waiting = cod_equal(strsep(&line, "|"), "CONFIGURING");
-		if (!is_waiting && cod_job_record_parse_running(line, now_s, &run))
-			*cod_list_add(&self->running) = run;
+		if (is_waiting || !cod_job_record_parse_running(line, now_s, &run))
+			continue;
+
+		run.lacks_gpus = !spec->accounting;
+		*cod_list_add(&self->running) = run;
 	}
 	if (self->running.count > 0)
 		qsort(self->running.items, self->running.count, sizeof(struct cod_job_run), by_id);
@@ -120,7 +123,7 @@ bool cod_job_runs_read(const struct cod_spec *spec, struct cod_period period, co
 {
 	/* The queue is asked first, so that a job that ends meanwhile is in one of the two. */
 	cod_cleanup(reading_free) struct reading self = { .period = period, .visit = visit, .context = context };
-	if (!read_running(&self, err))
+	if (!read_running(&self, spec, err))
 		return false;
 	if (!(spec->accounting ? read_database(&self, spec, err) : read_log(&self, spec, err)))
 		return false;

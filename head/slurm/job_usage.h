@@ -15,6 +15,7 @@ struct cod_job_run {
 	const char *user, *account, *partition; /* "" if it is not known */
 	const char *nodes;                      /* as a Slurm host list; see head/slurm/host_list.h */
 	int64_t cpus, gpus;                     /* on all of its nodes together */
+	bool lacks_gpus;                        /* they are not known, as Slurm counts GPUs only with accounting */
 	struct cod_period time;                 /* one that is running ends now */
 	int64_t suspended_s;                    /* the job log does not have it */
 };

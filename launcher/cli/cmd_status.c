@@ -80,7 +80,7 @@ static void print_spending(const struct cod_overview *overview)
 		printf("Usage so far: %.2f node-hours, and %.2f hours of the head", usage->node_hours,
 		       usage->head_hours);
 		if (usage->dollars > 0)
-			printf("; $%.2f for the machines, at list price", usage->dollars);
+			printf("; $%.2f for the machines", usage->dollars);
 		puts(".");
 	}
 

@@ -11,7 +11,7 @@ extern const struct cod_verb cod_list_verb, cod_status_verb, cod_logs_verb, cod_
 extern const struct cod_verb cod_exec_verb, cod_ssh_verb, cod_ssh_config_verb, cod_cp_verb;
 extern const struct cod_verb cod_scale_verb, cod_replace_verb, cod_stop_verb, cod_start_verb, cod_delete_verb;
 extern const struct cod_verb cod_token_verb, cod_user_verb, cod_update_verb, cod_upgrade_verb;
-extern const struct cod_verb cod_backup_verb, cod_selftest_verb, cod_test_alert_verb;
+extern const struct cod_verb cod_backup_verb, cod_usage_verb, cod_selftest_verb, cod_test_alert_verb;
 extern const struct cod_verb cod_invite_verb, cod_attach_verb, cod_detach_verb, cod_reach_verb;
 extern const struct cod_verb cod_doctor_verb, cod_types_verb, cod_config_verb, cod_suggest_verb;
 

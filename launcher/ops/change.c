@@ -5,6 +5,7 @@
 #include "cluster/stop_after.h"
 #include "cluster/units.h"
 #include "common/progress.h"
+#include "launcher/ops/cluster_budget.h"
 #include "launcher/ops/disk_quotas.h"
 #include "launcher/ops/handover.h"
 #include "launcher/ops/head_call.h"
@@ -323,6 +324,8 @@ static bool update(const struct cod_change_request *request, struct cod_remote *
 
 	if (!cod_rights_review_change(cluster, cluster->spec, wanted, err))
 		return false;
+	if (!cod_cluster_budget_check_update(remote, wanted, &diff, err))
+		return false;
 
 	cod_autofree char *shut_out = NULL;
 	if (!cod_ssh_from_find_lockout(remote, wanted->ssh_from, &shut_out, err))
@@ -353,7 +356,7 @@ static bool update(const struct cod_change_request *request, struct cod_remote *
 static bool start_cluster(const struct cod_change_request *request, struct cod_remote *remote, struct cod_error *err)
 {
 	cod_autofree char *name = cod_copy(remote->cluster->name);
-	struct cod_start_request start = { .target = request->target, .waits = true };
+	struct cod_start_request start = { .target = request->target, .waits = true, .head_will_do = true };
 	start.target.name = name;
 	cod_remote_close(remote);
 

@@ -5,6 +5,7 @@
 #include "common/process.h"
 #include "common/progress.h"
 #include "launcher/ops/bootstrap.h"
+#include "launcher/ops/cluster_budget.h"
 #include "launcher/ops/reach.h"
 
 #define PROBLEMS_TEXT_MAX 2800
@@ -104,6 +105,9 @@ bool cod_check_spec_with_provider(const struct cod_provider *provider, const str
 		return true;
 	if (ret->refusal != COD_ERROR_NONE)
 		return fail_with_problems(ret, err);
+
+	if (!cod_cluster_budget_check_prices(provider, spec, err))
+		return false;
 
 	int64_t peak;
 	if (!check_sizes(spec, ret, &peak, err))

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/map.h"
 #include "common/progress.h"
+#include "launcher/ops/cluster_budget.h"
 #include "launcher/ops/handover.h"
 #include "launcher/ops/head_call.h"
 #include "launcher/ops/head_update.h"
@@ -23,6 +24,7 @@ struct transition {
 	const struct cod_image_file *image_file;
 	bool waits_for_jobs, waits_for_nodes;
 	bool is_upgrade;
+	bool is_out_of_budget; /* so it starts no machine, and waits for none */
 
 	struct cod_status status_before;
 	struct cod_strings instances_before;
@@ -100,6 +102,23 @@ static bool await_new_nodes(struct transition *self, struct cod_error *err)
 	return true;
 }
 
+static bool heed_budget(struct transition *self, struct cod_error *err)
+{
+	cod_autofree char *spent = NULL;
+	if (!cod_cluster_budget_ask(self->remote, self->remote->cluster->spec, &spent, err))
+		return false;
+
+	if (spent && !self->is_out_of_budget)
+		cod_note("Warning: %s.", spent);
+	self->is_out_of_budget = spent;
+	return true;
+}
+
+static bool expects_nodes(const struct transition *self)
+{
+	return self->waits_for_nodes && !self->is_out_of_budget;
+}
+
 /* Replaces the nodes that have drained, and waits for the new ones, so that a failure shows before any more go. */
 static bool take_step(struct transition *self, struct cod_error *err)
 {
@@ -109,11 +128,14 @@ static bool take_step(struct transition *self, struct cod_error *err)
 	if (!cod_await_change(self->remote, &self->status_before, stops_at_failure, &changing, err))
 		return blame_spec(self, err);
 
+	if (!heed_budget(self, err))
+		return false;
+
 	size_t outdated = 0;
 	if (self->remote->cluster->record.definition.update) {
-		if (!cod_update_replace_drained(self->remote, &outdated, err))
+		if (!cod_update_replace_drained(self->remote, !self->is_out_of_budget, &outdated, err))
 			return false;
-		if (self->waits_for_nodes && !await_new_nodes(self, err))
+		if (expects_nodes(self) && !await_new_nodes(self, err))
 			return false;
 	}
 
@@ -159,7 +181,7 @@ static bool follow_nodes(struct transition *self, struct cod_error *err)
 
 static bool check_partitions(const struct transition *self, struct cod_error *err)
 {
-	if (self->waits_for_nodes && self->left == 0)
+	if (expects_nodes(self) && self->left == 0)
 		return cod_check_partitions(self->remote, RECOVERY_MS, err);
 
 	cod_auto(cod_status, status);

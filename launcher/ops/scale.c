@@ -1,6 +1,7 @@
 #include "launcher/ops/scale.h"
 
 #include "common/progress.h"
+#include "launcher/ops/cluster_budget.h"
 #include "launcher/ops/guard.h"
 #include "launcher/ops/preflight.h"
 #include "launcher/ops/resize.h"
@@ -76,10 +77,13 @@ static bool shrink(const struct cod_remote *remote, const struct cod_group *grou
 	return true;
 }
 
-/* There is nothing to choose and new machines join by themselves, so this works even while the head is booting. */
+/* There is nothing to choose and new machines join by themselves, so this works even while the head is booting,
+ * unless that has to be asked about a budget. */
 static bool grow(const struct cod_remote *remote, const struct cod_group *group, const struct cod_machines *present,
                  int64_t added, bool waits, struct cod_error *err)
 {
+	if (!cod_cluster_budget_check(remote, remote->cluster->spec, err))
+		return false;
 	if (!cod_check_before_launch(remote->provider, cod_spec_total_nodes(remote->cluster->spec), err))
 		return false;
 	if (!remote->provider->groups->grow(remote->cluster, group->name, group->nodes, err))

@@ -3,6 +3,7 @@
 #include "common/map.h"
 #include "common/progress.h"
 #include "launcher/ops/bootstrap.h"
+#include "launcher/ops/cluster_budget.h"
 #include "launcher/ops/first_keys.h"
 #include "launcher/ops/handover.h"
 #include "launcher/ops/head_boot_wait.h"
@@ -211,23 +212,6 @@ static bool await_cluster(const struct cod_remote *remote, const struct cod_stri
 	return cod_cluster_set_state(remote->cluster, COD_CLUSTER_RUNNING, err);
 }
 
-bool cod_start_nodes(const struct cod_remote *remote, bool waits, struct cod_error *err)
-{
-	cod_autostrings struct cod_strings unfit = { 0 };
-	if (!forget_vanished_nodes(remote, &unfit, err))
-		return false;
-
-	bool needs_sync = !remote->cluster->is_synced || cod_first_keys_linger(remote->cluster);
-	if (needs_sync && !cod_sync(remote, err))
-		return false;
-	if (!cod_pause_growth(remote, false, err))
-		return false;
-	if (!cod_grow_groups(remote, err))
-		return false;
-
-	return !waits || await_cluster(remote, &unfit, err);
-}
-
 /* Whether the head and every node that @spec calls for are running among @machines. */
 static bool is_all_running(const struct cod_spec *spec, const struct cod_machines *machines)
 {
@@ -239,6 +223,52 @@ static bool is_all_running(const struct cod_spec *spec, const struct cod_machine
 			return false;
 	}
 	return cod_has_running_head(machines);
+}
+
+/* The head runs whatever the budget says, as it has the users' files and takes the update that raises the budget. */
+static bool do_without_new_nodes(const struct cod_remote *remote, const char *reason, bool head_will_do,
+                                 struct cod_error *err)
+{
+	cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };
+	if (!cod_remote_list(remote, &machines, err))
+		return false;
+	if (!cod_cluster_set_state(remote->cluster, COD_CLUSTER_RUNNING, err))
+		return false;
+
+	if (!head_will_do && !is_all_running(remote->cluster->spec, &machines))
+		return cod_fail(err, COD_ERROR_QUOTA, "the head of cluster %s is running, but no node was started: %s",
+		                remote->cluster->name, reason);
+	cod_note("Warning: %s.", reason);
+	return true;
+}
+
+static bool start_nodes(const struct cod_remote *remote, bool waits, bool head_will_do, struct cod_error *err)
+{
+	cod_autostrings struct cod_strings unfit = { 0 };
+	if (!forget_vanished_nodes(remote, &unfit, err))
+		return false;
+
+	bool needs_sync = !remote->cluster->is_synced || cod_first_keys_linger(remote->cluster);
+	if (needs_sync && !cod_sync(remote, err))
+		return false;
+	if (!cod_pause_growth(remote, false, err))
+		return false;
+
+	cod_autofree char *spent = NULL;
+	if (!cod_cluster_budget_ask(remote, remote->cluster->spec, &spent, err))
+		return false;
+	if (spent)
+		return do_without_new_nodes(remote, spent, head_will_do, err);
+
+	if (!cod_grow_groups(remote, err))
+		return false;
+
+	return !waits || await_cluster(remote, &unfit, err);
+}
+
+bool cod_start_nodes(const struct cod_remote *remote, bool waits, struct cod_error *err)
+{
+	return start_nodes(remote, waits, true, err);
 }
 
 bool cod_start_cluster(const struct cod_start_request *request, struct cod_state_change *ret, struct cod_error *err)
@@ -263,7 +293,7 @@ bool cod_start_cluster(const struct cod_start_request *request, struct cod_state
 
 	if (!cod_start_head(&remote, NULL, err))
 		return false;
-	if (!cod_start_nodes(&remote, request->waits, err))
+	if (!start_nodes(&remote, request->waits, request->head_will_do, err))
 		return false;
 	if (!cod_provider_release_images(remote.provider, cluster, err))
 		return false;

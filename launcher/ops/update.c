@@ -154,7 +154,7 @@ static bool ask_head(const struct cod_remote *remote, struct cod_resize_reply *r
 	return cod_head_ask(remote, &cod_route_resize, &request, ret, err);
 }
 
-bool cod_update_replace_drained(const struct cod_remote *remote, size_t *ret_left, struct cod_error *err)
+bool cod_update_replace_drained(const struct cod_remote *remote, bool may_grow, size_t *ret_left, struct cod_error *err)
 {
 	struct cod_cluster *cluster = remote->cluster;
 	cod_auto(cod_resize_reply, reply);
@@ -168,7 +168,7 @@ bool cod_update_replace_drained(const struct cod_remote *remote, size_t *ret_lef
 		return false;
 
 	cod_each (size, reply.grow)
-		if (!remote->provider->groups->grow(cluster, size->name, size->value, err))
+		if (may_grow && !remote->provider->groups->grow(cluster, size->name, size->value, err))
 			return false;
 
 	cod_pending_update_note_done(cluster->record.definition.update, &reply);

@@ -24,6 +24,8 @@ bool cod_update_change_provider(const struct cod_remote *remote, const struct co
 bool cod_update_remove_groups(const struct cod_remote *remote, struct cod_error *err);
 /*
  * Has the head drain the nodes that are outdated or that a smaller group loses. It removes those that have no job,
- * brings the groups to their sizes, and counts the nodes that are left. With none left, the update is complete.
+ * brings the groups to their sizes if they @may_grow, and counts the nodes that are left. With none left, the update
+ * is complete.
  */
-bool cod_update_replace_drained(const struct cod_remote *remote, size_t *ret_left, struct cod_error *err);
+bool cod_update_replace_drained(const struct cod_remote *remote, bool may_grow, size_t *ret_left,
+                                struct cod_error *err);

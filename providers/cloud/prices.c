@@ -34,16 +34,18 @@ bool cod_price_machines(struct cod_account *account, struct cod_spec *spec, stru
 	cod_each (row, preview->machines) {
 		struct cod_item machine = { .kind = row->spot ? COD_ITEM_SPOT_MACHINE : COD_ITEM_MACHINE,
 			                    .type = row->type };
-		if (!cod_price_of(account, &machine, &row->dollars_per_hour, err))
+		struct cod_group *group = cod_preview_group(preview, row, spec);
+		if (group && group->price)
+			row->dollars_per_hour = cod_group_dollars_per_hour(group);
+		else if (!cod_price_of(account, &machine, &row->dollars_per_hour, err))
 			return false;
 
 		row->has_price = true;
 		total += row->dollars_per_hour * (double)row->count;
-		struct cod_group *group = cod_preview_group(preview, row, spec);
-		if (group)
-			group->derived.dollars_per_hour = row->dollars_per_hour;
-		else
+		if (!group)
 			spec->derived.head_dollars_per_hour = row->dollars_per_hour;
+		else if (!group->price)
+			group->derived.dollars_per_hour = row->dollars_per_hour;
 	}
 	preview->has_price = true;
 	add_cost(preview, "machines", total);

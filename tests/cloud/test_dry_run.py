@@ -33,6 +33,8 @@ def test_with_credentials_it_checks_and_gives_the_price(cloud):
     if fake.HAS_SPOT:
         spot = cod.json("cod-launch", "--provider", fake.name, "--dry-run", "--spot")
         assert 0 < spot["machines"][1]["dollars_per_hour"] < nodes
+    agreed = cod.json("cod-launch", "--provider", fake.name, "--dry-run", "--price", "0.125")
+    assert [machines["dollars_per_hour"] for machines in agreed["machines"]] == [head, 0.125]
     cod.run("cod-launch", "--provider", fake.name, "--dry-run", "--node-type", "no-such-type", status=2)
     assert fake.resources() == []
     cod.assert_nothing_left()
