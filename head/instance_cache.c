@@ -18,7 +18,7 @@ struct cod_instance_cache {
 	int64_t poll_ms, boot_timeout_ms, paused_until;
 	struct cod_listing listing;
 	char list_problem[1024];
-	char ban[1024]; /* why no group may grow; or "" */
+	char budget_problem[1024]; /* "" unless the cluster's budget is spent */
 	struct cod_growth *growth;
 	int *faults; /* by group: calls in a row that failed */
 	size_t group_count;
@@ -319,7 +319,8 @@ void cod_instance_cache_observe(struct cod_instance_cache *self, struct cod_worl
 	world->growth = duplicate(self->growth, self->group_count, sizeof(struct cod_growth));
 	world->poll_ms = self->poll_ms;
 	world->boot_timeout_ms = self->boot_timeout_ms;
-	world->paused = world->now < self->paused_until || *self->ban;
+	world->is_out_of_budget = *self->budget_problem;
+	world->paused = world->now < self->paused_until || world->is_out_of_budget;
 }
 
 bool cod_instance_cache_check_joiner(struct cod_instance_cache *self, const struct cod_member *joiner, int64_t since,
@@ -361,17 +362,17 @@ bool cod_instance_cache_is_paused(struct cod_instance_cache *self)
 	return cod_now_ms() < self->paused_until;
 }
 
-void cod_instance_cache_forbid_growth(struct cod_instance_cache *self, const char *reason)
+void cod_instance_cache_heed_budget(struct cod_instance_cache *self, const char *problem)
 {
 	COD_LOCKED(self);
-	snprintf(self->ban, sizeof(self->ban), "%s", reason ?: "");
+	snprintf(self->budget_problem, sizeof(self->budget_problem), "%s", problem ?: "");
 }
 
 /* "" if there is none. */
 static const char *current_problem(const struct cod_instance_cache *self, const struct cod_growth *growth)
 {
-	if (*self->ban)
-		return self->ban;
+	if (*self->budget_problem)
+		return self->budget_problem;
 	if (*self->list_problem)
 		return self->list_problem;
 

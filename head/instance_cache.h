@@ -43,7 +43,7 @@ bool cod_instance_cache_check_joiner(struct cod_instance_cache *cache, const str
 /* Keeps the groups from growing for a while, or else forgets every failure so that they can. */
 void cod_instance_cache_pause(struct cod_instance_cache *cache, bool paused);
 bool cod_instance_cache_is_paused(struct cod_instance_cache *cache);
-/* While there is a @reason, such as a spent budget, no group grows and each has that as its problem. NULL ends that. */
-void cod_instance_cache_forbid_growth(struct cod_instance_cache *cache, const char *reason);
+/* @problem says that the cluster's budget is spent, and is then every group's, and none grows. NULL ends that. */
+void cod_instance_cache_heed_budget(struct cod_instance_cache *cache, const char *problem);
 /* The name, limits and any problem of each autoscaled group. */
 void cod_instance_cache_describe(struct cod_instance_cache *cache, struct cod_group_statuses *ret);

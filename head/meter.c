@@ -29,8 +29,9 @@ static bool follow_budget(struct cod_head *head, struct cod_error *err)
 	if (!cod_usage_measure_budget(head->roster, text, &use, err))
 		return false;
 
-	cod_autofree char *problem = cod_budget_use_is_spent(&use) ? cod_cluster_budget_spent_text(&use) : NULL;
-	cod_instance_cache_forbid_growth(head->instance_cache, problem);
+	head->meter.is_budget_spent = cod_budget_use_is_spent(&use);
+	cod_autofree char *problem = head->meter.is_budget_spent ? cod_cluster_budget_spent_text(&use) : NULL;
+	cod_instance_cache_heed_budget(head->instance_cache, problem);
 	return cod_budget_uses_publish(COD_BUDGETS_OF_CLUSTER, &(struct cod_budget_uses){ &use, 1 }, err);
 }
 

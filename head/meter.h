@@ -5,10 +5,11 @@
 
 struct cod_head;
 
-/* By cod_now_ms(). */
+/* The times are by cod_now_ms(). */
 struct cod_meter {
 	int64_t read_at; /* 0 before the first reading */
 	int64_t due_at, compaction_due_at;
+	bool is_budget_spent;
 };
 
 /* Adds the time since the last call to the usage. */

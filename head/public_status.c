@@ -67,6 +67,13 @@ static void select_public(const struct cod_spec *spec, const struct cod_head_sta
 			                                                 .setback = group->setback };
 }
 
+/* What a provider has said is for admins, but a spent budget is why everyone's jobs wait. */
+static void add_budget_problems(const struct cod_head_status *whole, struct cod_head_status *shown)
+{
+	for (size_t i = 0; i < shown->groups.count; i++)
+		cod_set_text(&shown->groups.items[i].problem, whole->groups.items[i].problem);
+}
+
 void cod_public_status_publish(struct cod_head *head)
 {
 	if (cod_now_ms() < head->publishes_at)
@@ -82,6 +89,8 @@ void cod_public_status_publish(struct cod_head *head)
 
 	cod_auto(cod_head_status, shown);
 	select_public(head->config.spec, &whole, &shown);
+	if (head->meter.is_budget_spent)
+		add_budget_problems(&whole, &shown);
 	cod_autofree char *text = cod_schema_dump(&cod_head_status_schema, &shown);
 	cod_file_put(PATH, text, 0644, &ignored);
 }

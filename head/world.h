@@ -68,7 +68,8 @@ struct cod_world {
 	struct cod_growth *growth;  /* one for each of the spec's groups */
 	struct cod_shape own_shape; /* the guess for a group that has none */
 	int64_t poll_ms, boot_timeout_ms;
-	bool paused; /* no group is to grow: the cluster is being stopped or changed, or its budget is spent */
+	bool paused;           /* no group is to grow */
+	bool is_out_of_budget; /* that is why */
 };
 
 /* Whether the head itself resizes the group @name. A member's group may have been removed from the spec. */

@@ -116,7 +116,9 @@ static void decide_closure(struct spares *self)
 	bool given_up = growth->boot_failures >= COD_BOOT_FAILURES_MAX;
 	bool refused = growth->refusals > 0 && world->now < growth->grow_at;
 
-	if (world->paused)
+	if (world->is_out_of_budget)
+		self->closed = "the cluster's budget is spent";
+	else if (world->paused)
 		self->closed = "the cluster is stopping";
 	else if (given_up || refused)
 		self->closed = growth->problem;

@@ -141,11 +141,12 @@ def a_spent_budget_starts_no_machine_and_locks_nobody_out(cod):
     assert "raises 'budget'" in update(cluster, text.format(spent, 1, "", "")).stderr
     assert "raises 'budget'" in cluster.run("scale", "2", "--group", "fixed", status=1).stderr
     waiting = cluster.submit("true", "-p", "auto")
-    cluster.await_job(waiting, "CONFIGURING")
+    until(lambda: "budget is spent" in cluster.exec("sinfo", "-hR", "-o", "%E"))
     status = cluster.status()
     assert "raises 'budget'" in status["groups"][0]["problem"]
     assert [budget["unit"] for budget in status["budgets"]] == ["cpu-hours"]
-    assert cluster.job_state(job) == "RUNNING"
+    assert cluster.job_state(job) == "RUNNING" and cluster.job_state(waiting) == "PENDING"
+    assert "raises 'budget'" in cluster.exec("/usr/sbin/cod-head", "call", "public-status")
     cluster.exec("touch", "/apps/done", user="root")
     cluster.await_job(job, "COMPLETED")
     assert len(running_nodes(cluster)) == 1
