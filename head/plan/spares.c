@@ -117,7 +117,7 @@ static void decide_closure(struct spares *self)
 	bool refused = growth->refusals > 0 && world->now < growth->grow_at;
 
 	if (world->is_out_of_budget)
-		self->closed = "the cluster's budget is spent";
+		self->closed = "the budget of the cluster is spent";
 	else if (world->paused)
 		self->closed = "the cluster is stopping";
 	else if (given_up || refused)

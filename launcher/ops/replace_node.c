@@ -1,6 +1,7 @@
 #include "launcher/ops/replace_node.h"
 
 #include "common/progress.h"
+#include "launcher/ops/cluster_budget.h"
 #include "launcher/ops/guard.h"
 #include "launcher/ops/head_call.h"
 #include "launcher/ops/resize.h"
@@ -94,6 +95,8 @@ bool cod_replace_node(const struct cod_replace_request *request, struct cod_repl
 		                "%s is not a machine that cod has started, so cod cannot replace it",
 		                cod_node_label(&node));
 
+	if (cod_group_is_fixed(group) && !cod_cluster_budget_check(&remote, remote.cluster->spec, err))
+		return false;
 	if (!remove_node(&remote, &node, request->force, err))
 		return false;
 

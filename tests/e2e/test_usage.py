@@ -140,8 +140,9 @@ def a_spent_budget_starts_no_machine_and_locks_nobody_out(cod):
     assert "raises 'budget'" in update(cluster, text.format(spent, 2, "", ""), status=1).stderr
     assert "raises 'budget'" in update(cluster, text.format(spent, 1, "", "")).stderr
     assert "raises 'budget'" in cluster.run("scale", "2", "--group", "fixed", status=1).stderr
+    assert "raises 'budget'" in cluster.run("replace", "fixed-1", status=1).stderr
     waiting = cluster.submit("true", "-p", "auto")
-    until(lambda: "budget is spent" in cluster.exec("sinfo", "-hR", "-o", "%E"))
+    until(lambda: "budget of the cluster is spent" in cluster.exec("sinfo", "-hR", "-o", "%E"))
     status = cluster.status()
     assert "raises 'budget'" in status["groups"][0]["problem"]
     assert [budget["unit"] for budget in status["budgets"]] == ["cpu-hours"]
