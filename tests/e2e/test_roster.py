@@ -195,7 +195,7 @@ def test_a_lock_ends_sessions_and_holds_jobs(lab):
     held = {"running": ("PENDING", True, mark), "waiting": ("PENDING", True, f"by hand {mark}"),
             "array": ("PENDING", True, mark), "own": ("PENDING", True, "")}
     until(lambda: queue(lab, "kim") == held)
-    assert "kim is locked" in lab.run("exec", "--user", "kim", "--", "true", status=1).stderr
+    assert "kim is locked" in lab.run("exec", "--user", "kim", "--", "true", status=255).stderr
     as_kim = "setpriv", "--reuid=kim", "--regid=kim", "--clear-groups"
     assert "is locked" in lab.run("exec", "--root", "--", *as_kim, "sbatch", WAIT, status=1).stderr
 
@@ -229,6 +229,13 @@ def test_a_user_is_locked_once_their_last_day_has_passed(lab):
     assert "last day of max was 2001-01-01" in user(lab, "unlock", "max", status=2).stderr
     user(lab, "add", "max", "--expires", "2092-01-01")
     assert logs_in(lab, "max")
+
+
+def test_an_update_that_locks_says_what_it_ends(lab):
+    changed = lab.cod.home / "locked.ini"
+    changed.write_text(FILE + "locked = yes\n")
+    said = lab.run("update", "--config", changed, status=2).stderr
+    assert "The lock ends the sessions of alan" in said and "No other job will be ended" in said
 
 
 def test_a_locked_admin_has_no_powers_and_cannot_be_the_last(lab):
