@@ -73,10 +73,11 @@ static bool follow_in_slurm(const struct cod_spec *spec, struct cod_error *err)
 		return false;
 	if (!cod_locked_jobs_follow(&locked, err))
 		return false;
-	if (!cod_locked_scrontabs_return(LOCKS_FOLDER, &locked, err))
-		return false;
 
-	return locked.count > 0 || cod_tree_remove(LOCKS_FOLDER, err);
+	cod_locked_scrontabs_return(LOCKS_FOLDER, &locked);
+	if (locked.count == 0)
+		rmdir(LOCKS_FOLDER); /* which fails while a table is left */
+	return true;
 }
 
 /* Trouble with the machines is no reason to let the jobs run, nor the other way round. */

@@ -2,8 +2,11 @@
 
 #include "common/file.h"
 #include "common/process.h"
+#include "head/alerts.h"
 
 #include <pwd.h>
+
+#define ALERT_KIND "scrontab"
 
 /* *@ret_table is NULL if the user has none. scrontab runs as them, since the table is theirs to fill with anything. */
 static bool read_table(const char *user, char **ret_table, struct cod_error *err)
@@ -53,9 +56,7 @@ static bool submit(const char *path, const char *user, struct cod_error *err)
 		return cod_fail_errno(err, "cannot read %s: %m", path);
 
 	struct cod_command command = { .argv = COD_ARGV("scrontab", "-"), .user = user, .folder = "/", .input = input };
-	if (!cod_process_run(&command, NULL, err))
-		return cod_fail_within(err, "Slurm refuses the scrontab of %s, which is kept in %s", user, path);
-	return true;
+	return cod_process_run(&command, NULL, err);
 }
 
 static bool put_back(const char *folder, const char *user, struct cod_error *err)
@@ -66,19 +67,21 @@ static bool put_back(const char *folder, const char *user, struct cod_error *err
 	return cod_tree_remove(path, err);
 }
 
-bool cod_locked_scrontabs_return(const char *folder, const struct cod_map *locked, struct cod_error *err)
+void cod_locked_scrontabs_return(const char *folder, const struct cod_map *locked)
 {
 	cod_autostrings struct cod_strings users = { 0 };
 	cod_folder_list(folder, &users);
 
-	/* One table that Slurm refuses must not keep the others out. */
-	bool are_all_back = true;
+	cod_autostrings struct cod_strings refused = { 0 };
 	cod_each (user, users) {
-		struct cod_error failure;
-		if (!cod_map_get(locked, *user) && !put_back(folder, *user, &failure)) {
-			*err = failure;
-			are_all_back = false;
-		}
+		struct cod_error err;
+		if (cod_map_get(locked, *user) || put_back(folder, *user, &err))
+			continue;
+
+		cod_strings_add(&refused, *user);
+		cod_alert_raise(ALERT_KIND, *user,
+		                "The scrontab of %s has not come back after their lock, and is kept in %s/%s: %s.",
+		                *user, folder, *user, cod_printable(err.message));
 	}
-	return are_all_back;
+	cod_alerts_lift_others(ALERT_KIND, &refused);
 }

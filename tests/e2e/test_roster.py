@@ -211,6 +211,18 @@ def test_a_lock_ends_sessions_and_holds_jobs(lab):
     lab.exec("scancel", "--me", "--cron", user="kim")
 
 
+def test_a_scrontab_that_cannot_come_back_is_kept(lab):
+    user(lab, "add", "pat")
+    lab.exec("scontrol", "create", "PartitionName=brief", "Nodes=compute-1", user="root")
+    lab.exec("scrontab", "-", user="pat", input="#SCRON -p brief\n0 0 1 1 * true\n")
+    user(lab, "lock", "pat")
+    lab.exec("scontrol", "delete", "PartitionName=brief", user="root")
+    user(lab, "unlock", "pat")
+    assert until(lambda: [each["subject"] for each in lab.status().get("alerts", [])
+                          if each["kind"] == "scrontab"]) == ["pat"]
+    assert "-p brief" in lab.exec("cat", "/var/lib/cod/locks/pat", user="root")
+
+
 def test_a_user_is_locked_once_their_last_day_has_passed(lab):
     assert "a day that exists" in user(lab, "add", "max", "--expires", "2090-13-01", status=2).stderr
     user(lab, "add", "max", "--expires", "2091-01-01", "--ssh-key", key(lab, "one"))
