@@ -13,7 +13,12 @@ bool stand_in_cod_key_batch_list_rejected(const struct cod_key_batch *batch, str
 	return true;
 }
 
-FORBID(cod_text_file_read)
+STAND_IN(cod_text_file_read);
+bool stand_in_cod_text_file_read(const char *path, size_t limit, char **ret_text, struct cod_error *err)
+{
+	(void)path, (void)limit, (void)ret_text, (void)err;
+	fuzz_broken("no cell makes cod read a file", __FILE__, __LINE__);
+}
 
 static void check_plan(const struct cod_import_plan *plan)
 {
