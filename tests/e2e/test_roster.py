@@ -263,3 +263,21 @@ def test_a_locked_admin_has_no_powers_and_cannot_be_the_last(lab):
     user(lab, "unlock", "grace")
     assert lab.exec("sudo", "whoami", user="grace") == "root\n"
     assert lab.exec("sacctmgr", "-nP", "list", "user", "grace", "format=adminlevel") == "Administrator\n"
+
+
+def test_a_lock_holds_without_accounting_and_on_a_later_node(cod, lab_image):
+    plain = cod.launch(nodes=0)
+    make_key(cod.home / "one")
+    roster = f"login,key\nkim,{key(plain, 'one')}\nlee,{key(plain, 'one')}\n"
+    assert "accounting = yes" in user(plain, "import", "-", "--account", "class", input=roster, status=2).stderr
+    user(plain, "import", "-", input=roster)
+    user(plain, "lock", "lee")
+    plain.run("scale", 1)
+    assert logs_in(plain, "kim", "compute-1") and not logs_in(plain, "lee", "compute-1")
+
+    plain.exec("sbatch", "-J", "job", "--mem=10", WAIT, user="kim")
+    until(lambda: queue(plain, "kim")["job"][0] == "RUNNING")
+    user(plain, "lock", "kim", "--yes")
+    until(lambda: queue(plain, "kim") == {"job": ("PENDING", True, "cod:user-locked")})
+    user(plain, "unlock", "kim")
+    assert queue(plain, "kim")["job"][1:] == (False, "")
