@@ -109,8 +109,15 @@ def test_a_removed_project_is_closed_and_its_gid_stays_its_own(cluster):
     assert "is or was project old's" in said
 
 
+def test_a_project_whose_folder_is_renamed_keeps_its_gid(cluster):
+    before = group(cluster, "new")
+    cluster.exec("mv", "/projects/new", "/projects/next", user="root")
+    update(cluster, "[project next]\n[project lab]\n" + USERS.format("projects = lab, next", "projects = lab"))
+    assert group(cluster, "next", NODES[0]) == before
+
+
 def test_quotas_that_cannot_be_enforced_are_not_shown_as_if_they_were(cluster):
-    text = "[project new]\n[project lab]\ndisk-quota = 1\n" + USERS.format("projects = lab, new", "projects = lab")
+    text = "[project lab]\ndisk-quota = 1\n" + USERS.format("projects = lab", "projects = lab")
     warning = "Disk quotas are not enforced, because this cluster has no home volume"
     assert "disk_quotas_not_enforced" not in cluster.status()
     assert warning in cluster.cod.run("cod-launch", "--dry-run", "--config", write(cluster.cod, text)).stderr
