@@ -174,7 +174,7 @@ void cod_job_facts_read_nodes(const struct cod_job_facts *job, struct cod_nodes_
 {
 	const char *named = *job->nodes ? job->nodes : job->wanted_nodes;
 	cod_autofree char *text =
-		ask_quietly(COD_ARGV("sinfo", "--all", "--noheader", "--Node", "--sort=N", NODE_FORMAT, "--partition",
+		ask_quietly(COD_ARGV("sinfo", "--noheader", "--Node", "--sort=N", NODE_FORMAT, "--partition",
 	                             job->partitions, *named ? "--nodes" : NULL, named));
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		cod_auto(cod_node_facts, node);

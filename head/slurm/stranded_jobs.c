@@ -223,8 +223,7 @@ static bool check_leaving_partition(const char *name, struct cod_error *err)
 /* Jobs of other partitions may be on its nodes. */
 static bool check_leaving_group(const char *name, struct cod_error *err)
 {
-	struct cod_command sinfo = { .argv = COD_ARGV("sinfo", "--all", "--noheader", "--format=%N", "--partition",
-		                                      name) };
+	struct cod_command sinfo = { .argv = COD_ARGV("sinfo", "--noheader", "--format=%N", "--partition", name) };
 	cod_autofree char *listed = NULL;
 	if (!cod_process_run(&sinfo, &listed, err))
 		return false;

@@ -42,6 +42,7 @@ def shows_a_shortage_and_gets_over_it(fake, cluster):
     job = cluster.submit("true")
     until(lambda: "no capacity" in cluster.exec("sinfo", "-Rho", "%E"), pause=0.3)
     assert "no capacity" in cluster.status()["groups"][0]["problem"]
+    until(lambda: "the provider has no capacity" in cluster.exec("cod", "why", job), pause=0.3)
     cluster.run("token", "--rotate", "--revoke")  # so the next machines join only if the template has followed
     fake.sold_out.clear()
     cluster.await_job(job, "COMPLETED")

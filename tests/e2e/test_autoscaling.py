@@ -120,6 +120,8 @@ def repeated_boot_failures_stop_the_launches_and_say_why(cod):
     assert "did not come up" in cluster.exec("sinfo", "-Rho", "%E")
     assert "did not come up" in cluster.run("status").stdout
     assert len(events(cluster, "growing")) == 1 and cluster.job_state(job) == "PENDING"
+    why = cod.json("cod", "why", job)
+    assert why["cause"] == "boot-failure" and "munge.key" in why["detail"]
     cluster.run("start")  # which also restores the template
     cluster.await_job(job, "COMPLETED")
 

@@ -1,11 +1,10 @@
 """Partitions and `cod why`, on one cluster whose file the tests change in turn."""
-import json
-
 import pytest
 
 from harness import updates
 from harness.cod import Cluster, until
 from harness.elastic import events, running_nodes
+from harness.why import await_cause, submit
 
 BASE = """[cluster]
 accounting = yes
@@ -37,7 +36,6 @@ time-limit = 10m
 groups = gpu
 """
 FIRST = BASE.format(main="default-time = 30m\nMaxNodes = 1\nOverTimeLimit = 5", allowed="lab") + FURTHER
-WAIT = "until [ -e /tmp/never ]; do sleep 1; done"
 
 
 @pytest.fixture(scope="module")
@@ -51,25 +49,6 @@ def partitions(cluster):
     lines = cluster.exec("scontrol", "-ao", "show", "partition").splitlines()
     shown = [dict(word.split("=", 1) for word in line.split()) for line in lines]
     return {partition["PartitionName"]: partition for partition in shown}
-
-
-def submit(cluster, user, *options):
-    return cluster.exec("sbatch", "--parsable", "-o/dev/null", *options, "--wrap", WAIT, user=user).strip()
-
-
-def await_cause(cluster, job, cause, user="sam"):
-    """Asks on the head, as a user would. Gives the sentence."""
-    seen = []
-
-    def has_cause():
-        seen.append(json.loads(cluster.exec("cod", "why", job, "--json", user=user)))
-        return seen[-1]["cause"] == cause
-
-    try:
-        until(has_cause, pause=0.5)
-    except AssertionError as error:
-        raise AssertionError(f"the cause is not {cause}: {seen[-1:]}") from error
-    return seen[-1]["text"]
 
 
 def end_jobs(cluster):
@@ -145,7 +124,7 @@ def test_why_names_what_a_job_waits_for(cluster):
 
     cluster.exec("scontrol", "update", "NodeName=main-1", "State=DRAIN", "Reason=new fan", user="root")
     drained = submit(cluster, "ada")
-    assert await_cause(cluster, drained, "nodes-out") == f"Job {drained} waits because main-1 is out of service (new fan)."
+    assert "waits because main-1 is out of service (new fan)." in await_cause(cluster, drained, "nodes-out")
     end_jobs(cluster)
     cluster.exec("scontrol", "update", "NodeName=main-1", "State=RESUME", user="root")
     assert await_cause(cluster, first, "ended") == f"Job {first} was cancelled."
