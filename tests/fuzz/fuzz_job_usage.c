@@ -16,7 +16,7 @@ static const char time_text[] =
 static void read_piece(const char *label, void (*reader)(FILE *file, cod_job_run_visitor *visit, void *context),
                        struct cod_usage_tally *tally)
 {
-	cod_autofree char *text = fuzz_text(label);
+	char *text = fuzz_text(label);
 	if (cod_is_empty(text))
 		return;
 
@@ -35,9 +35,9 @@ static void add_up_jobs(void)
 	read_piece("log", cod_job_records_read_log, tally);
 	read_piece("database", cod_job_records_read_answer, tally);
 
-	cod_autofree char *queue = fuzz_text("queue");
+	cod_autofree char *queue = cod_copy(fuzz_text("queue") ?: "");
 	struct cod_job_run run;
-	if (queue && cod_job_record_parse_running(queue, NOW_S, &run))
+	if (cod_job_record_parse_running(queue, NOW_S, &run))
 		cod_usage_tally_add(&run, tally);
 
 	cod_auto(cod_usage_report, report);
@@ -51,9 +51,9 @@ void fuzz_target(const struct fuzz_input *input)
 	(void)input;
 	add_up_jobs();
 
-	cod_autofree char *date = fuzz_text("date");
+	cod_autofree char *date = cod_copy(fuzz_text("date") ?: "");
 	struct cod_error err = { 0 };
 	struct cod_period period;
-	if (date && fuzz_explained(cod_period_parse(cod_trim(date), NOW_S, &period, &err), &err))
+	if (fuzz_explained(cod_period_parse(cod_trim(date), NOW_S, &period, &err), &err))
 		fuzz_check(period.from_s >= 0 && period.from_s <= period.to_s && period.to_s < COD_NO_END_S);
 }

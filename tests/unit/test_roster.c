@@ -81,6 +81,8 @@ TEST(a_roster_of_version_2_opens_whole)
 		" lost_jobs INT NOT NULL DEFAULT 0, gpus INT NOT NULL DEFAULT 0, existing INT NOT NULL DEFAULT 0);"
 		"INSERT INTO members VALUES ('a', 'cpu-1', 'cpu', '10.0.0.9', 'hash', 'key', 1, 2, 1, 1000, 1, 3, 4, "
 		"0, 0, 0);"
+		"CREATE TABLE usage (node_ms INT, head_ms INT, unpriced_ms INT, microdollars INT);"
+		"INSERT INTO usage VALUES (0, 0, 0, 0);"
 		"PRAGMA user_version = 2";
 	sqlite3 *db;
 	sqlite3_open("second.db", &db);

@@ -1,3 +1,4 @@
+#include "cluster/diff.h"
 #include "common/clock.h"
 #include "head/roster/database.h"
 #include "head/roster/rebuild.h"
@@ -271,6 +272,18 @@ TEST(a_monthly_budget_starts_again)
 	}
 }
 
+TEST(an_update_keeps_the_prices_of_types_that_stay)
+{
+	cod_autospec struct cod_spec *current = spec_of_file("[group a]\nnode-type = s\n[group b]\nnode-type = s\n");
+	cod_autospec struct cod_spec *wanted = spec_of_file("[group a]\nnode-type = s\n[group b]\nnode-type = l\n");
+	cod_each (group, current->groups)
+		group->derived.dollars_per_hour = 2;
+
+	assert_true(cod_spec_carry_over(current, wanted, &err));
+	assert_about(cod_group_dollars_per_hour(cod_spec_group(wanted, "a")), 2);
+	assert_false(cod_group_has_price(cod_spec_group(wanted, "b")));
+}
+
 static void describe_run(const struct cod_job_run *run, void *text)
 {
 	cod_append(text, "%lld/%lld %s %s %s %lld %lld; ", (long long)run->id, (long long)run->leader, run->user,
@@ -345,6 +358,7 @@ int main(void)
 		cmocka_unit_test(the_totals_of_release_0_1_0_count_on),
 		cmocka_unit_test(the_history_outlasts_damage_and_goes_with_a_kept_home),
 		cmocka_unit_test(a_monthly_budget_starts_again),
+		cmocka_unit_test(an_update_keeps_the_prices_of_types_that_stay),
 		cmocka_unit_test(the_job_log_is_read_whatever_jobs_are_called),
 		cmocka_unit_test(dates_are_read_as_people_type_them),
 	};
