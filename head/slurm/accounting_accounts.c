@@ -132,6 +132,14 @@ static bool is_empty(const struct cod_associations *database, const char *accoun
 	return true;
 }
 
+static bool is_named(const struct cod_spec *spec, const char *account)
+{
+	cod_each_spec_partition (partition, spec)
+		if (cod_strings_contain(&partition.policy->allow_accounts, account))
+			return true;
+	return cod_slurm_accounts_find(&spec->accounts, account);
+}
+
 /* Its jobs stay in the database, so a budget counts them again if the account returns. */
 static bool is_settled(const struct cod_associations *database, const struct cod_accounted_account *account)
 {
@@ -157,7 +165,7 @@ bool cod_accounting_accounts_tidy(const struct cod_spec *spec, struct cod_accoun
 
 	for (size_t i = state->accounts.count; i-- > 0;) {
 		struct cod_accounted_account *account = &state->accounts.items[i];
-		if (cod_slurm_accounts_find(&spec->accounts, account->given.name) || !is_settled(&database, account))
+		if (is_named(spec, account->given.name) || !is_settled(&database, account))
 			continue;
 
 		cod_accounted_account_clear(account);

@@ -14,6 +14,6 @@ bool cod_accounting_accounts_give(const struct cod_spec *spec, const struct cod_
                                   struct cod_error *err);
 /* Notes the sections in @state. Call it once the users have been given too, as their default caps are among that. */
 void cod_accounting_accounts_remember(const struct cod_spec *spec, struct cod_accounting_state *state);
-/* Deletes each account that a section has made, once that section has been removed and the account is empty. */
+/* Deletes each account that a section has made, once the spec no longer names it and it is empty. */
 bool cod_accounting_accounts_tidy(const struct cod_spec *spec, struct cod_accounting_state *state,
                                   struct cod_error *err);
