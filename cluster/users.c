@@ -82,10 +82,11 @@ const struct cod_option cod_user_options[] = {
 	{ USER(shares, "shares", "N", "the user's fair-share weight within their account",
 	       .implied = COD_TEXT_OF(COD_DEFAULT_SHARES)),
 	  LIMIT },
-	{ USER(max_jobs, "max-jobs", "N", "how many jobs the user may run at once"), LIMIT },
-	{ USER(max_submit, "max-submit", "N", "how many jobs the user may have running or queued"), LIMIT },
-	{ USER(max_cpus, "max-cpus", "N", "how many CPUs the user's running jobs may have in all"), LIMIT },
-	{ USER(max_gpus, "max-gpus", "N", "how many GPUs the user's running jobs may have in all"), LIMIT },
+	{ USER(max_jobs, "max-jobs", "N", "how many jobs the user may run at once in each account"), LIMIT },
+	{ USER(max_submit, "max-submit", "N", "how many jobs the user may have running or queued in each account"),
+	  LIMIT },
+	{ USER(max_cpus, "max-cpus", "N", "how many CPUs the user's running jobs may have in each account"), LIMIT },
+	{ USER(max_gpus, "max-gpus", "N", "how many GPUs the user's running jobs may have in each account"), LIMIT },
 	{ .flag = { 0 } },
 };
 

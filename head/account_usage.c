@@ -3,7 +3,8 @@
 #include "cluster/protocol.h"
 #include "common/clock.h"
 #include "common/map.h"
-#include "head/slurm/job_usage.h"
+#include "head/api/daemon.h"
+#include "head/job_costs.h"
 
 /*
  * Reading every job takes long on an old cluster. So the sums up to a little while ago are kept, and only the time
@@ -62,12 +63,16 @@ struct count {
 	struct cod_period period; /* that is being added to the sums */
 	struct sums sums;
 	struct cod_map by_name;
+	struct cod_machine_time prices;
+	struct cod_job_costs *costs; /* NULL unless a budget is in dollars */
 };
 
 static void count_free(struct count *self)
 {
 	cod_schema_clear(&schema, &self->sums);
 	cod_map_free(&self->by_name);
+	cod_job_costs_freep(&self->costs);
+	cod_machine_time_clear(&self->prices);
 }
 
 static void add_amounts(const struct count *self, const struct cod_job_run *run, struct cod_period period,
@@ -76,7 +81,12 @@ static void add_amounts(const struct count *self, const struct cod_job_run *run,
 	double hours = cod_job_run_hours(run, period);
 	amounts->cpu_hours += hours * (double)run->cpus;
 	amounts->gpu_hours += hours * (double)run->gpus;
-	(void)self; // DOLLARS
+	if (!self->costs || hours <= 0)
+		return;
+
+	struct cod_usage_rows parts = cod_job_costs_of(self->costs, run, period);
+	cod_each (part, parts)
+		amounts->dollars += part->known_dollars;
 }
 
 static void add_run(const struct cod_job_run *run, void *context)
@@ -105,9 +115,9 @@ static char *basis_of(const struct count *self)
 	char *text = cod_format("%lld", (long long)self->month.from_s);
 	cod_each (account, self->spec->accounts)
 		if (account->budgets.count > 0)
-			cod_append(&text, " %s%s", account->name, cod_slurm_account_has_dollar_budget(account) ? "$" : "");
-	cod_each (group, self->spec->groups)
-		cod_append(&text, " %s=%g", group->name, cod_group_dollars_per_hour(group));
+			cod_append(&text, " %s", account->name);
+	if (self->costs)
+		cod_append(&text, " with prices");
 	return text;
 }
 
@@ -142,6 +152,15 @@ static double used_of(const struct account_sums *sums, const struct cod_budget *
 	return used[budget->unit];
 }
 
+static bool read_prices(struct count *self, struct cod_error *err)
+{
+	if (!cod_daemon_call(&cod_route_machine_time, &COD_ALL_TIME, &self->prices, err))
+		return cod_fail_within(err, "cannot read the machines' prices");
+
+	self->costs = cod_job_costs_new(&self->prices);
+	return true;
+}
+
 static bool list_budgets(const struct cod_spec *spec, struct cod_budget_uses *ret, struct cod_error *err)
 {
 	cod_each (account, spec->accounts) {
@@ -164,6 +183,9 @@ bool cod_account_usage_count(const struct cod_spec *spec, struct cod_budget_uses
 
 	cod_cleanup(count_free) struct count self = { .spec = spec, .now_s = cod_wall_clock_ms() / COD_SECOND };
 	self.month = cod_period_this_month(self.now_s);
+	if (cod_slurm_accounts_find_dollar_budget(&spec->accounts) && !read_prices(&self, err))
+		return false;
+
 	if (!find_settled_sums(&self, err))
 		return false;
 	if (!add_until(&self, COD_NO_END_S, err))
