@@ -39,10 +39,4 @@ struct cod_slurm_account *cod_slurm_accounts_find(const struct cod_slurm_account
 struct cod_optional cod_slurm_account_minutes(const struct cod_slurm_account *account);
 /* The first that has a budget in dollars, or NULL. */
 const struct cod_slurm_account *cod_slurm_accounts_find_dollar_budget(const struct cod_slurm_accounts *accounts);
-/*
- * Call it once the provider has priced the groups. It refuses a budget in dollars that could never be spent, but only
- * warns on a cloud, whose price list may be out of reach for the moment.
- */
-bool cod_slurm_accounts_check_prices(const struct cod_spec *spec, bool is_cloud, struct cod_strings *warnings,
-                                     struct cod_error *err);
 bool cod_slurm_accounts_check(const struct cod_spec *spec, struct cod_error *err);

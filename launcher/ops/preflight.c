@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/progress.h"
+#include "launcher/ops/account_budgets.h"
 #include "launcher/ops/bootstrap.h"
 #include "launcher/ops/cluster_budget.h"
 #include "launcher/ops/reach.h"
@@ -107,6 +108,8 @@ bool cod_check_spec_with_provider(const struct cod_provider *provider, const str
 		return fail_with_problems(ret, err);
 
 	if (!cod_cluster_budget_check_prices(provider, spec, err))
+		return false;
+	if (!cod_account_budgets_check_prices(provider, spec, err))
 		return false;
 
 	int64_t peak;

@@ -36,7 +36,10 @@ def test_a_budget_lasts_until_the_month_ends(lab_image, cod):
     held = lab.sbatch("bob", script="true")
     lab.await_reason(held, HELD)
     lab.run("upgrade", "--yes")
-    assert lab.used() == pytest.approx(used)
+    # The crash may have made Slurm forget the job's end, and so hold its CPU for longer.
+    recorded = lab.exec("sacct", "-nPXaD", "-S", "now-1day", "-A", "class", "-o", "cputimeraw").split()
+    before, used = used, lab.used()
+    assert used[MONTHLY] == pytest.approx(sum(map(int, recorded)) / 3600) and used[MONTHLY] >= before[MONTHLY]
     lab.await_reason(held, HELD)
 
     # The job is moved into an earlier month, as if the cluster were now to be off for that long.
