@@ -35,7 +35,12 @@ def tls(module_scratch):
 @pytest.fixture(scope="module")
 def cluster(module_cod, module_scratch, tls):
     module_cod.run("cod-launch", "--name", "lab", "--config", write(module_scratch, FIRST))
-    return Cluster(module_cod, "lab")
+    cluster = Cluster(module_cod, "lab")
+    # This computer's own disk may be nearly full, and the tests are not to count that alert.
+    cluster.exec("cod-head", "chores", "disks", user="root")
+    until(lambda: not outbox(cluster))
+    cluster.shell(f"rm -f {SPOOL}/* {ALERTS}/webhook/*", user="root")
+    return cluster
 
 
 @pytest.fixture
@@ -58,14 +63,14 @@ def mail_report(cluster):
 
 
 def alert_name(subject):
-    return hashlib.sha256(f"disk\n{subject}".encode()).hexdigest()[:32]
+    return hashlib.sha256(f"test\n{subject}".encode()).hexdigest()[:32]
 
 
 def raise_alerts(cluster, *subjects):
     """Leaves the files that cod_alert_raise() does."""
     script = "mkdir /tmp/alerts; cd /tmp/alerts\n"
     for subject in subjects:
-        alert = {"kind": "disk", "subject": subject, "text": f"{subject} is full.", "time": "2026-01-02T03:04:05Z"}
+        alert = {"kind": "test", "subject": subject, "text": f"{subject} is full.", "time": "2026-01-02T03:04:05Z"}
         script += f"echo '{json.dumps(alert)}' >{alert_name(subject)}\n"
     cluster.shell(f"{script}cp * {ALERTS}/standing; cp * {ALERTS}/outbox; rm -r /tmp/alerts", user="root")
 
@@ -171,7 +176,7 @@ def test_alerts_go_together_and_once_on_each_channel(cluster, relay):
         [post] = until(lambda: hook.posts)
         assert (post["path"], post["type"], post["cluster"]) == (HOOK_PATH, "application/json", "lab")
         assert "- &lt;!channel&gt; is full." in post["text"]
-        assert post["alerts"] == cluster.status()["alerts"] and len(post["alerts"]) == 3
+        assert post["alerts"] == [alert for alert in cluster.status()["alerts"] if alert["kind"] == "test"]
 
         # These two come back within the hour, and one of them has gone again by its end.
         raise_alerts(cluster, "/home", "/apps", "/scratch")
@@ -197,8 +202,10 @@ def test_admins_get_metrics_that_promtool_accepts(cluster):
             'cod_jobs{partition="compute",state="running"}': "1",
             'cod_jobs{partition="compute",state="pending"}': "51",
             'cod_job_cpus{partition="compute",state="pending"}': "51",
-            r'cod_alert{kind="disk",subject="a \"quoted\\ one"}': "1"}.items() <= values.items()
+            r'cod_alert{kind="test",subject="a \"quoted\\ one"}': "1"}.items() <= values.items()
     assert float(values["cod_node_seconds_total"]) > 0 and "cod_job_gpus" not in text
+    used, size = (float(values[f'cod_disk_{what}_bytes{{kind="home",name=""}}']) for what in ("used", "limit"))
+    assert 0 < used <= size
     until(lambda: "cod_slurm_up" in scrape(cluster, "ada"))
     assert scrape(cluster, "bob") == "only admins can read the metrics\n"
     cluster.exec("scancel", running, held)

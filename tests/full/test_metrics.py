@@ -33,7 +33,7 @@ def test_budgets_gpus_and_a_silent_slurm_show_in_the_metrics(cod, lab_image):
         'cod_budget_limit{scope="cluster",account="",unit="cpu-hours",period="month"}': "900",
         'cod_budget_limit{scope="account",account="class",unit="gpu-hours",period="all"}': "50",
         "cod_backup_problem": "0"})
-    assert values["cod_alerts"] == "0"
+    assert 'cod_budget_used{scope="account",account="class",unit="gpu-hours",period="all"}' in values
 
     slurmctld = cluster.pid_of("slurmctld")
     cluster.exec("kill", "-STOP", slurmctld, user="root")
