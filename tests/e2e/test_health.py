@@ -43,7 +43,8 @@ def on(cluster, node, script):
 def a_node_that_a_job_has_broken_gets_no_next_job(cod):
     """The interval is an hour, so only the check between jobs can find anything."""
     cod.home.mkdir(parents=True)
-    (cod.home / "tidy.sh").write_text("#!/bin/sh\nif grep -q litter /tmp/bad; then rm /tmp/bad; fi\n")
+    (cod.home / "tidy.sh").write_text("#!/bin/sh\nif grep -q litter /tmp/bad; then rm /tmp/bad; fi\n"
+                                      "! rm /tmp/fail\n")
     (cod.home / "gpu.sh").write_text(f"ln -s /dev/null /dev/nvidia0\ncat >/usr/local/bin/nvidia-smi <<'END'\n{SMI}END\n"
                                      "chmod +x /usr/local/bin/nvidia-smi\n")
     file = ("slurm-file = tidy.sh\n[slurm]\nEpilog = /etc/slurm/tidy.sh\n"
@@ -57,17 +58,24 @@ def a_node_that_a_job_has_broken_gets_no_next_job(cod):
 
     breaker = cluster.submit("until [ -e go ]; do sleep .1; done; echo 'the fan=\"off\"' >/tmp/bad", "--exclusive")
     cluster.await_job(breaker, "RUNNING")
-    waiting = cluster.submit("echo 2 >/tmp/ecc", "--exclusive", "--gres=gpu:1")
+    waiting = cluster.submit("true", "--exclusive")
     cluster.exec("touch", "go")
     cluster.await_job(breaker, "COMPLETED")
     assert reasons(cluster)["a-1"].startswith("cod: unhealthy: the fan") and cluster.job_state(waiting) == "PENDING"
     assert cluster.node("a-1")["unhealthy"] == 'the fan="off"' and "unhealthy: the fan" in cluster.run("status").stdout
     assert events(cluster, "unhealthy")[0]["subject"] == "a-1"
 
-    # An update has the node check itself again. The waiting job then damages the GPU.
+    # An update has the node check itself again.
     on(cluster, "a-1", "rm /tmp/bad")
     cod.run("cod", "update", "lab", "--config", write_file(cod, file + "health-interval = 2h\n"), "--yes")
     cluster.await_job(waiting, "COMPLETED")
+
+    # A drain by Slurm itself is not taken for the one that cod has lifted.
+    cluster.await_job(cluster.submit("touch /tmp/fail"), "COMPLETED")
+    assert until(lambda: cluster.node("a-1").get("reason")) == "Epilog error"
+
+    cluster.exec("scontrol", "update", "NodeName=a-1", "State=RESUME", user="root")
+    cluster.await_job(cluster.submit("echo 2 >/tmp/ecc", "--gres=gpu:1"), "COMPLETED")
     assert reasons(cluster) == {"a-1": "cod: unhealthy: GPU 00000000:3B:00.0 has uncorrectable ECC errors"}
 
     old = cluster.node("a-1")["instance"]

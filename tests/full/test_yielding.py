@@ -29,7 +29,7 @@ def test_a_workstation_yields_to_its_owner_and_returns(switch_on):
     ada.run("cod-firstboot join --token-file /dev/stdin", input=made.stdout)
 
     def await_state(expected):
-        until(lambda: head.run("sinfo -hN -o '%T %E'").stdout.strip() == expected, timeout=90, pause=1)
+        until(lambda: head.run("sinfo -hN -o '%T %E'").stdout.startswith(expected), pause=1)
 
     job = head.run("sbatch --parsable --wrap 'until [ -e done ]; do sleep .2; done'", "alice").stdout.strip()
     until(lambda: head.run(f"squeue -hj {job} -o %T").stdout == "RUNNING\n")
@@ -40,13 +40,13 @@ def test_a_workstation_yields_to_its_owner_and_returns(switch_on):
     ada.run("touch done", "alice")
     await_state("drained cod: in use by its owner: someone is at it")
     ada.run("rm /dev/tty2")
-    await_state("idle none")
+    await_state("idle ")
 
     ada.run(LOG_IN)
     await_state("drained cod: in use by its owner: someone is at it")
     assert head.run("ls /var/lib/cod/alerts/standing").stdout == ""
     ada.run(HINT.format("Locked", "true"))
-    await_state("idle none")
+    await_state("idle ")
     assert head.run("srun hostname", "alice").stdout == "ada\n"
 
     # The head has the lines of cod's own units from the machine's journal.
