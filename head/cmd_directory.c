@@ -4,6 +4,7 @@
 #include "cluster/node_config.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "head/directory/follow.h"
 #include "head/directory/join.h"
 #include "head/directory/refresh.h"
 #include "head/directory/users.h"

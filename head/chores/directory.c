@@ -2,7 +2,7 @@
 #include "head/chores/directory.h"
 
 #include "common/clock.h"
-#include "head/directory/refresh.h"
+#include "head/directory/follow.h"
 
 static bool is_wanted(const struct cod_spec *spec)
 {

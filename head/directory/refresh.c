@@ -5,11 +5,9 @@
 #include "head/directory/ldap.h"
 #include "head/directory/posix_accounts.h"
 #include "head/directory/users.h"
-#include "head/slurm/accounting.h"
 #include "system/setup.h"
 #include "system/sssd_conf.h"
 
-#define ACCOUNTING_DUE_MARK COD_MACHINE_RUN "/directory-accounting-due"
 #define MEMBERS_MAX 20000
 #define TROUBLES_SHOWN 5
 /* The groups are read at every run. A member's own entry is read only this often, as there may be thousands. */
@@ -270,7 +268,7 @@ static bool store(const struct refresh *self, struct cod_error *err)
 {
 	if (cod_schema_equal(&cod_directory_members_schema, &self->old, &self->new))
 		return true;
-	if (!cod_file_put(ACCOUNTING_DUE_MARK, "", 0600, err))
+	if (!cod_file_put(COD_DIRECTORY_CHANGED_MARK, "", 0600, err))
 		return false;
 	return cod_directory_members_store(&self->new, err);
 }
@@ -299,16 +297,4 @@ bool cod_directory_refresh(const struct cod_spec *spec, const char *visitor, str
 	report_groups(&self);
 	report_users(&self);
 	return store(&self, err);
-}
-
-bool cod_directory_follow(const struct cod_spec *spec, const char *visitor, struct cod_error *err)
-{
-	if (!cod_directory_refresh(spec, visitor, err))
-		return false;
-	if (!spec->accounting || !cod_file_exists(ACCOUNTING_DUE_MARK))
-		return true;
-
-	if (!cod_accounting_follow(spec, err))
-		return false;
-	return cod_tree_remove(ACCOUNTING_DUE_MARK, err);
 }

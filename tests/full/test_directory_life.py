@@ -1,9 +1,17 @@
 """A directory that comes to a running cluster, goes down, and is taken away again."""
 import pytest
 
-from harness import ldap
+from harness import ldap, receivers, workstations
 from harness.cod import BRIDGE_ADDRESS, until
 from harness.ldap import accounts_of, alerts, run_chore
+
+MAIL = """[mail]
+relay = localhost:2525
+from = cluster@example.org
+user = cluster
+password-file = relay-password
+ca-file = relay.pem
+"""
 
 
 @pytest.fixture
@@ -34,6 +42,12 @@ def test_a_running_cluster_gains_a_directory_and_loses_it(cod, site):
     site.update(cluster, plain + section)
     assert site.ssh(cluster, "dana", "srun pwd") == "/home/dana"
     assert site.ssh(cluster, "eve", "whoami") == ""
+
+    (site.folder / "relay-password").write_text("secret\n")
+    with receivers.relay(cluster, 2525, "secret", starttls=receivers.certificate(site.folder, "relay")) as relay:
+        site.update(cluster, plain + section + MAIL)
+        assert site.ssh(cluster, "dana", "sbatch --mail-type=END --wrap true 2>&1").startswith("Submitted")
+        relay.await_mail("dana@example.org")
 
     job = site.ssh(cluster, "dana", "sbatch --parsable --hold --wrap true")
     assert "user dana has jobs" in site.update(cluster, plain, status=1)
@@ -70,7 +84,32 @@ def test_an_outage_removes_nobody_and_stops_no_boot(cod, site):
     site.start()
     site.serve(cluster)
     until(lambda: run_chore(cluster) and alerts(cluster) == "" and accounts_of(cluster, "dana") == ["physics"], 120, 3)
-    until(lambda: site.ssh(cluster, "dana", "srun whoami") == "dana", 120, 3)
+    until(lambda: site.ssh(cluster, "dana", "whoami") == "dana", 120, 3)
+    for node in cluster.sinfo():
+        until(lambda: cluster.exec("id", "-u", "dana", node=node, status=None) == "20001\n", 120, 3)
+    assert run_chore(cluster)
+    assert site.ssh(cluster, "dana", "srun whoami 2>&1").endswith("dana")
     site.ssh(cluster, "dana", f"scontrol release {job}")
     cluster.await_job(job, "COMPLETED")
     assert cluster.exec("cat", "out", user="dana") == "dana\n"
+
+
+def test_an_existing_head_maps_the_groups_of_its_own_name_service(scratch):
+    text = ("[cluster]\naccounting = yes\n[directory]\nuri = ldaps://ldap.invalid\nbase = dc=org\n"
+            "[account physics]\ndirectory-groups = physicists\n")
+    with workstations.room(workstations.unpack_debian(scratch / "debian"), scratch) as switch_on:
+        [head] = switch_on("desk")
+
+        def accounts(name):
+            head.run("cod-head chores directory")
+            return head.run(f"sacctmgr -nP show associations user={name} format=account").stdout.split()
+
+        head.run("groupadd physicists; useradd -mG physicists alice; useradd -m bob; cat >/tmp/lab.ini", input=text)
+        own = "cat /etc/nsswitch.conf /etc/pam.d/common-*; ls /etc/sssd /etc/ssh/sshd_config.d 2>&1 || true"
+        before = head.run(own).stdout
+        head.run("cod-firstboot init --config /tmp/lab.ini")
+        assert accounts("alice") == ["physics"] and "physics" not in accounts("bob")
+
+        head.run("gpasswd -M bob physicists")
+        until(lambda: accounts("bob") == ["physics"] and "physics" not in accounts("alice"))
+        assert head.run(own).stdout == before
