@@ -35,11 +35,8 @@ struct refresh {
 	struct cod_pairs emails;
 	struct cod_map emails_by_name; /* it has each user who has an entry */
 
-	struct {
-		struct candidate **items;
-		size_t count;
-	} candidates;
-	struct cod_map candidates_by_name;
+	struct cod_strings candidate_names;
+	struct cod_map candidates_by_name; /* it owns them */
 	struct cod_strings troubles;
 };
 
@@ -56,12 +53,13 @@ static void refresh_free(struct refresh *self)
 	cod_map_free(&self->users_by_name);
 	cod_pairs_free(&self->emails);
 	cod_map_free(&self->emails_by_name);
-	cod_each (candidate, self->candidates) {
-		free((*candidate)->name);
-		cod_strings_free(&(*candidate)->listed_in);
-		free(*candidate);
+	cod_each (name, self->candidate_names) {
+		struct candidate *candidate = cod_map_get(&self->candidates_by_name, *name);
+		free(candidate->name);
+		cod_strings_free(&candidate->listed_in);
+		free(candidate);
 	}
-	free((void *)self->candidates.items);
+	cod_strings_free(&self->candidate_names);
 	cod_map_free(&self->candidates_by_name);
 	cod_strings_free(&self->troubles);
 }
@@ -93,7 +91,7 @@ static struct candidate *candidate_named(struct refresh *self, const char *name)
 
 	candidate = cod_new(1, sizeof(*candidate));
 	candidate->name = cod_copy(name);
-	*cod_list_add(&self->candidates) = candidate;
+	cod_strings_add(&self->candidate_names, name);
 	cod_map_put(&self->candidates_by_name, name, candidate);
 	return candidate;
 }
@@ -121,8 +119,8 @@ static bool read_users(struct refresh *self, struct cod_error *err)
 	self->new.reviewed_at = self->is_review ? cod_wall_clock_ms() / COD_SECOND : self->old.reviewed_at;
 
 	cod_autostrings struct cod_strings names = { 0 };
-	cod_each (each, self->candidates) {
-		struct candidate *candidate = *each;
+	cod_each (name, self->candidate_names) {
+		struct candidate *candidate = candidate_named(self, *name);
 		candidate->is_looked_up |= needs_looking_up(self, candidate);
 		if (candidate->is_looked_up)
 			cod_strings_add(&names, candidate->name);
@@ -288,10 +286,10 @@ bool cod_directory_refresh(const struct cod_spec *spec, const char *visitor, str
 	}
 	cod_alert_lift(COD_DIRECTORY_ALERT, "server");
 
-	cod_each (candidate, self.candidates) {
+	cod_each (name, self.candidate_names) {
 		if (!cod_check_interrupt(err))
 			return false;
-		settle(&self, *candidate);
+		settle(&self, candidate_named(&self, *name));
 	}
 
 	report_groups(&self);

@@ -62,7 +62,8 @@ def test_one_whom_no_group_lists_gets_a_home_and_an_account_at_first_contact(clu
 
 def test_an_id_that_local_machines_lack_is_reported(cluster):
     assert "far is in a group, but is no user here" in alerts(cluster)
-    assert "to 65535" in alerts(cluster)
+    assert "from 1001 to 65536" in alerts(cluster)
+    cluster.shell("touch /tmp/owned; chown 65536 /tmp/owned; ! chown 65537 /tmp/owned", user="root")
 
 
 def test_the_directory_takes_no_name_id_or_right_of_the_clusters_own(cluster, site):
