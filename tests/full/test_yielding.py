@@ -7,9 +7,16 @@ from harness import workstations
 from harness.cod import until
 
 FILE = "[group room]\nyield-to-owner = yes\nowner-quiet-time = 1s\n"
-# This is how a display manager has logind open a session. The namespaces have no screen, so the seat has no consoles.
-LOG_IN = """systemd-run --unit=desktop -p User=alice -p PAMName=login -p Environment='XDG_SEAT=seat0 \
-XDG_SESSION_TYPE=wayland XDG_SESSION_CLASS=user' sleep 1000"""
+# This is how a display manager's PAM module has logind open a session, which lasts while the reply is held.
+LOG_IN = """import ctypes, time
+systemd, bus, reply = ctypes.CDLL("libsystemd.so.0"), ctypes.c_void_p(), ctypes.c_void_p()
+assert systemd.sd_bus_open_system(ctypes.byref(bus)) >= 0
+assert systemd.sd_bus_call_method(
+    bus, b"org.freedesktop.login1", b"/org/freedesktop/login1", b"org.freedesktop.login1.Manager", b"CreateSession",
+    None, ctypes.byref(reply), b"uusssssussbssa(sv)", 1001, 0, b"gdm", b"wayland", b"user", b"", b"seat0", 0, b"", b"",
+    0, b"", b"", 0) >= 0
+time.sleep(1000)
+"""
 HINT = ("busctl call org.freedesktop.login1 /org/freedesktop/login1/session/$(loginctl list-sessions --no-legend | "
         "awk '/seat0/ {{ print $1 }}') org.freedesktop.login1.Session Set{}Hint b {}")
 
@@ -42,7 +49,8 @@ def test_a_workstation_yields_to_its_owner_and_returns(switch_on):
     ada.run("rm /dev/tty2")
     await_state("idle ")
 
-    ada.run(LOG_IN)
+    ada.run("cat >/root/log_in.py; systemd-run python3 /root/log_in.py", input=LOG_IN)
+    until(lambda: "seat0" in ada.run("loginctl list-sessions").stdout)
     await_state("drained cod: in use by its owner: someone is at it")
     assert head.run("ls /var/lib/cod/alerts/standing").stdout == ""
     ada.run(HINT.format("Locked", "true"))
