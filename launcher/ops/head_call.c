@@ -30,7 +30,8 @@ bool cod_head_call_as_user(const struct cod_remote *remote, const struct cod_mac
                            const struct cod_route *route, const void *request, void *ret_reply, struct cod_error *err)
 {
 	/* A user's PATH has no sbin. */
-	const char *const *command = COD_ARGV("env", "PATH=/usr/local/sbin:/usr/sbin", "cod-head", "call", route->name);
+	const char *const *command =
+		COD_ARGV("env", "PATH=/usr/local/sbin:/usr/sbin:/usr/bin:/bin", "cod-head", "call", route->name);
 	cod_autostrings struct cod_strings argv = { 0 };
 	if (!cod_ssh_command(remote, &(struct cod_ssh_host){ .machine = head }, cod_rights_login(remote->cluster),
 	                     command, false, &argv, err))

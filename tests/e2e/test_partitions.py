@@ -132,7 +132,8 @@ def test_why_names_what_a_job_waits_for(cluster):
 
 def test_an_update_changes_and_removes_settings_and_keeps_an_admins(cluster):
     cluster.shell("scontrol update PartitionName=wide MaxNodes=2 MaxTime=20", user="root")
-    shut_out = submit(cluster, "ada", "-p", "gpu", "--hold")
+    gate = submit(cluster, "ada", "--hold")
+    shut_out = submit(cluster, "ada", "-p", "gpu", f"--dependency=afterany:{gate}")
     second = BASE.format(main="preemptible = yes", allowed="guests") + (
         "[account guests]\n[slurm]\nPrivateData = jobs\n"
         "[partition wide]\ngroups = main\ntime-limit = 10m\ndefault = yes\nDefMemPerNode = 50\nDefCpuPerGPU = 2\n")
@@ -149,7 +150,7 @@ def test_an_update_changes_and_removes_settings_and_keeps_an_admins(cluster):
         cluster.exec("sbatch", "-p", "gpu", "--wrap", "true", user="ada", status=1)
 
     assert_changed()
-    cluster.exec("scontrol", "release", shut_out, user="ada")
+    cluster.exec("scancel", gate, user="ada")
     assert "account lab may not use partition gpu" in await_cause(cluster, shut_out, "partition", user="ada")
     assert "shows you no job" in cluster.run("exec", "--user", "sam", "--", "cod", "why", shut_out, status=1).stderr
 
