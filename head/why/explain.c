@@ -3,6 +3,7 @@
 #include "head/slurm/locked_jobs.h"
 #include "head/why/causes.h"
 
+#define REQUEUE_DELAY_MAX_S 180
 #define REASONS_OF_NODES "None|Resources|Priority|NodeDown|ReqNodeNotAvail.*|Nodes required for job are .*"
 
 /* Reasons whose sentence needs nothing more. */
@@ -112,6 +113,10 @@ static bool blame_request(const struct cod_why_facts *facts, struct cod_why *why
 			"waits because its array runs as many tasks at once as the %% in its --array allows");
 	if (!cod_equal(job->reason, "BeginTime"))
 		return false;
+
+	/* A job whose machines never came has been requeued, and that short delay is the least of its troubles. */
+	if (job->eligible_at_s - facts->now_s <= REQUEUE_DELAY_MAX_S && cod_why_blame_growth(facts, why))
+		return true;
 
 	cod_autofree char *delay = cod_age_text(cod_max(job->eligible_at_s - facts->now_s, 0));
 	if (job->restarts > 0)

@@ -97,6 +97,11 @@ static bool blame_growth(const struct cod_why_facts *facts, bool has_claimed, st
 	return false;
 }
 
+bool cod_why_blame_growth(const struct cod_why_facts *facts, struct cod_why *why)
+{
+	return count_nodes(&facts->nodes, NULL).open < facts->job.node_count && blame_growth(facts, false, why);
+}
+
 static bool blame_failed_machine(const struct cod_why_facts *facts, struct cod_why *why)
 {
 	cod_each (node, facts->status.nodes) {

@@ -162,6 +162,12 @@ TEST(what_keeps_a_group_from_growing_is_named)
 	assert_why(&facts, COD_CAUSE_CAPACITY, "no capacity");
 	group->setback = COD_SETBACK_HOOK;
 	assert_why(&facts, COD_CAUSE_HOOK, "the hook of group gpu");
+
+	cod_set_text(&facts.job.reason, "BeginTime");
+	facts.job.node_count = 2;
+	assert_why(&facts, COD_CAUSE_BEGIN_TIME, "in 2h");
+	facts.job.eligible_at_s = NOW + 120;
+	assert_why(&facts, COD_CAUSE_HOOK, "the hook of group gpu");
 }
 
 TEST(nodes_that_are_out_of_service_are_named)
