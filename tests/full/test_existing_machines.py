@@ -7,6 +7,19 @@ import pytest
 from harness import workstations
 from harness.cod import ROOT, until
 
+CLASS = """[cluster]
+name = class
+accounting = yes
+[group teaching]
+time-limit = 1:00:00
+gres = gpu:2
+hook = stand-in-gpus.sh
+[user student1]
+max-jobs = 20
+[user student2]
+max-jobs = 2
+"""
+
 
 @pytest.fixture(scope="module")
 def debian(module_scratch):
@@ -37,8 +50,9 @@ def restart(machine, cleanly):
     machine.await_boot()
 
 
-def test_a_room_of_workstations_becomes_the_teaching_cluster_and_is_given_back(switch_on, scratch):
+def test_a_room_of_workstations_becomes_a_teaching_cluster_and_is_given_back(switch_on, scratch):
     shutil.copytree(ROOT / "docs/examples/teaching", scratch / "homes/course")
+    (scratch / "homes/course/cluster.ini").write_text(CLASS)
     room = head, ada, grace = switch_on("desk", "ada", "Grace-2", homes=scratch / "homes")
     for machine in room:
         machine.run("useradd -mu 1001 alice; useradd -mu 1002 student2")
