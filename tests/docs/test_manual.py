@@ -14,6 +14,9 @@ GENERATED = [page for page in PAGES if '"make reference" writes this page' in pa
 MANUAL = [page for page in PAGES if page not in GENERATED and page.name not in ("CHANGELOG.md", "CONTRIBUTING.md")]
 WORDS_MAX = 26500
 PROGRAMS = ("cod", "cod-launch", "cod-image", "cod-firstboot")
+# What the pages' cluster files name.
+NAMED_FILES = {"check-licence.sh": "#!/bin/sh\n", "smtp-password": "secret\n", "ldap-password": "secret\n",
+               "slack-url": "https://example.org/hook\n"}
 COMMAND = re.compile(rf"(?:\$ |sudo )?((?:{'|'.join(PROGRAMS)}) .*)")
 
 
@@ -76,6 +79,8 @@ def test_a_cluster_file_in_a_page_loads(cod, scratch, page):
     (scratch / "keys").mkdir()
     for name in "ada", "bob":
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", scratch / "keys" / name], check=True)
+    for name, text in NAMED_FILES.items():
+        (scratch / name).write_text(text)
     for text in blocks(page, "ini"):
         (scratch / "lab.ini").write_text(text)
         cod.run("cod", "config", "--config", scratch / "lab.ini")

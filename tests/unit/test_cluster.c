@@ -8,6 +8,7 @@
 #include "head/slurm/partitions.h"
 #include "providers/provider.h"
 #include "tests/unit/specs.h"
+#include "cluster/sections.h"
 
 #include <ctype.h>
 
@@ -226,17 +227,31 @@ TEST(only_addresses_enter_the_exports)
 	assert_string_equal(text, "/home 10.0.0.2(rw,sync,root_squash,no_subtree_check)\n");
 }
 
+/* A value of the greatest length that @option takes, or NULL if it takes none of a word, an address and a budget. */
+static char *longest_value(const struct cod_option *option)
+{
+	int length = (int)option->max;
+	cod_autostrings struct cod_strings values = { 0 };
+	cod_strings_addf(&values, "%0*d", length, 0);
+	cod_strings_addf(&values, "%0*d@a", length - 2, 0);
+	cod_strings_addf(&values, "1%*s", length - 1, "dollar");
+	cod_each (value, values)
+		if (cod_option_check_text(option, *value, &err))
+			return cod_copy(*value);
+	return NULL;
+}
+
 TEST(a_great_length_is_limited_outside_the_pattern)
 {
 	int limited = 0;
-	const struct cod_option *tables[] = { cod_options, cod_user_options, cod_mount_options };
-	for (size_t i = 0; i < COD_COUNT(tables); i++) {
-		for (const struct cod_option *option = tables[i]; option->flag.name; option++) {
+	cod_each_section_kind (kind) {
+		cod_each_option (option, kind->options) {
 			assert_false(cod_matches(option->pattern, ".*[{,]([3-9][0-9]{2}|[0-9]{4,})[}].*"));
 			if (!option->pattern || !option->max)
 				continue;
-			cod_autofree char *longest = cod_format("%0*d", (int)option->max, 0);
-			assert_true(cod_option_check_text(option, longest, &err));
+			cod_autofree char *longest = longest_value(option);
+			if (!longest)
+				fail_msg("%s takes no value of its greatest length", option->flag.name);
 			cod_append(&longest, "0");
 			assert_false(cod_option_check_text(option, longest, &err));
 			assert_non_null(strstr(err.message, "at most"));
