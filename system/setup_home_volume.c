@@ -83,6 +83,11 @@ static bool await_device(const struct cod_strings *patterns, char **ret_device, 
 	return true;
 }
 
+static bool switch_quotas_off(const char *device, struct cod_error *err)
+{
+	return cod_disk_run_tool(COD_ARGV("tune2fs", "-O", "^quota,^project", device), err);
+}
+
 /*
  * ext4 can gain quotas only while it is not mounted, so every volume gets them, whether or not the spec has any yet. A
  * kernel without the module cannot mount such a volume, so there it loses them again.
@@ -98,7 +103,24 @@ static bool switch_quotas_on(const char *device, struct cod_error *err)
 		return has_quotas || cod_disk_run_tool(COD_ARGV("tune2fs", "-Q", "usrquota,prjquota", device), err);
 
 	if (strstr(superblock, "quota inode:"))
-		cod_disk_run_tool(COD_ARGV("tune2fs", "-O", "^quota,^project", device), err);
+		switch_quotas_off(device, err);
+	return false;
+}
+
+/*
+ * The kernel also refuses a volume whose records of the quotas are damaged, which the check does not see in a clean
+ * file system. The files matter more, and the next boot makes those records anew.
+ */
+static bool mount_with_quotas(const char *device, struct cod_error *err)
+{
+	if (!switch_quotas_on(device, err))
+		return false;
+	if (cod_disk_mount(device, COD_HOME_VOLUME, "usrquota,prjquota", err))
+		return true;
+
+	struct cod_error later;
+	if (!switch_quotas_off(device, &later))
+		cod_log("%s", later.message);
 	return false;
 }
 
@@ -115,10 +137,11 @@ static bool mount_volume(const struct cod_strings *patterns, struct cod_error *e
 	if (!cod_disk_check(device, err))
 		return false;
 
-	bool has_quotas = switch_quotas_on(device, err);
-	if (!has_quotas)
-		cod_log("the home volume has no disk quotas: %s", err->message);
-	return cod_disk_mount(device, COD_HOME_VOLUME, has_quotas ? "usrquota,prjquota" : "defaults", err);
+	if (mount_with_quotas(device, err))
+		return true;
+
+	cod_log("the home volume has no disk quotas: %s", err->message);
+	return cod_disk_mount(device, COD_HOME_VOLUME, "defaults", err);
 }
 
 /* Only root can use these blocks, so the head's state can still grow when users have filled the rest. */
