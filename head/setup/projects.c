@@ -18,7 +18,17 @@
 /* A head without it has /projects on its root disk, as it has /home. */
 static bool has_store(void)
 {
-	return cod_is_mount_point(COD_HOME_VOLUME) || cod_file_exists(COD_PROJECTS_STORE);
+	return cod_is_mount_point(COD_HOME_VOLUME) || cod_is_mount_point(COD_PROJECTS_STORE);
+}
+
+/* The supervisor of an earlier release gives its machines none, and an upgrade would then erase the projects' files. */
+static bool check_store(struct cod_error *err)
+{
+	if (cod_host_detect_kind() != COD_MACHINE_CONTAINER || has_store())
+		return true;
+	return cod_fail(
+		err, COD_ERROR_FAILED,
+		"these machines were started without storage for projects; run 'cod stop' and 'cod start' first");
 }
 
 static bool is_empty_folder(const char *path)
@@ -48,12 +58,7 @@ static bool check_place(const struct cod_spec *old, const struct cod_spec *wante
 		                "the head has a " COD_PROJECTS_FOLDER " that cod did not make, which the projects' "
 		                "folders would hide; move it away first, or name it in [mount " COD_PROJECTS_FOLDER
 		                "]");
-
-	if (cod_host_detect_kind() == COD_MACHINE_CONTAINER && !has_store())
-		return cod_fail(err, COD_ERROR_FAILED,
-		                "these machines were started without storage for projects; run 'cod stop' and "
-		                "'cod start' first");
-	return true;
+	return check_store(err);
 }
 
 /* The launcher's spec may not have learnt the gids yet. */
@@ -147,7 +152,15 @@ static bool open_own_folder(const struct cod_project_group *group, struct cod_er
 	return cod_project_folder_shut_out(group, &leavers, err);
 }
 
-/* The history tells a former project's folder from one that an admin has made there. */
+static bool is_gid_of_project(const struct cod_spec *spec, gid_t gid)
+{
+	cod_each (project, spec->projects)
+		if (project->gid == gid)
+			return true;
+	return false;
+}
+
+/* Its group tells a former project's folder from one that an admin has made there, maybe for a present project. */
 static bool close_former_folders(const struct cod_spec *spec, struct cod_error *err)
 {
 	cod_autostrings struct cod_strings names = { 0 };
@@ -160,6 +173,8 @@ static bool close_former_folders(const struct cod_spec *spec, struct cod_error *
 		cod_autofree char *path = cod_format(COD_PROJECTS_FOLDER "/%s", *name);
 		struct stat status;
 		if (lstat(path, &status) < 0 || !S_ISDIR(status.st_mode) || !(status.st_mode & (S_IRWXG | S_IRWXO)))
+			continue;
+		if (is_gid_of_project(spec, status.st_gid))
 			continue;
 
 		if (!ids.items)
@@ -174,6 +189,8 @@ static bool close_former_folders(const struct cod_spec *spec, struct cod_error *
 static bool follow_own_folders(const struct cod_spec *spec, const struct cod_project_groups *groups,
                                struct cod_error *err)
 {
+	if (!check_store(err))
+		return false;
 	if (!cod_folder_make(COD_PROJECTS_FOLDER, 0755, err))
 		return false;
 	if (has_store() && !cod_setup_home_folder(COD_PROJECTS_FOLDER, err))

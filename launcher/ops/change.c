@@ -149,6 +149,21 @@ static bool takes_mount_away(const struct cod_spec *current, const struct cod_sp
 	return false;
 }
 
+static void explain_projects(const struct cod_spec *current, const struct cod_spec *wanted, char **text)
+{
+	if (current->derived.head_is_existing) {
+		if (wanted->projects.count > current->projects.count)
+			cod_append(text, "cod creates no groups or folders on existing machines, so [project] has no "
+			                 "effect.\n");
+		return;
+	}
+
+	cod_each (project, current->projects)
+		if (!cod_projects_find(&wanted->projects, project->name))
+			cod_append(text, COD_PROJECTS_FOLDER "/%s is kept, and its members lose their access to it.\n",
+			           project->name);
+}
+
 /* Says what the changes mean for jobs, in whole lines. */
 static char *explain(const struct cod_status *status, const struct cod_spec *current, const struct cod_spec *wanted,
                      const struct cod_diff *diff)
@@ -162,10 +177,7 @@ static char *explain(const struct cod_status *status, const struct cod_spec *cur
 		cod_append(&text,
 		           "Busy nodes will be drained, and their mounts will change when their jobs have ended.\n");
 
-	cod_each (project, current->projects)
-		if (!cod_projects_find(&wanted->projects, project->name))
-			cod_append(&text, COD_PROJECTS_FOLDER "/%s is kept, and its members lose their access to it.\n",
-			           project->name);
+	explain_projects(current, wanted, &text);
 
 	if (wanted->accounting && !current->accounting)
 		cod_append(&text, "Afterwards, only the cluster's users can run jobs, each in their own account.\n");

@@ -63,6 +63,13 @@ def test_what_is_anothers_is_not_taken(cluster):
     assert group(cluster, "lab") == []
 
 
+def test_machines_that_an_earlier_release_started_get_no_projects_on_their_root_disks(cluster):
+    cluster.shell("mount --mkdir --bind /srv/cod-home/projects /mnt/aside; umount /srv/cod-home/projects", user="root")
+    assert "run 'cod stop' and 'cod start' first" in update(cluster, WITH_LAB, status=1)
+    assert cluster.exec("find", "/projects", "/srv/cod-home/projects", "-mindepth", "1") == ""
+    cluster.shell("mount --bind /mnt/aside /srv/cod-home/projects; umount /mnt/aside", user="root")
+
+
 def test_a_running_cluster_gains_a_folder_that_only_members_share(cluster):
     assert job(cluster, "ada", "id -Gn") == "ada\n"
     machines = {node["name"]: node["pid"] for node in cluster.status()["nodes"]}
@@ -100,11 +107,14 @@ def test_a_change_of_members_counts_at_once(cluster):
 
 def test_a_removed_project_is_closed_and_its_gid_stays_its_own(cluster):
     [old_gid, _] = group(cluster, "old")
+    cluster.shell("install -d -m 750 -o ada -g lab /projects/archive", user="root")
     text = "[project new]\n[project lab]\n" + USERS.format("projects = lab, new", "projects = lab")
     update(cluster, text)
     assert [group(cluster, "old", node) for node in (None, *NODES)] == [[]] * 3
     assert group(cluster, "lab")[0] == "50002" and int(group(cluster, "new")[0]) > int(old_gid)
     assert cluster.shell("stat -c %a /projects/old; cat /projects/old/note", user="root") == "2700\npast\n"
+    assert cluster.exec("stat", "-c", "%a %U", "/projects/archive") == "750 ada\n"
+    cluster.exec("rmdir", "/projects/archive", user="root")
     said = cluster.cod.run("cod", "user", "add", "lab", "old", "--uid", old_gid, status=1).stderr
     assert "is or was project old's" in said
 
