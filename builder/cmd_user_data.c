@@ -4,7 +4,7 @@
 #include "builder/user_data_request.h"
 #include "cluster/layers.h"
 #include "cluster/node_config.h"
-#include "cluster/sections.h"
+#include "cluster/section_secrets.h"
 #include "cluster/stock.h"
 #include "cluster/user_data.h"
 #include "common/gzip.h"
@@ -85,7 +85,7 @@ static bool pack(const struct cod_user_data_request *request, const struct cod_e
 {
 	cod_auto(cod_node_config, config);
 	cod_node_config_make(request->cluster, request->group, request->discovery, request->head_address, &config);
-	if (config.spec && cod_sections_hold_secret(config.spec))
+	if (config.spec && cod_section_secrets_exist(config.spec))
 		return cod_fail_usage(err, "the cluster file has a password or a webhook, which anyone who can read "
 		                           "the head's user-data would see; leave that out, or use cod-launch");
 

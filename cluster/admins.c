@@ -2,6 +2,7 @@
 
 #include "cluster/key_list.h"
 #include "cluster/protocol.h"
+#include "cluster/section_secrets.h"
 
 static const struct cod_field keys_fields[] = {
 	COD_FIELD(struct cod_admin_keys, allowed, "admin_keys", .always = true),
@@ -149,6 +150,9 @@ char *cod_admins_describe_loss(const struct cod_spec *current, const struct cod_
 	if (current->password_hash)
 		cod_append(&text,
 		           "  The hash of the console's password: change that password wherever else it is used.\n");
+	if (cod_section_secrets_exist(current))
+		cod_append(&text, "  The passwords and the webhook in [mail], [directory] and [alerts]: replace each "
+		                  "at its source.\n");
 	if (has_own_texts(current))
 		cod_append(
 			&text,

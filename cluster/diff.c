@@ -3,6 +3,7 @@
 #include "cluster/file_users.h"
 #include "cluster/image.h"
 #include "cluster/key_list.h"
+#include "cluster/section_secrets.h"
 #include "cluster/sections.h"
 #include "common/map.h"
 
@@ -82,6 +83,9 @@ bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted
 	carry_prices(current, wanted);
 	cod_file_users_merge(current, wanted);
 	cod_projects_carry_over(current, wanted);
+	cod_section_secrets_carry_over(current, wanted);
+	if (!cod_section_secrets_check(wanted, err))
+		return false;
 	return cod_spec_check(wanted, err);
 }
 

@@ -20,7 +20,7 @@ COD_DEFINE_CLEAR(cod_diff)
 
 /*
  * Gives @wanted, which has origins, what @current has wherever a file need not say it again: what cannot change, the
- * sticky settings, the users' uids and what `cod user` did.
+ * sticky settings, the hidden secrets, the users' uids and what `cod user` did.
  */
 bool cod_spec_carry_over(const struct cod_spec *current, struct cod_spec *wanted, struct cod_error *err);
 

@@ -1,6 +1,6 @@
 #include "cluster/node_config.h"
 
-#include "cluster/sections.h"
+#include "cluster/section_secrets.h"
 #include "cluster/ssh_keys.h"
 #include "common/json.h"
 
@@ -91,7 +91,7 @@ bool cod_spec_travels_apart(const struct cod_cluster *cluster)
 {
 	cod_autospec struct cod_spec *spec = cod_spec_for_head(cluster->spec);
 	cod_autofree char *text = cod_schema_dump(&cod_spec_schema, spec);
-	bool suits_user_data = strlen(text) <= SPEC_IN_USER_DATA_MAX && !cod_sections_hold_secret(spec);
+	bool suits_user_data = strlen(text) <= SPEC_IN_USER_DATA_MAX && !cod_section_secrets_exist(spec);
 	return cod_cluster_was_launched(cluster) && !suits_user_data;
 }
 

@@ -25,6 +25,9 @@ bool cod_option_gathers(const struct cod_option *option)
 
 bool cod_option_check_text(const struct cod_option *option, const char *text, struct cod_error *err)
 {
+	if (option->file_only && cod_equal(text, COD_HIDDEN))
+		return true;
+
 	const char *shown = option->flag.secret ? "***" : text;
 	if (option->max && strlen(text) > (size_t)option->max)
 		return cod_fail_usage(err, "'%.80s...' is not valid: use at most %lld characters", shown,

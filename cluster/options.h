@@ -77,6 +77,9 @@ struct cod_option {
 /* The settings of a cluster, of its groups and of its location, in the order of the help. */
 extern const struct cod_option cod_options[];
 
+/* What is shown in the place of a secret. */
+#define COD_HIDDEN "(hidden)"
+
 /* For a provider's table. Whatever may enter a URL or a header is a word. */
 #define COD_WORD_OPTION .pattern = "[A-Za-z0-9][A-Za-z0-9_.:-]*", .max = 255, .rule = "letters, digits and . _ : -"
 #define COD_LINE_OPTION .pattern = "[^[:cntrl:]]+", .rule = "one line of text"

@@ -117,20 +117,3 @@ char *cod_section_title(const struct cod_section_kind *kind, const struct cod_se
 {
 	return section->name ? cod_format("%s %s", kind->word, section->name) : cod_copy(kind->word);
 }
-
-static bool has_value(const struct cod_section_kind *kind, const struct cod_spec *spec, const struct cod_option *option)
-{
-	for (size_t i = 0; i < cod_sections_count(kind, spec); i++)
-		if (!cod_field_is_zero(&option->field, cod_section_at(kind, spec, i).object))
-			return true;
-	return false;
-}
-
-bool cod_sections_hold_secret(const struct cod_spec *spec)
-{
-	cod_each_section_kind (kind)
-		cod_each_option (option, kind->options)
-			if (option->scope == kind->scope && option->flag.secret && has_value(kind, spec, option))
-				return true;
-	return false;
-}

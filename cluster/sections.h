@@ -60,5 +60,3 @@ bool cod_section_add(const struct cod_section_kind *kind, struct cod_spec *spec,
 void cod_sections_copy(const struct cod_section_kind *kind, struct cod_spec *to, const struct cod_spec *from);
 /* Such as "user ada", or "mail". */
 char *cod_section_title(const struct cod_section_kind *kind, const struct cod_section *section);
-/* Whether any section has a value for an option that is a secret. */
-bool cod_sections_hold_secret(const struct cod_spec *spec);

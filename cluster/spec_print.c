@@ -4,7 +4,6 @@
 #include "common/ini.h"
 #include "common/json.h"
 
-#define HIDDEN "(hidden)"
 #define COMMENT_COLUMN 40
 
 /* A spec or one of its sections, with the table that describes it. */
@@ -58,10 +57,11 @@ static char *access_origin(const struct cod_shown_spec *shown, const struct cod_
 static void add_line(FILE *out, const struct cod_shown_spec *shown, const struct cod_option *option, const char *key,
                      const char *value, const char *origin)
 {
-	/* A secret's line is a comment, or whoever saves this would have the word "(hidden)" for a password. */
+	/* Only a section's secret can be given as "(hidden)". Any other would take that word for its value. */
 	bool is_secret = option && option->flag.secret;
-	cod_autofree char *quoted = cod_ini_quote(is_secret ? HIDDEN : value);
-	int width = fprintf(out, "%s%s = %s", is_secret ? "# " : "", key, quoted);
+	bool is_comment = is_secret && !option->file_only;
+	cod_autofree char *quoted = cod_ini_quote(is_secret ? COD_HIDDEN : value);
+	int width = fprintf(out, "%s%s = %s", is_comment ? "# " : "", key, quoted);
 	if (shown->with_origins)
 		fprintf(out, "%*s # %s", (int)cod_max(COMMENT_COLUMN - width, 0), "", origin);
 	fputc('\n', out);
@@ -163,8 +163,8 @@ static json_t *finish_section(struct section section, json_t *values)
 	cod_each_option (option, section.table) {
 		if (!is_shown(&section, option))
 			continue;
-		json_t *value =
-			option->flag.secret ? json_string(HIDDEN) : cod_field_to_json(&option->field, section.object);
+		json_t *value = option->flag.secret ? json_string(COD_HIDDEN)
+		                                    : cod_field_to_json(&option->field, section.object);
 		json_object_set_new(values, option->flag.name, value);
 		set_origin(origins, &section, option);
 	}
@@ -200,7 +200,7 @@ static void add_access(const struct cod_shown_spec *shown, json_t *values, json_
 		if (!value)
 			continue;
 		cod_autofree char *origin = access_origin(shown, option);
-		cod_json_set_text(values, option->flag.name, option->flag.secret ? HIDDEN : value);
+		cod_json_set_text(values, option->flag.name, option->flag.secret ? COD_HIDDEN : value);
 		cod_json_set_text(origins, option->flag.name, origin);
 	}
 }

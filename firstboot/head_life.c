@@ -46,7 +46,8 @@ static void pause_for(struct cod_boot *boot, int64_t timeout_ms, bool is_up)
 			break;
 
 	if (boot->head->has_storage && boot->head->has_identity && !cod_interrupted())
-		cod_hand_off_serve(&boot->head->hand_off, &(struct cod_hand_off_head){ &boot->host, is_up });
+		cod_hand_off_serve(&boot->head->hand_off,
+		                   &(struct cod_hand_off_head){ &boot->host, &boot->head->chores, is_up });
 }
 
 /* A repair of the spec removes the report of the failure. */

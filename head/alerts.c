@@ -12,7 +12,13 @@
 
 bool cod_alerts_prepare(struct cod_error *err)
 {
-	for (const char *const *folder = COD_ARGV(COD_ALERTS_FOLDER, COD_STANDING_ALERTS, COD_ALERT_OUTBOX); *folder;
+	/* The outer folder stays root's, or the daemon could put a link in the place of one that root gives away. */
+	if (!cod_folder_make(COD_ALERTS_FOLDER, 0711, err))
+		return false;
+	if (chmod(COD_ALERTS_FOLDER, 0711) < 0)
+		return cod_fail_errno(err, "cannot set the mode of " COD_ALERTS_FOLDER ": %m");
+
+	for (const char *const *folder = COD_ARGV(COD_STANDING_ALERTS, COD_ALERT_OUTBOX, COD_ALERT_MARKS); *folder;
 	     folder++) {
 		if (!cod_folder_make(*folder, 0700, err))
 			return false;

@@ -12,6 +12,8 @@
 #define COD_STANDING_ALERTS COD_ALERTS_FOLDER "/standing"
 /* Each alert waits here, under the name that it has while it stands, until it has been handed to the channels. */
 #define COD_ALERT_OUTBOX COD_ALERTS_FOLDER "/outbox"
+/* For what those who raise alerts have to remember. */
+#define COD_ALERT_MARKS COD_ALERTS_FOLDER "/marks"
 #define COD_ALERT_FILE_PATTERN "[0-9a-f]{32}"
 
 /* Makes the folders. It needs root. */

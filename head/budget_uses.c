@@ -15,8 +15,8 @@ static const char *const paths[] = {
 
 /* Alerts outlast a boot and the lists do not, so these say that a scope may have some to lift. */
 static const char *const marks[] = {
-	[COD_BUDGETS_OF_CLUSTER] = COD_ALERTS_FOLDER "/has-cluster-budgets",
-	[COD_BUDGETS_OF_ACCOUNTS] = COD_ALERTS_FOLDER "/has-account-budgets",
+	[COD_BUDGETS_OF_CLUSTER] = COD_ALERT_MARKS "/has-cluster-budgets",
+	[COD_BUDGETS_OF_ACCOUNTS] = COD_ALERT_MARKS "/has-account-budgets",
 };
 
 struct document {

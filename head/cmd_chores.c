@@ -36,9 +36,15 @@ struct rota {
 
 static void rota_free(struct rota *self)
 {
+	/* They share one grace, as this process is itself killed after a few seconds. */
 	cod_each (turn, self->turns)
 		if (turn->pid)
-			cod_process_stop(turn->pid, GRACE_MS);
+			kill(turn->pid, SIGTERM);
+
+	int64_t deadline = cod_now_ms() + GRACE_MS;
+	cod_each (turn, self->turns)
+		if (turn->pid)
+			cod_process_stop(turn->pid, cod_max(deadline - cod_now_ms(), 0));
 	free(self->turns.items);
 	cod_node_config_clear(&self->config);
 }

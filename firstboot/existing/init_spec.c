@@ -1,6 +1,7 @@
 #include "firstboot/existing/init_spec.h"
 
 #include "cluster/layers.h"
+#include "cluster/section_secrets.h"
 #include "common/progress.h"
 
 /* The other options are about starting machines. */
@@ -73,6 +74,8 @@ bool cod_init_spec_read(const struct cod_arguments *arguments, struct cod_spec *
 	spec->derived.head_is_existing = true;
 	spec->derived.exports_home = cod_flag_given(arguments, "export-home");
 	if (!cod_spec_check(spec, err))
+		return false;
+	if (!cod_section_secrets_check(spec, err))
 		return false;
 
 	*ret = cod_take(spec);

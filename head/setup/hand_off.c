@@ -176,6 +176,9 @@ static void hand_off(const struct cod_hand_off *self, const struct cod_hand_off_
 		return;
 	}
 
+	/* A file that a chore removes would fail the copy, and mail that it sends would go again after a rollback. */
+	cod_chore_runner_stop(head->chores);
+
 	struct cod_error later;
 	if (!stop_and_save(head->host, &err)) {
 		if (!cod_interrupted())

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cluster/route.h"
+#include "head/setup/chore_runner.h"
 #include "system/host.h"
 
 struct cod_hand_off {
@@ -15,6 +16,7 @@ struct cod_hand_off {
 /* What a hand-off needs from the boot. */
 struct cod_hand_off_head {
 	struct cod_host *host;
+	struct cod_chore_runner *chores; /* a hand-off stops it, and the main loop starts it again */
 	bool is_up; /* its boot has succeeded, so its daemons are to run again if the hand-off is called off */
 };
 

@@ -1,5 +1,6 @@
 #include "head/setup/inheritance.h"
 
+#include "cluster/section_secrets.h"
 #include "cluster/slurm_settings.h"
 #include "cluster/stock.h"
 #include "common/log.h"
@@ -50,6 +51,7 @@ static bool keep_definition(struct cod_error *err)
 	harmless.spec_before_update = NULL;
 	harmless.upgrade = NULL;
 	cod_set_text(&harmless.spec->password_hash, NULL);
+	cod_section_secrets_hide(harmless.spec);
 	if (!cod_head_definition_write(COD_EARLIER_DEFINITION_PATH, &harmless, err))
 		return false;
 

@@ -1,5 +1,7 @@
 #include "launcher/ops/export.h"
 
+#include "cluster/section_secrets.h"
+#include "cluster/sections.h"
 #include "cluster/spec_print.h"
 #include "common/file.h"
 #include "common/progress.h"
@@ -42,6 +44,17 @@ static void place(struct cod_embedded_file *file, struct cod_pairs *texts)
 	cod_set_text(&file->name, path);
 }
 
+static void place_files_of(const struct cod_section_kind *kind, struct cod_section section, struct cod_pairs *texts)
+{
+	cod_each_option (option, kind->options) {
+		if (option->scope != kind->scope || option->type != COD_OPTION_FILE)
+			continue;
+
+		struct cod_embedded_file **file = cod_field_member(&option->field, section.object);
+		place(*file, texts);
+	}
+}
+
 /* Gives the text of each file by its path in the folder. The cluster file is the last. */
 static struct cod_pairs make_texts(const struct cod_spec *original)
 {
@@ -56,8 +69,9 @@ static struct cod_pairs make_texts(const struct cod_spec *original)
 	cod_each (file, spec->user_data)
 		place(file, &texts);
 	place(spec->head_hook, &texts);
-	cod_each (group, spec->groups)
-		place(group->hook, &texts);
+	cod_each_section_kind (kind)
+		for (size_t i = 0; i < cod_sections_count(kind, spec); i++)
+			place_files_of(kind, cod_section_at(kind, spec, i), &texts);
 
 	cod_autofree char *config =
 		cod_spec_text(&(struct cod_shown_spec){ .spec = spec, .tables = cod_provider_options() });
@@ -125,5 +139,8 @@ bool cod_export_spec(const struct cod_export_request *request, struct cod_export
 	if (request->spec->password_hash)
 		cod_note("The file has no cluster-password, because cod stores only its hash. An update does not "
 		         "change the password.");
+	if (cod_section_secrets_exist(request->spec))
+		cod_note("The file has " COD_HIDDEN
+		         " for each secret. An update keeps those, and a launch needs them written out.");
 	return true;
 }

@@ -2,6 +2,7 @@
 
 #include "cluster/file_users.h"
 #include "cluster/layers.h"
+#include "cluster/section_secrets.h"
 #include "common/clock.h"
 #include "common/process.h"
 #include "common/progress.h"
@@ -319,6 +320,9 @@ static void settled_request_free(struct settled_request *self)
 static bool settle(const struct cod_launch_request *request, bool is_dry_run, struct settled_request *ret,
                    struct cod_error *err)
 {
+	if (!cod_section_secrets_check(request->spec, err))
+		return false;
+
 	ret->spec = cod_spec_copy(request->spec);
 	cod_schema_copy(&cod_access_schema, request->access, &ret->access);
 	ret->request = *request;

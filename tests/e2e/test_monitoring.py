@@ -140,6 +140,21 @@ def test_the_password_goes_only_to_a_verified_relay_and_is_shown_nowhere(cluster
     assert "password or a webhook" in refused.stderr and not (cluster.folder.parent / "other").exists()
 
 
+def test_the_written_config_has_no_secret_and_an_update_from_it_keeps_them(cluster, scratch):
+    config = cluster.cod.json("cod", "config", "lab", "--output", scratch / "written")["config"]
+    texts = [path.read_text() for path in (scratch / "written").iterdir()]
+    assert not any(PASSWORD in text or HOOK_PATH in text for text in texts)
+    assert cluster.cod.json("cod", "update", "--config", config, "--yes")["changes"] == []
+
+    refused = cluster.cod.run("cod-launch", "--config", config, "--name", "twin", status=2).stderr
+    assert "cluster.ini:" in refused and "password of [mail] is hidden" in refused
+    assert not (cluster.folder.parent / "twin").exists()
+
+
+def test_the_daemon_cannot_replace_a_folder_that_root_works_in(cluster):
+    assert cluster.exec("stat", "-c", "%U %a", ALERTS, f"{ALERTS}/outbox", user="root") == "root 711\nslurm 700\n"
+
+
 def test_mail_outlasts_an_absent_relay_and_a_stop_and_a_flood_becomes_one_digest(cluster, tls):
     spool(cluster, 7, "for later", "grey@example.org,gone@example.org,fine@example.org")
     spool(cluster, 8, "one of many", "many@example.org")
@@ -241,6 +256,8 @@ def test_without_channels_nothing_piles_up_and_sbatch_says_so(cluster, module_sc
     spool(cluster, 7, "too late", ADA)
     cluster.run("update", "--config", write(module_scratch, BASE), "--yes")
     assert "no mail relay" in submit(cluster, "ada", "--mail-type=END", "--test-only", "--wrap=true").stderr
+    hidden = write(module_scratch, f"{BASE}[alerts]\nwebhook = (hidden)\n")
+    assert "has none to keep" in cluster.run("update", "--config", hidden, "--yes", status=2).stderr
     assert "nowhere to go" in cluster.run("test-alert", status=1).stderr
     raise_alerts(cluster, "/tmp")
     until(lambda: not outbox(cluster) and "waiting" not in mail_report(cluster))
