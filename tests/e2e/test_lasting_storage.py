@@ -23,6 +23,10 @@ def slurm_is_down(cluster):
     return cluster.pid_of("slurmctld") == cluster.pid_of("cod-head") == ""
 
 
+def chores_run(cluster):
+    return cluster.exec("pgrep", "-f", "^cod-head chores", status=None) != ""
+
+
 def lose_head(cluster):
     """Its root disk goes with it."""
     until(lambda: cluster.control("remove", instances=["head"])[0]["left"] == 0)
@@ -63,8 +67,9 @@ def test_a_head_is_replaced_under_its_jobs(cod):
     # A hand-off that is called off leaves no copy to go back to.
     for _ in range(2):
         call(cluster, "hand-off")
-        assert slurm_is_down(cluster) and has_saved_copy(cluster)
+        assert slurm_is_down(cluster) and has_saved_copy(cluster) and not chores_run(cluster)
     call(cluster, "carry-on")
+    until(lambda: chores_run(cluster))
     assert not has_saved_copy(cluster) and cluster.job_state(running) == "RUNNING"
 
     running_for_s = json.loads(as_root(cluster, "cod-head status"))["running_for_s"]
