@@ -4,11 +4,15 @@
 #include "common/process.h"
 #include "system/setup.h"
 #include "system/used_ids.h"
+#include "system/user_key.h"
 
+#include <fts.h>
 #include <pwd.h>
 
 /* Holds an empty file for each removed user. */
 #define REMOVED COD_HOME_STATE "/removed"
+
+COD_DEFINE_CLEANUP(FTS *, fts_close)
 
 /* With this key, and a shared home, the user gets from any machine to any other. */
 static bool make_key(const char *home, struct cod_error *err)
@@ -17,13 +21,21 @@ static bool make_key(const char *home, struct cod_error *err)
 	if (!cod_folder_make(folder, 0700, err))
 		return false;
 
-	cod_autofree char *key = cod_format("%s/id_ed25519", folder);
-	if (!cod_run(err, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "within the cluster", "-f", key))
+	cod_autofree char *private_key = NULL;
+	cod_autofree char *public_key = NULL;
+	if (!cod_user_key_make("within the cluster", &private_key, &public_key, err))
 		return false;
 
-	cod_autofree char *public_key = cod_format("%s.pub", key);
+	cod_autofree char *private_path = cod_format("%s/id_ed25519", folder);
+	if (!cod_file_put(private_path, private_key, 0600, err))
+		return false;
+
+	cod_autofree char *public_path = cod_format("%s.pub", private_path);
+	if (!cod_file_put(public_path, public_key, 0644, err))
+		return false;
+
 	cod_autofree char *authorized = cod_format("%s/authorized_keys", folder);
-	return cod_file_copy(public_key, authorized, 0600, err);
+	return cod_file_put(authorized, public_key, 0600, err);
 }
 
 static bool make_empty_folder(const char *path, struct cod_error *err)
@@ -33,11 +45,24 @@ static bool make_empty_folder(const char *path, struct cod_error *err)
 	return cod_folder_make(path, 0700, err);
 }
 
-/* Gives the folder @draft to @owner, and moves it to @path. rename() follows no link. */
-static bool hand_over(const char *draft, const char *owner, const char *path, struct cod_error *err)
+/* A folder comes after all that is in it, so the user can change nothing while root is still at work there. */
+static bool give_tree(char *folder, const struct passwd *owner)
 {
-	if (!cod_run(err, "chown", "-hR", owner, draft))
+	cod_cleanup(fts_closep) FTS *tree = fts_open((char *[]){ folder, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	if (!tree)
 		return false;
+
+	for (const FTSENT *entry; (entry = fts_read(tree));)
+		if (entry->fts_info != FTS_D && lchown(entry->fts_path, owner->pw_uid, owner->pw_gid) < 0)
+			return false;
+	return errno == 0;
+}
+
+/* Gives the folder @draft to @owner, and moves it to @path. rename() follows no link. */
+static bool hand_over(char *draft, const struct passwd *owner, const char *path, struct cod_error *err)
+{
+	if (!give_tree(draft, owner))
+		return cod_fail_errno(err, "cannot set the owner of %s: %m", draft);
 	if (rename(draft, path) < 0)
 		return cod_fail_errno(err, "cannot make %s: %m", path);
 	return true;
@@ -73,7 +98,6 @@ static bool renew_distrusted_keys(const char *name, struct cod_error *err)
 
 	char suffix[9];
 	cod_random_hex(4, suffix);
-	cod_autofree char *owner = cod_format("+%u:+%u", user->pw_uid, user->pw_gid);
 	cod_autofree char *keys = cod_format("%s/.ssh", user->pw_dir);
 	cod_autofree char *aside = cod_format("%s.before-removal.%s", keys, suffix);
 	if (rename(keys, aside) < 0 && errno != ENOENT)
@@ -85,7 +109,7 @@ static bool renew_distrusted_keys(const char *name, struct cod_error *err)
 		return false;
 	if (!make_key(draft, err))
 		return false;
-	if (!hand_over(fresh, owner, keys, err))
+	if (!hand_over(fresh, user, keys, err))
 		return false;
 
 	cod_setup_trust_home_keys(name);
@@ -110,16 +134,14 @@ bool cod_setup_home(const char *name, struct cod_error *err)
 	cod_setup_trust_home_keys(name);
 
 	/* It is filled aside, so that it appears whole, and so that no link of the user's can mislead root. */
-	cod_autofree char *home = cod_copy(user->pw_dir);
 	cod_autofree char *draft = cod_format("/home/.%s.new", name);
-	cod_autofree char *owner = cod_format("+%u:+%u", user->pw_uid, user->pw_gid);
 	if (!make_empty_folder(draft, err))
 		return false;
 	if (!cod_run(err, "cp", "-RT", "/etc/skel", draft))
 		return false;
 	if (!make_key(draft, err))
 		return false;
-	return hand_over(draft, owner, home, err);
+	return hand_over(draft, user, user->pw_dir, err);
 }
 
 bool cod_setup_homes(const struct cod_spec *spec, struct cod_error *err)

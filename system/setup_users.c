@@ -220,13 +220,20 @@ static void shut_out_leavers(const struct change *change)
 	}
 }
 
+/* Replacing a file makes ext4 write it out, which for a class takes seconds at every change. */
+static bool has_text(const char *path, const char *text)
+{
+	cod_cleanup(cod_bytes_free) struct cod_bytes old = { 0 };
+	return cod_file_read(path, FILE_MAX, &old, &(struct cod_error){ 0 }) && cod_equal(old.data, text);
+}
+
 static bool write_keys(const struct cod_users *users, struct cod_error *err)
 {
 	cod_each (user, *users) {
 		cod_autofree char *path = cod_format(COD_AUTHORIZED_KEYS "/%s", user->name);
 		cod_autofree char *keys = cod_strings_join(cod_strings_argv(&user->ssh_keys), "\n");
 		cod_append(&keys, "\n");
-		if (!cod_file_put(path, keys, 0644, err))
+		if (!has_text(path, keys) && !cod_file_put(path, keys, 0644, err))
 			return false;
 	}
 	return true;
