@@ -36,7 +36,7 @@ void cod_alert_recipients(const struct cod_spec *spec, struct cod_strings *ret)
 		return;
 	}
 	cod_each (user, spec->users)
-		if (user->is_admin && user->email && !user->is_locked)
+		if (cod_user_acts_as_admin(user) && user->email)
 			cod_strings_add_once(ret, user->email);
 }
 
