@@ -10,8 +10,6 @@
 #include "system/setup.h"
 #include "system/user_entries.h"
 
-/* It has the scrontabs of locked users. It is there for as long as anything is left to give back. */
-#define LOCKS_FOLDER COD_MACHINE_STATE "/locks"
 /* The SHA-256 of the names of those who had expired when the machines were last told. */
 #define EXPIRED_PATH COD_MACHINE_RUN "/expired-users"
 #define LOCK_WAIT_MS (15 * COD_MINUTE)
@@ -21,7 +19,7 @@ static bool is_wanted(const struct cod_spec *spec)
 	cod_each (user, spec->users)
 		if (cod_user_is_locked(user))
 			return true;
-	return cod_file_exists(LOCKS_FOLDER);
+	return cod_file_exists(COD_LOCKS_FOLDER);
 }
 
 /* A change of settings does this itself, but nothing changes in them when a user's last day passes. */
@@ -55,7 +53,7 @@ static bool take_scrontabs(const struct cod_map *locked, struct cod_error *err)
 		return false;
 
 	cod_each (user, users)
-		if (!cod_locked_scrontab_take(LOCKS_FOLDER, *user, err))
+		if (!cod_locked_scrontab_take(COD_LOCKS_FOLDER, *user, err))
 			cod_log("%s", err->message);
 	return true;
 }
@@ -67,16 +65,16 @@ static bool follow_in_slurm(const struct cod_spec *spec, struct cod_error *err)
 		if (cod_user_is_locked(user))
 			cod_map_put(&locked, user->name, user);
 
-	if (!cod_folder_make(LOCKS_FOLDER, 0700, err))
+	if (!cod_folder_make(COD_LOCKS_FOLDER, 0700, err))
 		return false;
 	if (locked.count > 0 && !take_scrontabs(&locked, err))
 		return false;
 	if (!cod_locked_jobs_follow(&locked, err))
 		return false;
 
-	cod_locked_scrontabs_return(LOCKS_FOLDER, &locked);
+	cod_locked_scrontabs_return(COD_LOCKS_FOLDER, &locked);
 	if (locked.count == 0)
-		rmdir(LOCKS_FOLDER); /* which fails while a table is left */
+		rmdir(COD_LOCKS_FOLDER); /* which fails while a table is left */
 	return true;
 }
 

@@ -13,19 +13,21 @@
 #include "head/slurm/accounting_state.h"
 #include "head/slurm/earlier_queue.h"
 #include "head/slurm/gpu_files.h"
+#include "head/slurm/locked_scrontabs.h"
 #include "head/slurm/partitions.h"
 #include "head/slurm/saved_state.h"
 #include "head/slurm/store.h"
 #include "system/used_ids.h"
 
 #define EARLIER_CHANGE_LOG_PATH COD_MACHINE_STATE "/earlier-changes.log"
+#define EARLIER_SCRONTABS_FOLDER COD_MACHINE_STATE "/earlier-scrontabs"
 
 /* Whatever else is among cod's files goes, so that one which is added later is not passed on by accident. */
 static const char *const history[] = {
 	COD_ACCOUNTING_STATE_PATH, COD_DATABASE_BEGUN_PATH, COD_EARLIER_DEFINITION_PATH,
 	COD_JOB_LOG_FOLDER,        COD_OWN_NAMES_FOLDER,    COD_ROSTER_FOLDER,
 	COD_SLURM_STORE,           COD_STOCK_PACKAGE_PATH,  COD_UNHELD_QUEUE_PATH,
-	COD_USED_IDS_PATH,         EARLIER_CHANGE_LOG_PATH,
+	COD_USED_IDS_PATH,         EARLIER_CHANGE_LOG_PATH, EARLIER_SCRONTABS_FOLDER,
 };
 
 static bool is_history(const char *path)
@@ -58,6 +60,23 @@ static bool keep_definition(struct cod_error *err)
 	if (!cod_file_exists(COD_CHANGE_LOG_PATH))
 		return true;
 	return cod_file_move(COD_CHANGE_LOG_PATH, EARLIER_CHANGE_LOG_PATH, err);
+}
+
+/* Slurm has no copy of these. They are moved, since an unlock in this cluster is not to start them. */
+static bool keep_locked_scrontabs(struct cod_error *err)
+{
+	cod_autostrings struct cod_strings users = { 0 };
+	cod_folder_list(COD_LOCKS_FOLDER, &users);
+	if (users.count > 0 && !cod_folder_make(EARLIER_SCRONTABS_FOLDER, 0700, err))
+		return false;
+
+	cod_each (user, users) {
+		cod_autofree char *from = cod_format(COD_LOCKS_FOLDER "/%s", *user);
+		cod_autofree char *to = cod_format(EARLIER_SCRONTABS_FOLDER "/%s", *user);
+		if (!cod_file_move(from, to, err))
+			return false;
+	}
+	return true;
 }
 
 static bool remove_all_but_history(const char *folder, struct cod_error *err)
@@ -116,6 +135,8 @@ bool cod_inherit_state(const char *name, struct cod_error *err)
 
 	cod_log("the storage holds an earlier cluster's state; keeping its history, and none of its keys");
 	if (!keep_definition(err))
+		return false;
+	if (!keep_locked_scrontabs(err))
 		return false;
 	if (!remove_all_but_history(COD_MACHINE_STATE, err))
 		return false;

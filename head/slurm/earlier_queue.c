@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/map.h"
 #include "common/process.h"
+#include "head/slurm/locked_jobs.h"
 #include "head/slurm/partitions.h"
 #include "head/slurm/saving.h"
 #include "head/slurm/scontrol.h"
@@ -169,6 +170,8 @@ bool cod_earlier_queue_hold(struct cod_error *err)
 		return false;
 	if (!hold_all(err))
 		return false;
+	if (!cod_locked_jobs_disown(err))
+		cod_log("an unlock may release jobs that the earlier cluster's locks held: %s", err->message);
 	if (!delete_nodes(err))
 		return false;
 	if (!delete_empty_partitions(err))

@@ -167,6 +167,17 @@ static enum action choose_action(const struct job *job, bool is_locked)
 	return is_marked ? REQUEUE_AND_HOLD : MARK;
 }
 
+static enum action choose_to_unmark(const struct job *job, bool is_locked)
+{
+	(void)is_locked;
+	return find_mark(job) ? UNMARK : NOTHING;
+}
+
+struct policy {
+	enum action (*choose)(const struct job *job, bool is_locked);
+	const struct cod_map *locked;
+};
+
 /* What an admin has written there is kept. */
 static char *comment_after(const struct job *job, enum action action)
 {
@@ -210,13 +221,13 @@ static void run_batch(struct batch *batch, struct cod_error *last_failure)
 }
 
 /* Gives the number of jobs for which @action was due. */
-static size_t act(const struct queue *queue, const struct cod_map *locked, enum action action,
+static size_t act(const struct queue *queue, const struct policy *policy, enum action action,
                   struct cod_error *last_failure)
 {
 	size_t count = 0;
 	struct batch batch = { .action = action };
 	cod_each (job, *queue) {
-		if (choose_action(job, cod_map_get(locked, job->user) != NULL) != action)
+		if (policy->choose(job, cod_map_get(policy->locked, job->user) != NULL) != action)
 			continue;
 
 		cod_autofree char *comment = comment_after(job, action);
@@ -236,7 +247,7 @@ static size_t act(const struct queue *queue, const struct cod_map *locked, enum 
 	return count;
 }
 
-bool cod_locked_jobs_follow(const struct cod_map *locked, struct cod_error *err)
+static bool enforce(const struct policy *policy, struct cod_error *err)
 {
 	/* The waiting jobs come first, or they would start on the nodes that the others leave. */
 	static const enum action order[] = { HOLD, MARK, REQUEUE_AND_HOLD, CANCEL, RELEASE, UNMARK };
@@ -249,10 +260,21 @@ bool cod_locked_jobs_follow(const struct cod_map *locked, struct cod_error *err)
 
 		size_t count = 0;
 		for (size_t i = 0; i < COD_COUNT(order); i++)
-			count += act(&queue, locked, order[i], &last_failure);
+			count += act(&queue, policy, order[i], &last_failure);
 		if (count == 0)
 			return true;
 	}
 	return cod_fail(err, COD_ERROR_FAILED, "Slurm has not held or released every job yet: %s",
 	                last_failure.message);
+}
+
+bool cod_locked_jobs_follow(const struct cod_map *locked, struct cod_error *err)
+{
+	return enforce(&(struct policy){ choose_action, locked }, err);
+}
+
+bool cod_locked_jobs_disown(struct cod_error *err)
+{
+	struct cod_map nobody = { 0 };
+	return enforce(&(struct policy){ choose_to_unmark, &nobody }, err);
 }

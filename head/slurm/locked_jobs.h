@@ -16,3 +16,5 @@ bool cod_locked_jobs_list_active_users(const struct cod_map *locked, struct cod_
  * Slurm cannot requeue. It releases what it has held of anyone else. A job that was held already is left alone.
  */
 bool cod_locked_jobs_follow(const struct cod_map *locked, struct cod_error *err);
+/* Takes the mark off every job and leaves it held, so that no unlock releases it. */
+bool cod_locked_jobs_disown(struct cod_error *err);

@@ -145,6 +145,10 @@ def test_a_class_is_imported_and_removed(lab):
     for node in (None, "compute-1"):
         until(lambda: ":Li 李 明,,,,cod user:/home/s1:" in lab.exec("getent", "passwd", "s1", node=node, status=None))
     assert logs_in(lab, "s1")
+    assert lab.shell("ssh -oBatchMode=yes compute-1 whoami; find . ! -user s1 -o ! -group s1", user="s1") == "s1\n"
+    derived, *stored = lab.shell("cd .ssh; ssh-keygen -yf id_ed25519; cat id_ed25519.pub authorized_keys",
+                                 user="s1").splitlines()
+    assert stored == [derived, derived] and derived not in lab.exec("cat", ".ssh/id_ed25519.pub", user="s2")
     assert lab.exec("srun", "--mem=10", "printenv", "SLURM_JOB_ACCOUNT", user="s1") == "class\n"
     [grace] = [line.split() for line in user(lab, "list").stdout.splitlines() if line.startswith("grace")]
     assert grace[3:5] == ["users", "1"]
@@ -281,3 +285,18 @@ def test_a_lock_holds_without_accounting_and_on_a_later_node(cod, lab_image):
     until(lambda: queue(plain, "kim") == {"job": ("PENDING", True, "cod:user-locked")})
     user(plain, "unlock", "kim")
     assert queue(plain, "kim")["job"][1:] == (False, "")
+
+
+def test_a_kept_home_keeps_what_a_lock_took_and_starts_none_of_it(cod, lab_image):
+    first = cod.launch(nodes=1)
+    user(first, "add", "kim")
+    first.shell(f"sbatch -J old --begin=now+1day '{WAIT}'; echo '0 0 1 1 * true' | scrontab -", user="kim")
+    user(first, "lock", "kim")
+    first.run("delete", "--keep-home", "--yes")
+
+    cod.run("cod-launch", "--name", "heir", "--nodes", 0, "--home-from", first.name)
+    heir = Cluster(cod, "heir")
+    user(heir, "import", "-", "--yes", input="login\nkim\nlee\n")
+    user(heir, "lock", "lee")
+    assert queue(heir, "kim") == {"old": ("PENDING", True, "")}
+    assert "0 0 1 1 * true" in heir.exec("cat", "/var/lib/cod/earlier-scrontabs/kim", user="root")
