@@ -5,7 +5,6 @@
 #include "cluster/spec.h"
 #include "common/clock.h"
 #include "common/file.h"
-#include "head/slurm/account_time_limits.h"
 #include "head/slurm/accounting.h"
 #include "head/slurm/confinement.h"
 #include "head/slurm/controller.h"
@@ -15,6 +14,7 @@
 #include "head/slurm/job_hooks.h"
 #include "head/slurm/job_mail.h"
 #include "head/slurm/job_settings.h"
+#include "head/slurm/job_submit.h"
 #include "head/slurm/partitions.h"
 #include "head/slurm/saved_state.h"
 #include "head/slurm/store.h"
@@ -220,7 +220,7 @@ bool cod_slurm_write_side_files(const struct cod_spec *spec, bool real_machines,
 	if (!cod_epilog_write(spec, folder, err))
 		return false;
 
-	if (!cod_account_time_limits_write_script(spec, folder, err))
+	if (!cod_job_submit_write_script(spec, folder, err))
 		return false;
 
 	return cod_job_hooks_write_files(spec, real_machines, folder, err);

@@ -3,9 +3,9 @@
 #include "cluster/protocol.h"
 #include "cluster/slurm_settings.h"
 #include "common/process.h"
-#include "head/slurm/account_time_limits.h"
 #include "head/slurm/job_hooks.h"
 #include "head/slurm/job_mail.h"
+#include "head/slurm/job_submit.h"
 #include "head/slurm/plugins.h"
 
 #include <pwd.h>
@@ -66,7 +66,7 @@ void cod_job_settings_add(char **text, const struct cod_spec *spec)
 	/* A QOS overrides an account's limits, so a user may name only one that they have been granted. */
 	if (spec->accounts.count > 0)
 		cod_append(text, "AccountingStorageEnforce=qos\n");
-	cod_account_time_limits_add_settings(text, spec);
+	cod_job_submit_add_settings(text, spec);
 }
 
 /* Slurm makes the file readable by all, so only its folder can keep it private. */

@@ -76,6 +76,42 @@ bool cod_cluster_budget_check_update(const struct cod_remote *remote, const stru
 	return cod_cluster_budget_check(remote, wanted, err);
 }
 
+static bool has_lasting_nodes(const struct cod_spec *spec, const struct cod_machines *machines)
+{
+	cod_each (machine, *machines) {
+		if (machine->role != COD_ROLE_NODE || !machine->running)
+			continue;
+		if (least_size(cod_spec_group(spec, machine->group)) > 0)
+			return true;
+	}
+	return false;
+}
+
+bool cod_cluster_budget_check_upgrade(const struct cod_remote *remote, struct cod_error *err)
+{
+	const struct cod_spec *spec = remote->cluster->spec;
+	if (!spec->budget)
+		return true;
+
+	cod_cleanup(cod_machines_clear) struct cod_machines machines = { 0 };
+	if (!cod_remote_list(remote, &machines, err))
+		return false;
+	if (!has_lasting_nodes(spec, &machines))
+		return true;
+
+	/* An upgrade is also the cure for a head whose daemon does not answer. */
+	cod_autofree char *reason = NULL;
+	if (!cod_cluster_budget_ask(remote, spec, &reason, err))
+		return err->kind != COD_ERROR_INTERRUPTED;
+	if (!reason)
+		return true;
+
+	return cod_fail(err, COD_ERROR_QUOTA,
+	                "the upgrade would remove nodes and start no new ones: %s\n"
+	                "To upgrade the head and do without nodes, run 'cod stop %s' first.",
+	                reason, remote->cluster->name);
+}
+
 static bool is_in_dollars(const char *text)
 {
 	struct cod_budget budget;

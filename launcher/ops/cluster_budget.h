@@ -15,6 +15,8 @@ bool cod_cluster_budget_check(const struct cod_remote *remote, const struct cod_
 /* The same for an update to @wanted, but only if that asks for new machines. Any other may go on without them. */
 bool cod_cluster_budget_check_update(const struct cod_remote *remote, const struct cod_spec *wanted,
                                      const struct cod_diff *diff, struct cod_error *err);
+/* The same for an upgrade, but only if that would remove nodes which the cluster is meant to keep. */
+bool cod_cluster_budget_check_upgrade(const struct cod_remote *remote, struct cod_error *err);
 
 /* Refuses a budget in dollars that nothing could ever count against, and warns of one that misses some machines. */
 bool cod_cluster_budget_check_prices(const struct cod_provider *provider, const struct cod_spec *spec,

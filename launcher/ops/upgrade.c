@@ -1,6 +1,7 @@
 #include "launcher/ops/upgrade.h"
 
 #include "common/progress.h"
+#include "launcher/ops/cluster_budget.h"
 #include "launcher/ops/head_boot_wait.h"
 #include "launcher/ops/migration.h"
 #include "launcher/ops/replace_head.h"
@@ -212,6 +213,8 @@ static bool preview(struct upgrade *self, struct cod_error *err)
 
 	if (!refuse_during_update(cluster, err))
 		return false;
+	if (answers && !cod_cluster_budget_check_upgrade(&self->remote, err))
+		return false;
 	if (!cod_upgrade_image_choose(&self->remote, self->request->image, &self->image, err))
 		return false;
 	if (answers && !cod_list_head_sessions(&self->remote, &result->sessions, err))
@@ -265,6 +268,8 @@ static bool confirm_newcomers(const struct upgrade *self, struct cod_error *err)
 static bool upgrade_head(struct upgrade *self, struct cod_error *err)
 {
 	const struct cod_remote *remote = &self->remote;
+	if (!cod_cluster_budget_check_upgrade(remote, err))
+		return false;
 	if (!cod_upgrade_image_choose(remote, self->request->image, &self->image, err))
 		return false;
 	if (!confirm(self, err))

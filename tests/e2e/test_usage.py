@@ -14,6 +14,10 @@ SCENARIOS = []
 scenario = SCENARIOS.append
 COLUMNS = ("jobs", "cpu_hours", "gpu_hours", "node_hours", "dollars")
 HOLD = "until [ -e /apps/done ]; do sleep .2; done"
+# In the job log, this would end the job's own record with no time used, and begin one for another user.
+FORGED = ("a JobState=FAILED Partition=fixed TimeLimit=1 StartTime=Unknown EndTime=Unknown NodeList=(null) NodeCnt=0 "
+          "ProcCnt=0 WorkDir=/ ReservationName= Tres= Account= DerivedExitCode=0:0 ExitCode=0:0\n"
+          "JobId=99 UserId=bob(2001) GroupId=bob(2001) Name=b")
 
 
 def launch(cod, text):
@@ -39,6 +43,10 @@ def usage(cluster, *words):
 
 def rows(report, column, factor=3600):
     return {row["name"]: round(row[column] * factor) for row in report["rows"]}
+
+
+def budget_alerts(cluster):
+    return [alert["kind"] for alert in cluster.status().get("alerts", []) if alert["kind"].startswith("budget")]
 
 
 def sacct(cluster, fields, *words):
@@ -128,24 +136,31 @@ def a_spent_budget_starts_no_machine_and_locks_nobody_out(cod):
     assert "give each group a 'price'" in refused.stderr
 
     cluster = launch(cod, text.format("1000 CPU-hours", 1, "", ""))
-    cluster.exec("srun", "--job-name=a b", "sleep", "2")
+    cluster.exec("srun", f"--job-name={FORGED}", "sleep", "2")
     job = cluster.submit(HOLD, "--no-requeue")
     cluster.await_job(job, "RUNNING")
+    cluster.exec("scontrol", "update", f"job={job}", f"name={FORGED}")
+    for option in (f"--chdir=/{FORGED}", "--chdir=/a ReservationName=", "--account=a|b", "--wckey=a HetJobId=1"):
+        assert "cannot contain" in cluster.shell(f"! sbatch --wrap true '{option}' 2>&1")
     report = usage(cluster)
     assert rows(report, "jobs", 1) == {"cod": 2} and report["total"]["dollars"] is None
     assert cluster.run("usage").stdout.count("unknown") == 4
     assert "accounting = yes" in cluster.run("usage", "--by", "account", status=1).stderr
 
+    assert budget_alerts(cluster) == []
     spent = "0.0001 CPU-hours"
     assert "raises 'budget'" in update(cluster, text.format(spent, 2, "", ""), status=1).stderr
     assert "raises 'budget'" in update(cluster, text.format(spent, 1, "", "")).stderr
     assert "raises 'budget'" in cluster.run("scale", "2", "--group", "fixed", status=1).stderr
     assert "raises 'budget'" in cluster.run("replace", "fixed-1", status=1).stderr
+    for flag in ("--dry-run", "--yes"):
+        assert "would remove nodes" in cluster.run("upgrade", flag, status=1).stderr
     waiting = cluster.submit("true", "-p", "auto")
     until(lambda: "budget of the cluster is spent" in cluster.exec("sinfo", "-hR", "-o", "%E"))
     status = cluster.status()
     assert "raises 'budget'" in status["groups"][0]["problem"]
     assert [budget["unit"] for budget in status["budgets"]] == ["cpu-hours"]
+    until(lambda: budget_alerts(cluster) == ["budget-spent"])
     assert cluster.job_state(job) == "RUNNING" and cluster.job_state(waiting) == "PENDING"
     assert "raises 'budget'" in cluster.exec("/usr/sbin/cod-head", "call", "public-status")
     cluster.exec("touch", "/apps/done", user="root")
@@ -159,6 +174,12 @@ def a_spent_budget_starts_no_machine_and_locks_nobody_out(cod):
     assert "no node was started" in cluster.run("start", status=1).stderr
     update(cluster, text.format(spent, 1, "price = 2", "price = 3"))
     assert running_nodes(cluster) == [] and rows(usage(cluster, "--by", "group"), "cpu_hours")["fixed"] == logged
+
+    # With no node running, the CPU-hours stand still.
+    used = usage(cluster)["total"]["cpu_hours"]
+    for share, alerts in ((0.82, ["budget-warning"]), (0.78, [])):
+        update(cluster, text.format(f"{used / share:.6f} CPU-hours", 0, "price = 2", "price = 3"))
+        until(lambda: budget_alerts(cluster) == alerts)
 
     update(cluster, text.format("$100 a month", 1, "price = 2", "price = 3"))
     assert cluster.exec("srun", "-p", "fixed", "hostname") == "fixed-1\n"
