@@ -175,7 +175,8 @@ def a_spent_budget_starts_no_machine_and_locks_nobody_out(cod):
     update(cluster, text.format(spent, 1, "price = 2", "price = 3"))
     assert running_nodes(cluster) == [] and rows(usage(cluster, "--by", "group"), "cpu_hours")["fixed"] == logged
 
-    # With no node running, the CPU-hours stand still.
+    # With no node running and no job that would start one, the CPU-hours stand still.
+    cluster.exec("scancel", waiting)
     used = usage(cluster)["total"]["cpu_hours"]
     for share, alerts in ((0.82, ["budget-warning"]), (0.78, [])):
         update(cluster, text.format(f"{used / share:.6f} CPU-hours", 0, "price = 2", "price = 3"))
