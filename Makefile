@@ -13,7 +13,10 @@ SANITIZERS := -O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanit
 # Each program gets only the functions and libraries that it calls, as cod-firstboot has to fit into user-data.
 # Nothing unwinds a stack as it runs, and -g keeps those tables for a debugger.
 SECTIONS := -ffunction-sections -fdata-sections -fno-asynchronous-unwind-tables
-COD_LDFLAGS := -pie -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now
+# What cod-firstboot is made of is optimised for size too. That code mostly waits for other programs.
+SMALL := cluster/% common/% discovery/% firstboot/% head/setup/% head/slurm/% system/%
+flags_for = $(if $(filter $(SMALL),$(1)),$(CFLAGS:-O2=-Os),$(CFLAGS))
+COD_LDFLAGS := -pie -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now,-z,pack-relative-relocs
 LIBS := -ljansson -lcurl -levent_openssl -levent -lssl -lcrypto -larchive -lavahi-core -lavahi-common -lsqlite3 -lmnl -lresolv -lz \
 	-lcrypt -lexpat -lcsv
 
@@ -55,7 +58,7 @@ all: $(PROGRAMS:%=$(BUILD)/bin/%) $(LINKS) $(BUILD)/share/cod/images ## Build th
 $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(CC) $(COD_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	@$(CC) $(COD_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(HARDENING) $(SECTIONS) $(call flags_for,$<) -MMD -MP -c -o $@ $<
 
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
