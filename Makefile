@@ -119,24 +119,27 @@ check: deps ## Run the quick tests, which need no image
 test: deps ## Run the unit, image and end-to-end tests
 	@scripts/install-packages $(TEST_PACKAGES)
 	@$(MAKE) --no-print-directory -j$(JOBS) all units
-	@$(MAKE) --no-print-directory -k -j5 --output-sync=target $(TEST_LANES)
+	@$(MAKE) --no-print-directory -k -j6 --output-sync=target $(TEST_LANES)
 
 # The tests mostly wait, so these lanes run side by side, the longest first.
 # Status 5 is that PYTEST_FLAGS left one of them no test.
 TEST_LANES := test-local-first test-local-second test-clouds-booting test-clouds test-the-bill test-local-long \
-	test-images
+	test-local-policy test-images
 LOCAL_LONG := $(addprefix tests/e2e/,test_autoscaling.py test_job_audit.py test_examples.py test_users.py)
-LOCAL_FIRST := $(filter-out $(LOCAL_LONG),$(wildcard tests/e2e/test_[a-k]*.py))
+LOCAL_POLICY := $(patsubst %,tests/e2e/test_%.py,accounts directory health monitoring partitions projects roster usage)
+LOCAL_FIRST := $(filter-out $(LOCAL_LONG) $(LOCAL_POLICY),$(wildcard tests/e2e/test_[a-k]*.py))
 CLOUDS_BOOTING := $(addprefix tests/cloud/,test_cluster.py test_update_and_kept_home.py test_following_the_queue.py \
 	test_selftest.py test_first_keys.py test_private_clusters.py)
 THE_BILL := tests/cloud/test_the_bill.py
 .PHONY: $(TEST_LANES)
 test-local-long:
 	$(call pytest,$@) $(LOCAL_LONG) || [ $$? = 5 ]
+test-local-policy:
+	$(call pytest,$@) $(LOCAL_POLICY) || [ $$? = 5 ]
 test-local-first:
 	$(call pytest,$@) $(LOCAL_FIRST) || [ $$? = 5 ]
 test-local-second:
-	$(call pytest,$@) tests/e2e $(addprefix --ignore=,$(LOCAL_LONG) $(LOCAL_FIRST)) || [ $$? = 5 ]
+	$(call pytest,$@) tests/e2e $(addprefix --ignore=,$(LOCAL_LONG) $(LOCAL_POLICY) $(LOCAL_FIRST)) || [ $$? = 5 ]
 test-clouds-booting:
 	$(call pytest,$@) $(CLOUDS_BOOTING) || [ $$? = 5 ]
 test-clouds:
