@@ -75,7 +75,7 @@ static bool call_slurm(struct cod_pass_context *self, const struct cod_action *a
 	case COD_ACTION_DRAIN:
 		return cod_slurm_set_state(names, "DRAIN", action->reason, err);
 	case COD_ACTION_UNDRAIN:
-		return cod_slurm_set_state(names, "UNDRAIN", NULL, err);
+		return cod_slurm_undrain(names, err);
 	case COD_ACTION_EVICT:
 		return cod_slurm_evict(names, err);
 	case COD_ACTION_POWER_DOWN:

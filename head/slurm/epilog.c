@@ -23,10 +23,13 @@
 
 /*
  * The check is best made after a user's epilog has tidied up. But Slurm 23.11, which Ubuntu 24.04 has, runs only the
- * last one that is named, and that must be the user's.
+ * last one that is named, and that must be the user's. Machines that cod does not start may have it under any head.
  */
 bool cod_epilog_goes_first(const struct cod_spec *spec)
 {
+	cod_each (group, spec->groups)
+		if (group->is_external)
+			return true;
 	return spec->derived.head_is_existing || cod_equal(spec->stock, "ubuntu2404");
 }
 

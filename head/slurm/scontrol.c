@@ -15,11 +15,6 @@
 #define ARGUMENT_MAX (100 * COD_KIB) /* Linux limits one to 128 KiB */
 #define START_PATIENCE_MS (10 * COD_MINUTE)
 #define CALL_TIMEOUT_MS (30 * COD_SECOND)
-/*
- * Without accounting, Slurm leaves a node its reason when the drain is lifted, and nothing can remove that. Slurm's own
- * next drain would keep it, and so pass for cod's. It replaces only a reason that starts with these two words.
- */
-#define NO_REASON "Reason=Not responding: no"
 
 /* @on_line, if it is not NULL, gets each line of scontrol's error stream. */
 static bool run_scontrol(const char *const *words, void (*on_line)(const char *line, void *context), void *context,
@@ -254,9 +249,18 @@ bool cod_slurm_set_state(const char *names, const char *state, const char *reaso
 	cod_autofree char *nodes = cod_format("NodeName=%s", names);
 	cod_autofree char *new_state = cod_format("State=%s", state);
 	cod_autofree char *why = reason ? reason_argument(reason) : NULL;
-	if (cod_equal(state, "UNDRAIN"))
-		cod_set_text(&why, NO_REASON);
 	return scontrol(COD_ARGV("update", nodes, new_state, why), NULL, err);
+}
+
+/*
+ * Without accounting, Slurm leaves a node its reason until it gives it another job. A drain by Slurm itself in that
+ * time would keep the reason, and so pass for cod's. No command removes one, but "none" is what sinfo prints for no
+ * reason.
+ */
+bool cod_slurm_undrain(const char *names, struct cod_error *err)
+{
+	cod_autofree char *nodes = cod_format("NodeName=%s", names);
+	return scontrol(COD_ARGV("update", nodes, "State=UNDRAIN", "Reason=none"), NULL, err);
 }
 
 /* Slurm puts a node back into service if anything answers at its address, which may be another machine's by then. */

@@ -50,4 +50,6 @@ bool cod_slurm_park(const char *names, const char *reason, struct cod_error *err
 bool cod_slurm_delete(const char *names, struct cod_error *err);
 /* @reason may be NULL. */
 bool cod_slurm_set_state(const char *names, const char *state, const char *reason, struct cod_error *err);
+/* Lifts a drain, and takes its reason away. */
+bool cod_slurm_undrain(const char *names, struct cod_error *err);
 bool cod_slurm_set_partition(const char *name, const char *key, const char *value, struct cod_error *err);

@@ -70,9 +70,14 @@ def a_node_that_a_job_has_broken_gets_no_next_job(cod):
     cod.run("cod", "update", "lab", "--config", write_file(cod, file + "health-interval = 2h\n"), "--yes")
     cluster.await_job(waiting, "COMPLETED")
 
-    # A drain by Slurm itself is not taken for the one that cod has lifted.
-    cluster.await_job(cluster.submit("touch /tmp/fail"), "COMPLETED")
-    assert until(lambda: cluster.node("a-1").get("reason")) == "Epilog error"
+    # A drain by Slurm itself is not taken for one that cod has lifted while the job ran.
+    lasting = cluster.submit("until [ -e end ]; do sleep .1; done; touch /tmp/fail")
+    cluster.await_job(lasting, "RUNNING")
+    cluster.exec("scontrol", "update", "NodeName=a-1", "State=DRAIN", "Reason=cod: unhealthy: once", user="root")
+    until(lambda: not reasons(cluster))
+    cluster.exec("touch", "end")
+    cluster.await_job(lasting, "COMPLETED")
+    assert until(lambda: reasons(cluster)) == {"a-1": "none"}
 
     cluster.exec("scontrol", "update", "NodeName=a-1", "State=RESUME", user="root")
     cluster.await_job(cluster.submit("echo 2 >/tmp/ecc", "--gres=gpu:1"), "COMPLETED")
@@ -113,6 +118,7 @@ def sick_nodes_are_drained_up_to_the_cap_and_return(cod):
         on(cluster, node, "mount -t tmpfs tmpfs /data")
     until(lambda: len(events(cluster, "healthy")) == 2 and not alerts(cluster))
     until(lambda: reasons(cluster) == {"a-1": "new fan"})
+    assert cluster.exec("sinfo", "-hn", "a-2", "-o", "%E") == "none\n"
 
     file = write_file(cod, "[mount /data]\ntype = tmpfs\nsource = tmpfs\n"
                            "[group a]\nhealth-check = check.sh\nhealth-interval = 1s\nhealth-timeout = 3s\n")

@@ -47,14 +47,14 @@ def test_a_workstation_yields_to_its_owner_and_returns(switch_on):
     ada.run("touch done", "alice")
     await_state("drained cod: in use by its owner: someone is at it")
     ada.run("rm /dev/tty2")
-    await_state("idle ")
+    await_state("idle none")
 
     ada.run("cat >/root/log_in.py; systemd-run python3 /root/log_in.py", input=LOG_IN)
     until(lambda: "seat0" in ada.run("loginctl list-sessions").stdout)
     await_state("drained cod: in use by its owner: someone is at it")
     assert head.run("ls /var/lib/cod/alerts/standing").stdout == ""
     ada.run(HINT.format("Locked", "true"))
-    await_state("idle ")
+    await_state("idle none")
     assert head.run("srun hostname", "alice").stdout == "ada\n"
 
     # The head has the lines of cod's own units from the machine's journal.

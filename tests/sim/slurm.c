@@ -299,6 +299,11 @@ bool cod_slurm_set_state(const char *names, const char *state, const char *reaso
 	return change_each(state, names, reason, err);
 }
 
+bool cod_slurm_undrain(const char *names, struct cod_error *err)
+{
+	return change_each("UNDRAIN", names, NULL, err);
+}
+
 bool cod_slurm_park(const char *names, const char *reason, struct cod_error *err)
 {
 	return change_each("DOWN", names, reason, err);

@@ -91,6 +91,17 @@ TEST(a_job_may_ask_for_the_disk_that_the_system_leaves)
 	assert_int_equal(cod_job_settings_tmp_disk_mib(&group), 46 * 1024);
 }
 
+TEST(a_users_epilog_is_named_last_where_a_node_may_run_only_that_one)
+{
+	cod_autofree char *usual = config_with("Epilog", "/apps/tidy");
+	assert_contains(strstr(usual, "\nEpilog=/apps/tidy\n"), "\nEpilog=cod-epilog\n");
+
+	cod_autospec struct cod_spec *spec =
+		spec_of_file("[group cpu]\n[group own]\nexternal = yes\n[slurm]\nEpilog = /apps/tidy\n");
+	cod_autofree char *mixed = cod_slurm_config(spec, true);
+	assert_contains(strstr(mixed, "\nEpilog=cod-epilog\n"), "\nEpilog=/apps/tidy\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -100,6 +111,7 @@ int main(void)
 		cmocka_unit_test(the_default_mpi_is_one_that_can_be_loaded),
 		cmocka_unit_test(mail_goes_by_the_users_own_program_or_the_relay_or_the_heads_mail_command),
 		cmocka_unit_test(a_job_may_ask_for_the_disk_that_the_system_leaves),
+		cmocka_unit_test(a_users_epilog_is_named_last_where_a_node_may_run_only_that_one),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
