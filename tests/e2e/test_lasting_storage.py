@@ -4,6 +4,7 @@ import json
 from harness.cod import HEAD_ADDRESS, Cluster, until
 
 STORAGE = "/srv/cod-state"
+WEBHOOK = "http://127.0.0.1:8065/hooks/secret-91c2"
 WAIT_FOR_WORD = "echo started >>$SLURM_JOB_ID.runs; until [ -e go ]; do sleep .1; done"
 
 
@@ -110,7 +111,8 @@ def test_a_head_is_replaced_under_its_jobs(cod):
 
 def test_a_kept_home_brings_the_history_and_holds_the_queue(cod, lab_image, scratch):
     (scratch / "old.ini").write_text("[cluster]\naccounting = yes\n[user ada]\n[user bob]\n"
-                                     "[group old]\nnodes = 1\nfeatures = big\ngres = dongle:1\n")
+                                     "[group old]\nnodes = 1\nfeatures = big\ngres = dongle:1\n"
+                                     f"[alerts]\nwebhook = {WEBHOOK}\n")
     cod.run("cod-launch", "--name", "first", "--config", scratch / "old.ini")
     first = Cluster(cod, "first")
 
@@ -151,7 +153,7 @@ def test_a_kept_home_brings_the_history_and_holds_the_queue(cod, lab_image, scra
     assert heir.status()["usage"]["node_hours"] >= hours
 
     assert not set(secrets_of(heir).values()) & set(secrets.values())
-    wanted = "\n".join([secrets["token"], secrets["tls"], secrets["ssh"], roster_hashes.strip()])
+    wanted = "\n".join([secrets["token"], secrets["tls"], secrets["ssh"], WEBHOOK, roster_hashes.strip()])
     assert as_root(heir, f"grep -rlaFf - {STORAGE}/current/cod || true", input=wanted) == ""
     assert '"ada"' in as_root(heir, "cat /var/lib/cod/earlier-definition.json")
 
