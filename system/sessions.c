@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/process.h"
 #include "system/host.h"
+#include "system/process_list.h"
 
 #include <signal.h>
 
@@ -21,22 +22,15 @@ static bool is_theirs(int64_t id, uid_t uid)
 /* Also finds those in their containers, which run under other ids. */
 static size_t kill_each(uid_t uid)
 {
-	cod_cleanup(cod_strings_free) struct cod_strings entries = { 0 };
+	cod_cleanup(cod_process_list_free) struct cod_process_list processes = { 0 };
+	cod_process_list_read(&processes);
+
 	size_t count = 0;
-	cod_folder_list("/proc", &entries);
-	cod_each (entry, entries) {
-		int64_t pid;
-		if (!cod_parse_integer(*entry, 2, INT32_MAX, &pid))
+	cod_each (process, processes) {
+		if (!is_theirs(process->uid, uid))
 			continue;
-
-		cod_autofree char *path = cod_format("/proc/%s/status", *entry);
-		cod_autofree char *status = cod_file_text(path);
-		const char *line = status ? strstr(status, "\nUid:") : NULL;
-		if (!line || !is_theirs(strtoll(line + strlen("\nUid:"), NULL, 10), uid))
-			continue;
-
-		kill((pid_t)pid, SIGKILL);
-		count += !strstr(status, "\nState:\tZ");
+		kill(process->pid, SIGKILL);
+		count++;
 	}
 	return count;
 }

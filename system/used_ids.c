@@ -204,3 +204,17 @@ void cod_used_ids_gather(const struct cod_spec *spec, struct cod_used_ids *ret)
 	if (!ret->has_history)
 		avoid_gaps(ret);
 }
+
+/* A directory such as LDAP may answer for an id without listing it. */
+static bool is_free(const struct cod_used_ids *ids, int id)
+{
+	return ids->items[id].use == COD_ID_FREE && !getpwuid((uid_t)id) && !getgrgid((gid_t)id);
+}
+
+int cod_used_ids_next_free(const struct cod_used_ids *ids, int start)
+{
+	int id = start;
+	while (id <= COD_LAST_UID && !is_free(ids, id))
+		id++;
+	return id;
+}

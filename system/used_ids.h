@@ -45,3 +45,5 @@ void cod_used_ids_free(struct cod_used_ids *ids);
 
 /* The ids, in cod's range, of this machine's users and groups that cod did not make: each one's name by its id. */
 void cod_used_ids_foreign_accounts(struct cod_pairs *ret);
+/* The first id from @start on that nobody has had; above COD_LAST_UID if there is none. */
+int cod_used_ids_next_free(const struct cod_used_ids *ids, int start);

@@ -5,7 +5,6 @@
 #include "system/project_groups.h"
 
 #include <grp.h>
-#include <pwd.h>
 
 struct settling {
 	const struct cod_spec *spec;
@@ -105,12 +104,6 @@ static bool take_asked_gid(struct settling *self, struct cod_project *project, s
 	return true;
 }
 
-/* A directory such as LDAP may answer for an id without listing it. */
-static bool is_free(const struct cod_used_ids *ids, int id)
-{
-	return ids->items[id].use == COD_ID_FREE && !getpwuid((uid_t)id) && !getgrgid((gid_t)id);
-}
-
 static bool pick_gid(struct settling *self, struct cod_project *project, struct cod_error *err)
 {
 	int64_t earlier = earlier_gid(self, project);
@@ -121,8 +114,7 @@ static bool pick_gid(struct settling *self, struct cod_project *project, struct 
 
 	if (!search_files_once(self, err))
 		return false;
-	while (self->next <= COD_LAST_UID && !is_free(self->ids, self->next))
-		self->next++;
+	self->next = cod_used_ids_next_free(self->ids, self->next);
 	if (self->next > COD_LAST_UID)
 		return cod_fail(err, COD_ERROR_NO_SPACE,
 		                "project %s: every gid from %d to %d has been used; give it one", project->name,

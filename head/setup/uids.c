@@ -4,9 +4,6 @@
 #include "common/map.h"
 #include "head/setup/directory.h"
 
-#include <grp.h>
-#include <pwd.h>
-
 struct settling {
 	const struct cod_spec *spec;
 	struct cod_used_ids *ids;
@@ -128,12 +125,6 @@ static bool take_asked_uid(struct settling *self, struct cod_user *user, struct 
 	return true;
 }
 
-/* A directory such as LDAP may answer for an id without listing it. */
-static bool is_free(const struct cod_used_ids *ids, int id)
-{
-	return ids->items[id].use == COD_ID_FREE && !getpwuid((uid_t)id) && !getgrgid((gid_t)id);
-}
-
 static bool pick_uid(struct settling *self, struct cod_user *user, struct cod_error *err)
 {
 	const char *name = user->name;
@@ -145,8 +136,7 @@ static bool pick_uid(struct settling *self, struct cod_user *user, struct cod_er
 
 	if (!search_files_once(self, err))
 		return false;
-	while (self->next <= COD_LAST_UID && !is_free(self->ids, self->next))
-		self->next++;
+	self->next = cod_used_ids_next_free(self->ids, self->next);
 	if (self->next > COD_LAST_UID)
 		return cod_fail(err, COD_ERROR_NO_SPACE, "user %s: every uid from %d to %d has been used", name,
 		                COD_FIRST_UID, COD_LAST_UID);
