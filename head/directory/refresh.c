@@ -5,6 +5,7 @@
 #include "head/directory/ldap.h"
 #include "head/directory/posix_accounts.h"
 #include "head/directory/users.h"
+#include "head/setup/nfs_groups.h"
 #include "system/setup.h"
 #include "system/sssd_conf.h"
 
@@ -266,6 +267,8 @@ static bool store(const struct refresh *self, struct cod_error *err)
 {
 	if (cod_schema_equal(&cod_directory_members_schema, &self->old, &self->new))
 		return true;
+	if (is_launched(self) && !cod_nfs_groups_forget(err))
+		return false;
 	if (!cod_file_put(COD_DIRECTORY_CHANGED_MARK, "", 0600, err))
 		return false;
 	return cod_directory_members_store(&self->new, err);

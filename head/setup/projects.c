@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/map.h"
 #include "head/setup/gids.h"
+#include "head/setup/nfs_groups.h"
 #include "head/setup/project_folder.h"
 #include "head/setup/users.h"
 #include "system/disks.h"
@@ -12,8 +13,6 @@
 #include "system/volumes.h"
 
 #include <grp.h>
-
-#define NFS_GROUP_CACHE "/proc/net/rpc/auth.unix.gid/flush"
 
 /* A head without it has /projects on its root disk, as it has /home. */
 static bool has_store(void)
@@ -215,16 +214,11 @@ static void make_folders_on_server(const struct cod_project_groups *groups)
 			        (long long)group->gid);
 }
 
-/*
- * The NFS server looks a user's groups up by itself, as a request has room for only 16, and keeps them for half an
- * hour. slurmctld, which gives a job its groups, keeps them until the second is over.
- */
+/* slurmctld, which gives a job its groups, keeps them until the second is over. */
 static bool expire_caches(struct cod_error *err)
 {
-	if (cod_file_exists(NFS_GROUP_CACHE) && access(NFS_GROUP_CACHE, W_OK) == 0) {
-		if (!cod_file_poke(NFS_GROUP_CACHE, "1\n", err))
-			return false;
-	}
+	if (!cod_nfs_groups_forget(err))
+		return false;
 
 	cod_sleep(COD_SECOND - cod_wall_clock_ms() % COD_SECOND);
 	return true;

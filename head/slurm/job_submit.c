@@ -5,6 +5,8 @@
 #include "head/slurm/account_time_limits.h"
 #include "head/slurm/plugins.h"
 
+#define SCRIPT_NAME "job_submit.lua"
+
 /*
  * Slurm puts these texts into the job log and into squeue's columns unquoted, so no reader could tell a forged record
  * from a real one. A name is only a label and can be mended, but the others mean something and are refused.
@@ -41,9 +43,18 @@ static const char script[] =
 	"\n"
 	"function slurm_job_modify(change) return check_texts(change) end\n";
 
+/* A script counts without the setting, which an included file or a hook may give. */
+static bool has_users_own(const struct cod_spec *spec)
+{
+	cod_each (file, spec->slurm_files)
+		if (cod_equal(file->name, SCRIPT_NAME))
+			return true;
+	return cod_slurm_setting(spec, "JobSubmitPlugins") != NULL;
+}
+
 static bool is_wanted(const struct cod_spec *spec)
 {
-	return !cod_slurm_setting(spec, "JobSubmitPlugins") && cod_slurm_has_plugin(spec, "job_submit_lua");
+	return !has_users_own(spec) && cod_slurm_has_plugin(spec, "job_submit_lua");
 }
 
 void cod_job_submit_add_settings(char **text, const struct cod_spec *spec)
@@ -61,6 +72,6 @@ bool cod_job_submit_write_script(const struct cod_spec *spec, const char *folder
 	cod_account_time_limits_add_lua(&text, spec);
 	cod_append(&text, "\n%s", script);
 
-	cod_autofree char *path = cod_format("%s/job_submit.lua", folder);
+	cod_autofree char *path = cod_format("%s/" SCRIPT_NAME, folder);
 	return cod_file_put(path, text, 0644, err);
 }

@@ -1,7 +1,7 @@
 /*
  * The script that slurmctld runs on each job that is submitted or changed. It keeps a job's texts from passing for
- * parts of the job log, and applies head/slurm/account_time_limits.h. The cluster file's own JobSubmitPlugins takes its
- * place.
+ * parts of the job log, and applies head/slurm/account_time_limits.h. The cluster file's own JobSubmitPlugins or
+ * job_submit.lua takes its place.
  */
 #pragma once
 

@@ -165,6 +165,23 @@ struct exception {
 	const char *reason;
 };
 
+#define DIRECTORY_ADVICE                                                                                               \
+	"cod does not lock, unlock or remove the users of [directory]; change their groups in the directory"
+
+/* Those whom the directory lets in through no account's group are in the default account. */
+static bool may_have_directory_users(const struct cod_spec *spec, const char *name)
+{
+	if (!spec->directory)
+		return false;
+
+	const struct cod_slurm_account *account = cod_slurm_accounts_find(&spec->accounts, name);
+	if (account && account->directory_groups.count > 0)
+		return true;
+
+	bool admits_others = spec->directory->allows_everyone || spec->directory->allowed_groups.count > 0;
+	return admits_others && cod_equal(name, COD_DEFAULT_ACCOUNT);
+}
+
 static bool choose_members(const struct cod_users_request *request, const struct cod_spec *spec,
                            const struct exception *exception, struct cod_strings *ret, struct cod_error *err)
 {
@@ -172,7 +189,14 @@ static bool choose_members(const struct cod_users_request *request, const struct
 	cod_each (user, spec->users)
 		if (cod_user_is_in_account(user, request->account))
 			cod_strings_add(exception->applies(request, user) ? &left_out : ret, user->name);
-	if (ret->count == 0 && left_out.count == 0)
+
+	bool has_none = ret->count == 0 && left_out.count == 0;
+	bool is_from_directory = may_have_directory_users(spec, request->account);
+	if (has_none && is_from_directory)
+		return cod_fail(err, COD_ERROR_NOT_FOUND,
+		                "account %s has none of the cluster's own users, and " DIRECTORY_ADVICE,
+		                request->account);
+	if (has_none)
 		return cod_fail(err, COD_ERROR_NOT_FOUND,
 		                "cluster %s has no user in account '%.80s'; 'cod user list' shows their accounts",
 		                spec->name, request->account);
@@ -180,6 +204,9 @@ static bool choose_members(const struct cod_users_request *request, const struct
 	cod_autofree char *names = cod_user_names_text(&left_out);
 	if (left_out.count > 0)
 		cod_note("This leaves out %s, %s.", names, exception->reason);
+	if (is_from_directory)
+		cod_note("This leaves out the directory's users in account %s, as " DIRECTORY_ADVICE ".",
+		         request->account);
 	return true;
 }
 
@@ -197,10 +224,14 @@ static bool choose(const struct cod_users_request *request, const struct cod_spe
 			cod_strings_addf(&unknown, "'%.80s'", *name);
 
 	cod_autofree char *names = cod_user_names_text(&unknown);
-	if (unknown.count > 0)
-		return cod_fail(err, COD_ERROR_NOT_FOUND, "cluster %s has no user%s %s; 'cod user list' shows them",
-		                spec->name, cod_plural((int64_t)unknown.count), names);
-	return true;
+	if (unknown.count == 0)
+		return true;
+
+	cod_fail(err, COD_ERROR_NOT_FOUND, "cluster %s has no user%s %s; 'cod user list' shows them", spec->name,
+	         cod_plural((int64_t)unknown.count), names);
+	if (spec->directory)
+		cod_error_append(err, "\n" DIRECTORY_ADVICE);
+	return false;
 }
 
 /* A command that is run again finds the users changed, and maybe not yet their jobs. */

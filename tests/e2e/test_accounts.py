@@ -121,3 +121,11 @@ def test_leaving_an_account_and_removing_its_section(lab):
         "lab/": "10|7||||02:00:00", "lab/ada": "1|||cpu=3||02:00:00", "lab/bob": "1|||||02:00:00",
         "users/": "1|||||", "users/bob": "1|||||"}
     assert lab.field(lab.sbatch("bob", "--hold"), "%a") == "users"
+
+
+def test_a_time_limit_leaves_the_users_own_submit_script_alone(lab):
+    script = "function slurm_job_submit() return 0 end\nfunction slurm_job_modify() return 0 end\n"
+    (lab.cod.home.parent / "job_submit.lua").write_text(script)
+    lab.update(file("", ada="lab", bob="users, lab").replace("[cluster]", "[cluster]\nslurm-file = job_submit.lua"))
+    assert lab.exec("cat", "/etc/slurm/job_submit.lua") == script
+    assert "JobSubmitPlugins" not in lab.exec("cat", "/etc/slurm/slurm.conf")

@@ -94,6 +94,34 @@ def test_a_new_local_user_gets_no_name_or_uid_of_the_directory(cluster):
     cluster.cod.run("cod", "user", "remove", "lab", "bo", "--yes")
 
 
+def test_a_lock_says_that_it_leaves_out_the_directorys_users(cluster):
+    def user(verb, *words, status=0):
+        return cluster.cod.run("cod", "user", verb, "lab", *words, status=status).stderr
+
+    for whom in (["dana"], ["--account", "physics"]):
+        assert "change their groups in the directory" in user("lock", *whom, status=1)
+    user("add", "cy", "--account", "physics")
+    assert "leaves out the directory's users in account physics" in user("lock", "--account", "physics")
+    user("remove", "cy", "--yes")
+
+
+def test_sssd_works_with_only_the_rights_that_its_unit_gives_it(cluster, site):
+    """Local machines have no systemd, so setpriv stands in for it."""
+    unit = cluster.exec("cat", "/usr/lib/systemd/system/sssd.service")
+    assert "CapabilityBoundingSet= CAP_SETGID CAP_SETUID CAP_DAC_READ_SEARCH" in unit
+    assert "SecureBits=noroot noroot-locked" in unit
+    wrapper = ("#!/bin/sh\nchmod -R g+r /etc/sssd\nexec setpriv --securebits +noroot,+noroot_locked "
+               '--bounding-set -all,+setgid,+setuid,+dac_read_search /usr/sbin/sssd.real "$@"\n')
+    cluster.shell("cd /usr/sbin; mv sssd sssd.real; cat >sssd; chmod 755 sssd; kill $(cat /run/sssd.pid)",
+                  node="compute-1", user="root", input=wrapper)
+    rights = "grep CapEff /proc/$(cat /run/sssd.pid)/status || true"
+    until(lambda: "0" * 16 in cluster.shell(rights, node="compute-1", user="root"))
+
+    site.add_user("gil", 20020, gid=30001)
+    until(lambda: site.ssh(cluster, "gil", "whoami") == "gil")
+    until(lambda: site.ssh(cluster, "gil", "whoami", host="compute-1") == "gil")
+
+
 def test_only_root_reads_the_bind_password(cluster):
     search = "grep -rlsFf - /etc /var/lib/cod /var/lib/sss /var/log /run /srv || true"
     for node in ("head", "compute-1"):
