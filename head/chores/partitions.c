@@ -16,7 +16,7 @@ static bool run(const struct cod_spec *spec, struct cod_error *err)
 	return cod_partitions_mend_qos(spec, err);
 }
 
-const struct cod_chore cod_chore_partitions = {
+const struct cod_chore cod_partitions_chore = {
 	.name = "partitions",
 	.period_ms = COD_MINUTE,
 	.timeout_ms = 2 * COD_MINUTE,

@@ -2,4 +2,4 @@
 
 #include "head/chores/chore.h"
 
-extern const struct cod_chore cod_chore_partitions;
+extern const struct cod_chore cod_partitions_chore;

@@ -134,7 +134,7 @@ static bool run(const struct cod_spec *spec, struct cod_error *err)
 	return true;
 }
 
-const struct cod_chore cod_chore_replacements = {
+const struct cod_chore cod_replacements_chore = {
 	.name = "replacements",
 	.period_ms = 20 * COD_SECOND,
 	.timeout_ms = 30 * COD_MINUTE,

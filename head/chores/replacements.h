@@ -2,4 +2,4 @@
 
 #include "head/chores/chore.h"
 
-extern const struct cod_chore cod_chore_replacements;
+extern const struct cod_chore cod_replacements_chore;

@@ -12,7 +12,15 @@
 #include "head/chores/webhook.h"
 
 const struct cod_chore *const cod_chores[] = {
-	&cod_locks_chore,      &cod_mail_chore,  &cod_alerts_chore,    &cod_webhook_chore,      &cod_metrics_chore,
-	&cod_chore_partitions, &cod_disks_chore, &cod_directory_chore, &cod_chore_replacements, &cod_budgets_chore,
+	&cod_locks_chore,
+	&cod_mail_chore,
+	&cod_alerts_chore,
+	&cod_webhook_chore,
+	&cod_metrics_chore,
+	&cod_partitions_chore,
+	&cod_disks_chore,
+	&cod_directory_chore,
+	&cod_replacements_chore,
+	&cod_budgets_chore,
 	NULL,
 };

@@ -75,7 +75,8 @@ static void describe_account(struct cod_accounted_account *last, const struct co
 		return;
 
 	last->was_made |= !known;
-	cod_autofree char *settings = changed_settings(name, known ? &last->given : &no_section, section ?: &no_section);
+	cod_autofree char *settings =
+		changed_settings(name, known ? &last->given : &no_section, section ?: &no_section);
 	if (!known || *settings)
 		cod_append(lines, "Parent - '%s'\nAccount - '%s'%s\n", known ? known->parent : "root", name, settings);
 }

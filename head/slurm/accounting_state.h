@@ -13,7 +13,7 @@ struct cod_accounted_user {
 	struct cod_strings closed;   /* the accounts that they have left, which still have jobs of theirs */
 	bool is_of_directory;
 	bool has_left; /* the directory no longer lists them, so all their accounts are closed */
-	bool is_new;                 /* slurmdbd has not been given this user yet; it is not stored */
+	bool is_new;   /* slurmdbd has not been given this user yet; it is not stored */
 };
 
 struct cod_accounted_users {

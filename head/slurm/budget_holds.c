@@ -176,8 +176,8 @@ bool cod_budget_holds_follow(const struct cod_spec *spec, const struct cod_budge
 	for (size_t i = holds.list.count; i-- > 0;) {
 		struct hold *hold = &holds.list.items[i];
 		cod_autofree char *limit = limit_now(&limits, hold);
-		bool is_done = hold->is_wanted && limit ? place(spec->name, &holds, hold, limit, err) :
-		                                          lift(spec->name, &holds, hold, limit, err);
+		bool is_done = hold->is_wanted && limit ? place(spec->name, &holds, hold, limit, err)
+		                                        : lift(spec->name, &holds, hold, limit, err);
 		if (!is_done)
 			return false;
 	}

@@ -2,9 +2,9 @@
  * Keeps the jobs of an account from starting while one of its budgets is spent.
  *
  * Slurm's own GrpTRESMins does not serve for a budget. The usage that it counts decays with fair share and begins only
- * when it is set, and it either kills running jobs or never starts one that has no time limit. So cod does the counting,
- * and then sets the account's GrpTRESRunMins to 0, which Slurm looks at only before it starts a job. squeue then gives
- * one of these reasons:
+ * when it is set, and it either kills running jobs or never starts one that has no time limit. So cod does the
+ *counting, and then sets the account's GrpTRESRunMins to 0, which Slurm looks at only before it starts a job. squeue
+ *then gives one of these reasons:
  *
  *	AssocGrpCPURunMinutesLimit	for CPU-hours
  *	AssocGrpGRESRunMinutes		for GPU-hours, and only to jobs that ask for a GPU

@@ -1,5 +1,6 @@
 #include "cluster/layers.h"
 #include "cluster/node_config.h"
+#include "cluster/sections.h"
 #include "cluster/units.h"
 #include "common/file.h"
 #include "common/ini.h"
@@ -8,7 +9,6 @@
 #include "head/slurm/partitions.h"
 #include "providers/provider.h"
 #include "tests/unit/specs.h"
-#include "cluster/sections.h"
 
 #include <ctype.h>
 
