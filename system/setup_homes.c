@@ -4,7 +4,6 @@
 #include "common/process.h"
 #include "system/setup.h"
 #include "system/used_ids.h"
-#include "system/user_key.h"
 
 #include <fts.h>
 #include <pwd.h>
@@ -21,21 +20,13 @@ static bool make_key(const char *home, struct cod_error *err)
 	if (!cod_folder_make(folder, 0700, err))
 		return false;
 
-	cod_autofree char *private_key = NULL;
-	cod_autofree char *public_key = NULL;
-	if (!cod_user_key_make("within the cluster", &private_key, &public_key, err))
+	cod_autofree char *key = cod_format("%s/id_ed25519", folder);
+	if (!cod_run(err, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "within the cluster", "-f", key))
 		return false;
 
-	cod_autofree char *private_path = cod_format("%s/id_ed25519", folder);
-	if (!cod_file_put(private_path, private_key, 0600, err))
-		return false;
-
-	cod_autofree char *public_path = cod_format("%s.pub", private_path);
-	if (!cod_file_put(public_path, public_key, 0644, err))
-		return false;
-
+	cod_autofree char *public_key = cod_format("%s.pub", key);
 	cod_autofree char *authorized = cod_format("%s/authorized_keys", folder);
-	return cod_file_put(authorized, public_key, 0600, err);
+	return cod_file_copy(public_key, authorized, 0600, err);
 }
 
 static bool make_empty_folder(const char *path, struct cod_error *err)
