@@ -195,7 +195,7 @@ const struct cod_option cod_options[] = {
 	{ CLUSTER(metrics_address, "metrics-address", "ADDRESS:PORT",
 	          "where the head serves its Prometheus metrics to anyone, with no login",
 	          .implied = "only to admins, on a Unix socket"),
-	  .change = COD_IN_PLACE, .pattern = ".*", .max = 80, .check = cod_metrics_address_check,
+	  .change = COD_IN_PLACE, .pattern = ".*", .max = 21, .check = cod_metrics_address_check,
 	  .rule = COD_METRICS_ADDRESS_RULE },
 
 	{ CLUSTER(home_from, "home-from", "NAME", "take over the /home and /apps that 'cod delete --keep-home' kept",

@@ -51,7 +51,7 @@ static bool run(struct cod_arguments *arguments, struct cod_error *err)
 const struct cod_verb cod_head_disk_quota_verb = {
 	.name = "disk-quota",
 	.summary = "Show how much of your disk quota, and of your projects', is used",
-	.examples = "  disk-quota\n",
+	.examples = "  cod-head disk-quota\n",
 	.flags = COD_FLAGS({ .name = "warnings", .help = "show only the quotas that are nearly used up" },
 	                   COD_FLAG_JSON),
 	.run = run,

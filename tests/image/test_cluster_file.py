@@ -142,8 +142,8 @@ def test_what_is_printed_reads_back(desk):
     ("[group a]\ndisk-size = 9", 2, "did you mean 'node-disk-size', or to put it in [head]?"),
     ("[user a]\n\r\nnodes = 3", 3, "[group NAME]"),
     ("[grop a]", 1, "did you mean 'group'?"),
-    ("[user a]\nquota = 3", 2, "there is no key 'quota' in [user NAME]; use one of: "),
-    ("[cluster]\nquota = 3", 2, "there is no key 'quota' in [cluster]; the keys are named like"),
+    ("[user a]\ncolour = 3", 2, "there is no key 'colour' in [user NAME]; use one of: "),
+    ("[cluster]\ncolour = 3", 2, "there is no key 'colour' in [cluster]; the keys are named like"),
     ("[cluster]\nnmae = lab", 2, "there is no key 'nmae' in [cluster]; did you mean 'name'?"),
     ("[queue a]", 1, "there is no section 'queue'; use one of: [cluster], [head], "),
     ("[group]", 1, "[group NAME]"),
@@ -184,7 +184,7 @@ def test_refusals(desk, text, line, said):
 
 @pytest.mark.parametrize("words, said", [
     (["cod-launch", "--ndoes=3"], "there is no option --ndoes (did you mean '--nodes'?); see"),
-    (["cod-launch", "--quota=3"], "there is no option --quota; see"),
+    (["cod-launch", "--colour=3"], "there is no option --colour; see"),
     (["cod-launch", "--provider", "azur"], "there is no provider 'azur'; did you mean 'azure'?"),
     (["cod-launch", "--provider", "moon"], "there is no provider 'moon'; use one of: "),
     (["cod", "types", "--provider", "moon"], "there is no cloud 'moon'; name a cloud with --provider: aws"),

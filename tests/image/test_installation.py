@@ -127,8 +127,8 @@ def test_the_cluster_files_page_has_each_key_in_a_section_that_takes_it(cod, pre
             (scratch / "lab.ini").write_text(f"{heading.replace('NAME', 'ada').replace('PATH', '/data')}\n{key} =\n")
             assert f"{key} has no value" in cod.run("cod", "config", "--config", scratch / "lab.ini", status=2).stderr
     wanted = flags_in(cod.run("cod", "config", "--help").stdout) | flags_in(cod.run("cod", "user", "--help").stdout)
-    assert wanted - found == {"--add-ssh-key", "--config", "--earlier", "--help", "--json", "--output", "--unset",
-                              "--yes"}
+    assert wanted - found == {"--add-ssh-key", "--config", "--dry-run", "--earlier", "--help", "--json", "--output",
+                              "--unset", "--yes"}
     assert "--source" in found
 
 
@@ -158,7 +158,7 @@ def complete(cod, prefix, module_scratch):
     ("cod logs -n 5 c", "class"),
     ("cod delete --k", "--keep-home"),
     ("cod exec lab -- --r", ""),
-    ("cod user ", "add list remove"),
+    ("cod user ", "add import list lock remove unlock"),
     ("cod user add ", "class lab"),
     ("cod cp l", "lab.ini lab:"),
     ("cod types --provider ", "aws azure gcp oci"),

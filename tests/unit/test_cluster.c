@@ -227,7 +227,7 @@ TEST(only_addresses_enter_the_exports)
 	assert_string_equal(text, "/home 10.0.0.2(rw,sync,root_squash,no_subtree_check)\n");
 }
 
-/* A value of the greatest length that @option takes, or NULL if it takes none of a word, an address and a budget. */
+/* A value of the greatest length that @option takes, or NULL if it takes none of these kinds. */
 static char *longest_value(const struct cod_option *option)
 {
 	int length = (int)option->max;
@@ -235,8 +235,9 @@ static char *longest_value(const struct cod_option *option)
 	cod_strings_addf(&values, "%0*d", length, 0);
 	cod_strings_addf(&values, "%0*d@a", length - 2, 0);
 	cod_strings_addf(&values, "1%*s", length - 1, "dollar");
+	cod_strings_add(&values, "192.168.100.100:19341");
 	cod_each (value, values)
-		if (cod_option_check_text(option, *value, &err))
+		if (strlen(*value) == (size_t)length && cod_option_check_text(option, *value, &err))
 			return cod_copy(*value);
 	return NULL;
 }
