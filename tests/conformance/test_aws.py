@@ -32,6 +32,7 @@ def toured(toured, module_scratch):
         call("remove", *(machine.id for machine in fake.machines[1:]))
     edit_spec(cod, {"backup-every": 3600, "ssh-from": "198.51.100.0/24", "home-size": 200}, {"spot": None})
     fake.resize(fake.all("group")[0], 1)
+    fake.put_in_service(fake.all("group")[0])
     rerun_steps(cod)
     clouds.rotate_token(fake, cod)
     backup = cod.json("cod", "backup", "create")["id"]
@@ -163,10 +164,11 @@ def check_reply(exchange):
 
 
 def test_every_request_is_as_the_sdk_would_send_it(toured):
-    assert {each.action for each in toured.exchanges} >= {
+    rarer_calls = {
         "CreateSnapshot", "ModifyVolume", "RevokeSecurityGroupIngress", "SetInstanceProtection", "ResumeProcesses",
         "CreateNatGateway", "CreateVpcEndpoint", "ModifyNetworkInterfaceAttribute", "GetKeyPolicy", "GetServiceQuota",
         "DescribeSpotPriceHistory", "DryRunRunInstances"}
+    assert rarer_calls - {each.action for each in toured.exchanges} == set()
     for exchange in toured.exchanges:
         check_request(exchange)
 
