@@ -66,7 +66,7 @@ class Lab:
 
     def boot(self, cloud, user_data, **options):
         instance = self.machines.service.add(cloud, next(ADDRESSES), user_data=user_data)
-        self.machines.boot(instance, **options)
+        self.machines.power_on(instance, **options)
         return instance
 
     def runs_a_job(self, instance):
@@ -124,7 +124,7 @@ def test_a_machine_of_ones_own_joins_by_the_embedded_program_and_returns_after_a
         ["before", "/usr/sbin/cod-firstboot"]
 
     lab.machines.running[instance.id].kill()
-    lab.machines.boot(instance)
+    lab.machines.power_on(instance)
     lab.machines.await_console(instance, "boot complete", 2)
     assert lab.runs_a_job(instance) == name and lab.machines.console(instance).count("installing cod") == 1
     lab.machines.shut_down(instance)

@@ -142,7 +142,10 @@ class Hardware(contextlib.ExitStack):
         with open(master) as screen, open(place / "console", "w") as console:
             self.callback(self.enter_context(subprocess.Popen(["cat"], stdin=screen, stdout=console)).kill)
 
-    def boot(self, instance, public_address=None, files={}):
+    def boot(self, machine):
+        self.power_on(machine.instance, machine.public_address)
+
+    def power_on(self, instance, public_address=None, files={}):
         """`files` are further ones of the image, by path."""
         place = self.folder / instance.id
         if not place.exists():
