@@ -180,7 +180,10 @@ def test_a_node_refuses_what_its_head_has_tampered_with_and_the_launcher_says_so
     config.write_text(FILE + "[group more]\nnodes = 1\n")
     said = lab.cluster.run("update", "--config", config, "--yes", status=1).stderr
     assert "could not set itself up" in said and "refused the package from the head" in said
-    assert "FAILED: refused the package" in lab.cluster.console(lab.fake.machines[-1].id)
+    # The update has gone back, and removed that machine.
+    [removed] = [path for path in lab.machines.folder.glob("*/console")
+                 if "FAILED: refused the package from the head" in path.read_text(errors="replace")]
+    assert removed.parent.name not in [machine.id for machine in lab.fake.machines]
 
 
 def test_an_upgrade_makes_a_head_that_takes_the_package_from_the_volume(lab):
