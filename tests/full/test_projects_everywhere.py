@@ -28,10 +28,11 @@ def check_note(cluster):
 
 @clouds.each_cloud
 def test_a_kept_volume_has_the_projects(booting, config):
-    _, _, launch = booting
+    fake, _, launch = booting
     cluster = launch("--config", config)
     begin_note(cluster)
     cluster.run("delete", "--keep-home", "--yes")
+    fake.settle()
     check_note(launch("--config", config, "--home-from", "lab"))
 
 
