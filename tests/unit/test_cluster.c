@@ -232,8 +232,9 @@ static char *longest_value(const struct cod_option *option)
 {
 	int length = (int)option->max;
 	cod_autostrings struct cod_strings values = { 0 };
-	cod_strings_addf(&values, "%0*d", length, 0);
-	cod_strings_addf(&values, "%0*d@a", length - 2, 0);
+	for (const char *const *start = COD_ARGV("", "a", "a@", "a=", "ldap://"); *start; start++)
+		cod_strings_addf(&values, "%s%0*d", *start, length - (int)strlen(*start), 0);
+	cod_strings_addf(&values, "(%0*d)", length - 2, 0);
 	cod_strings_addf(&values, "1%*s", length - 1, "dollar");
 	cod_strings_add(&values, "192.168.100.100:19341");
 	cod_each (value, values)
