@@ -130,7 +130,8 @@ def test_existing_machines_keep_their_queue_and_accounting_when_their_package_is
 
         head.run(f"scontrol release {held}")
         until(lambda: head.run(f"cat /home/slurm-{held}.out", status=None).stdout == "ada\n", pause=0.5)
-        assert head.run("sacct -nXP --name before -o state").stdout == "COMPLETED\n"
+        # The database starts after the rest.
+        assert until(lambda: head.run("sacct -nXP --name before -o state", status=None).stdout) == "COMPLETED\n"
         assert head.run("cod-firstboot init").stdout == token
         for machine in (node, head):
             machine.run("cod-firstboot leave --yes")
