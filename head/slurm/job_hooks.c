@@ -116,16 +116,9 @@ static const char filter[] =
 	"		:format(queued, wanted, jobs_per_user))\n"
 	"end\n"
 	"\n"
-	"local function read_lines(path)\n"
-	"	local file = io.open(path)\n"
-	"	local text = file and file:read('*a') or ''\n"
-	"	if file then file:close() end\n"
-	"	return '\\n' .. text\n"
-	"end\n"
-	"\n"
 	"-- A locked user cannot log in, but a job that is being ended could still submit its successor.\n"
 	"local function is_locked()\n"
-	"	local uid = read_lines('/proc/self/status'):match('\\nUid:%s*(%d+)')\n"
+	"	local uid = own_uid()\n"
 	"	return uid and read_lines('" COD_LOCKED_UIDS_PATH "'):find('\\n' .. uid .. '\\n', 1, true)\n"
 	"end\n"
 	"\n"
@@ -227,6 +220,16 @@ static void add_unavailable_options(char **text, const struct cod_spec *spec, bo
 		add_reason(text, "ignored", *option, "local machines share this computer's processors");
 }
 
+/* The filter and the check of mail both use these. */
+static const char filter_helpers[] =
+	"local function read_lines(path)\n"
+	"	local file = io.open(path)\n"
+	"	local text = file and file:read('*a') or ''\n"
+	"	if file then file:close() end\n"
+	"	return '\\n' .. text\n"
+	"end\n"
+	"local function own_uid() return read_lines('/proc/self/status'):match('\\nUid:%s*(%d+)') end\n";
+
 /* Slurm loads one script, so the user's own becomes its start. Its lines keep their numbers for error messages. */
 static char *filter_text(const struct cod_spec *spec, bool real_machines)
 {
@@ -237,6 +240,7 @@ static char *filter_text(const struct cod_spec *spec, bool real_machines)
 	cod_append(&text, "local manages_output = %s\n", manages_output(spec) ? "true" : "false");
 	cod_append(&text, "local jobs_per_user = %d\n", cod_job_settings_jobs_per_user(spec));
 	add_unavailable_options(&text, spec, real_machines);
+	cod_append(&text, "%s", filter_helpers);
 	cod_job_mail_add_filter(&text, spec);
 	cod_append(&text, "\n%s", filter);
 	return text;

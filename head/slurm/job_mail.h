@@ -11,5 +11,6 @@ bool cod_job_mail_uses_relay(const struct cod_spec *spec);
 bool cod_job_mail_prepare(const struct cod_spec *spec, struct cod_error *err);
 /* Adds what the filter needs in /etc/slurm on a node. */
 void cod_job_mail_add_node_files(const struct cod_spec *spec, struct cod_embedded_files *files);
-/* Adds to the filter's *@text the Lua function check_recipients(), which takes the value of --mail-user. */
+/* Adds to the filter's *@text the Lua function check_recipients(), which takes the value of --mail-user. It calls
+ * read_lines() and own_uid(), which must come before it. */
 void cod_job_mail_add_filter(char **text, const struct cod_spec *spec);
